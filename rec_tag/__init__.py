@@ -1,0 +1,1 @@
+"""Learn clicks, tags and classes from text."""

@@ -1,0 +1,185 @@
+"""The contracts that let nets, library learners and ensembles share one path.
+
+A Task reads and splits data. A Recipe learns from it, through a Context that trains its Stages,
+and returns a Scorer. The Task wraps the Scorer in a Service, which is what gets exported and
+what `predict` and `evaluate` call.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
+
+from rec_tag.errors import OptionError
+from rec_tag.options import option
+
+if TYPE_CHECKING:
+    import keras
+    import numpy as np
+    import pandas as pd
+    import tensorflow as tf
+
+Data = TypeVar("Data")
+Arrays: TypeAlias = "Mapping[str, np.ndarray]"
+Batch: TypeAlias = "Mapping[str, tf.Tensor]"
+Facts: TypeAlias = Mapping[str, Any]  # Values that JSON can hold.
+
+
+@dataclass(frozen=True)
+class Split(Generic[Data]):
+    """In a refit `train` holds the rows of `valid` too, so nothing may be tuned on it again."""
+
+    train: Data
+    valid: Data
+
+
+class Scorer:
+    """Inference only: strings to scores, in TensorFlow ops. Each task has a subclass.
+
+    Export finds its lookup tables by walking its attributes, so it may hold other Scorers.
+    """
+
+    net: keras.Model | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """All that the training loop knows of a model."""
+
+    name: str
+    build: Callable[[], keras.Model]
+    optimizer: Callable[[], keras.optimizers.Optimizer]
+    # One epoch's row numbers, in order: a pure function of the generator, always equally many.
+    examples: Callable[[np.random.Generator], Arrays]
+    batch_size: int
+    # Runs in tf.data on a batch of `examples`, for instance to look their tokens up.
+    prepare: Callable[[Batch], Any] = dict
+    # A loss per example, [B]. The loop adds the net's own penalties.
+    loss: Callable[[keras.Model, Any], tf.Tensor]
+    epochs: int
+    # Given the net, returns a function that measures it on (training, validation) data, where
+    # higher is better. Without one, all the epochs run and the last weights are kept.
+    monitor: Callable[[keras.Model], Callable[[], tuple[float, float]]] | None = None
+    metric: str = "score"
+    patience: int = 3
+
+
+class TextEncoder(Protocol):
+    """A frozen map from texts to vectors."""
+
+    key: str  # Differs whenever the vectors would.
+    dimensions: int
+
+    def encode_all(self, texts: Sequence[str]) -> np.ndarray: ...
+
+
+class Context(Protocol):
+    """What a Recipe may ask of the run. Names must be unique within one `fit`."""
+
+    def rng(self, name: str) -> np.random.Generator:
+        """A generator that depends on the run's seed and on `name` alone."""
+
+    def train(self, stage: Stage) -> keras.Model:
+        """The net at its best epoch. A refit runs that many epochs and validates nothing."""
+
+    def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
+        """Fit a member, and return its Scorer."""
+
+    def once(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+        """Run a library step and checkpoint its arrays, so that a resumed run skips it."""
+
+    def tuned(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+        """As `once`, for a step that looks at validation data: a refit keeps its first result."""
+
+    def vectors(self, encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
+        """[N, D] float32, from the disk cache where it has them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(ABC, Generic[Data]):
+    """A model: its fields are its options, and its docstring's first line is its summary."""
+
+    refit: bool = option(False, "after validation, learn again with the validation rows included")
+
+    @abstractmethod
+    def fit(self, context: Context, split: Split[Data]) -> Scorer: ...
+
+    def fit_again(self, context: Context, split: Split[Data], first: Any) -> Scorer:
+        """The refit. Override it to reuse parts of the `first` Scorer."""
+        return self.fit(context, split)
+
+    def untrained(self, data: Data) -> keras.Model:
+        """The net that `fit` would train on `data`."""
+        raise OptionError(f"{type(self).__name__} is not a single Keras net; use rec_tag.fit.")
+
+
+@dataclass(frozen=True)
+class Service:
+    """A model as it is exported. One that was just trained and one that was loaded act alike."""
+
+    signatures: Mapping[str, Callable[..., Mapping[str, tf.Tensor]]]  # Concrete functions.
+    facts: Facts  # Goes into the manifest: columns, thresholds, limits.
+    state: Mapping[str, tf.Variable] = field(default_factory=dict)  # Python reads these by name.
+    parts: Any = None  # Whatever owns the signatures' variables and tables.
+
+
+class Outcome(Protocol):
+    """Predictions beside the truth, kept by row so that the rows can be resampled."""
+
+    def __len__(self) -> int: ...
+
+    def metrics(self, rows: np.ndarray | None = None) -> dict[str, float]: ...
+
+
+class Task(ABC, Generic[Data]):
+    """Everything about a kind of problem. It knows no model by name."""
+
+    name: ClassVar[str]
+    metric: ClassVar[str]  # The one that ranks models.
+    headline: ClassVar[tuple[str, ...]]  # The metrics that tables show.
+    reading_options: ClassVar[tuple[str, ...]]  # The fields of `Reading` that apply.
+    real_data_hint: ClassVar[str]  # How to get real data, said after training on the sample.
+
+    @abstractmethod
+    def sample(self) -> Data:
+        """The built-in generated sample."""
+
+    @abstractmethod
+    def read(self, source: Any, reading: Any, facts: Facts | None = None) -> Data:
+        """Read data to learn from or, given a trained model's `facts`, data to score."""
+
+    def companions(self, source: Any) -> tuple[Any, Any | None]:
+        """What `--data` stands for: training data and, for a download, the test data with it."""
+        return source, None
+
+    @abstractmethod
+    def split(self, data: Data, valid: Data | None, seed: int) -> Split[Data]:
+        """Cut validation data off, or check the user's own against the training data."""
+
+    @abstractmethod
+    def join(self, split: Split[Data]) -> Data:
+        """Both parts as one, for a refit."""
+
+    @abstractmethod
+    def fingerprint(self, data: Data) -> str:
+        """Differs whenever the data does; `--resume` checks it."""
+
+    @abstractmethod
+    def calibrate(self, context: Context, recipe: Any, scorer: Any, split: Split[Data]) -> Facts:
+        """What is tuned on validation data after the fit, such as a threshold."""
+
+    @abstractmethod
+    def serve(
+        self, context: Context, recipe: Any, scorer: Any, data: Data, tuned: Facts
+    ) -> Service:
+        """Trace the signatures of a Scorer that has learned from `data`."""
+
+    @abstractmethod
+    def predict(self, service: Service, data: Data, top_k: int | None) -> pd.DataFrame:
+        """One row per input row, with the columns of a `.jsonl` line."""
+
+    @abstractmethod
+    def assess(self, service: Service, data: Data) -> tuple[Outcome, dict[str, Outcome]]:
+        """The model's outcome on labelled data, and those of the no-training baselines."""

@@ -1,0 +1,1 @@
+"""Files, downloads and generated samples as checked tables. No TensorFlow here."""

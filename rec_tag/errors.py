@@ -1,0 +1,29 @@
+"""Errors that carry a message for the user: what is wrong, where, and what to do."""
+
+
+class RecTagError(Exception):
+    """The command line prints these without a traceback."""
+
+    exit_status = 2
+
+
+class DataError(RecTagError, ValueError):
+    """An input file or table can't be used."""
+
+
+class OptionError(RecTagError, ValueError):
+    """A model name or an option is wrong."""
+
+
+class DownloadError(RecTagError):
+    """A data set or an encoder can't be fetched."""
+
+
+class StorageError(RecTagError):
+    """A saved model, a checkpoint or an output file can't be read or written."""
+
+
+class TrainingError(RecTagError):
+    """Training broke down on valid input."""
+
+    exit_status = 1

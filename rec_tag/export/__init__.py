@@ -1,0 +1,1 @@
+"""What is saved: the SavedModel and its manifest."""

@@ -1,0 +1,28 @@
+"""TensorFlow and Keras, imported on first use.
+
+Tasks and model files take them from here, so that `--help` can read their options in an instant.
+For the same reason they import `rec_tag.layers`, `rec_tag.text` and scikit-learn inside functions.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["keras", "tf"]
+
+
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):  # Introspection must not set off the import.
+            raise AttributeError(attribute)
+        return getattr(importlib.import_module(self._name), attribute)
+
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
+else:
+    keras = _LazyModule("keras")
+    tf = _LazyModule("tensorflow")

@@ -1,0 +1,1 @@
+"""Models that rank news for a reader."""

@@ -1,0 +1,82 @@
+"""Options as dataclass fields: one declaration gives the flag, its help and its checks."""
+
+import dataclasses
+import difflib
+import typing
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from rec_tag.errors import OptionError
+
+T = TypeVar("T")
+
+
+def option(default: T, help: str, **bounds: float) -> T:
+    """A dataclass field. `bounds` are pydantic's: `ge`, `gt`, `le`, `lt`, `min_length`."""
+    return dataclasses.field(default=default, metadata={"description": help, **bounds})
+
+
+@dataclasses.dataclass(frozen=True)
+class Option:
+    name: str
+    type: Any
+    default: Any
+    help: str
+    choices: tuple[Any, ...]
+
+
+def options_of(config: type) -> list[Option]:
+    """A subclass may restate a field just to change its default; help and bounds carry over."""
+    hints = typing.get_type_hints(config)
+    return [
+        Option(
+            field.name,
+            hint := hints[field.name],
+            field.default,
+            _metadata(config, field.name).get("description", ""),
+            typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else (),
+        )
+        for field in dataclasses.fields(config)
+    ]
+
+
+def configure(config: type[T], values: Mapping[str, Any], owner: str) -> T:
+    """Make `config` from values as Python or the command line gives them, or say what is wrong."""
+    known = {option.name: option for option in options_of(config)}
+    checked = {}
+    for name, value in values.items():
+        if name not in known:
+            raise OptionError(f"{owner} has no option {name!r}. {suggest(name, known)}")
+        checked[name] = _checked(known[name], value, _metadata(config, name))
+    return config(**checked)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def suggest(wrong: str, names: Iterable[str]) -> str:
+    names = sorted(names)
+    close = difflib.get_close_matches(wrong, names, n=1, cutoff=0.75)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."
+
+
+def _metadata(config: type, name: str) -> Mapping[str, Any]:
+    declared = (vars(base).get("__dataclass_fields__", {}).get(name) for base in config.__mro__)
+    return next((field.metadata for field in declared if field and field.metadata), {})
+
+
+def _checked(option: Option, value: Any, metadata: Mapping[str, Any]) -> Any:
+    if isinstance(value, str) and typing.get_origin(option.type) is tuple:
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    elif hasattr(value, "__fspath__"):
+        value = value.__fspath__()
+    rule: Any = typing.Annotated[option.type, Field(**metadata)]
+    settings = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+    try:
+        return TypeAdapter(rule, config=settings).validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].replace("Input", "It")
+        raise OptionError(f"{flag(option.name)} can't be {value!r}. {reason}.") from None

@@ -1,0 +1,1 @@
+"""What each task reads, learns from, measures and serves."""

@@ -1,0 +1,1 @@
+"""Text to tensors, in ops that can be exported."""
