@@ -29,7 +29,7 @@ def _frozen(layer: keras.Layer, values: np.ndarray) -> keras.Variable:
     return layer.add_weight(values.shape, lambda shape, dtype: values, trainable=False)
 
 
-class _Dense(keras.Layer):
+class Projection(keras.Layer):
     """One or more pretrained projections of the same input, side by side."""
 
     def __init__(self, weights: Weights, *names: str) -> None:
@@ -41,7 +41,7 @@ class _Dense(keras.Layer):
         return tf.nn.bias_add(tf.matmul(x, self.kernel), self.bias)
 
 
-class _Norm(keras.Layer):
+class LayerNorm(keras.Layer):
     def __init__(self, weights: Weights, name: str, epsilon: float) -> None:
         super().__init__(dtype="float32")
         self.scale = _frozen(self, weights[f"{name}.LayerNorm.weight"])
@@ -54,17 +54,17 @@ class _Norm(keras.Layer):
         return tf.nn.bias_add(x * self.scale, self.bias)
 
 
-class _Block(keras.Layer):
+class TransformerBlock(keras.Layer):
     def __init__(self, weights: Weights, name: str, config: BertConfig) -> None:
         super().__init__(dtype="float32")
         parts = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
-        self.query_key_value = _Dense(weights, *parts)
-        self.mix_heads = _Dense(weights, f"{name}.attention.output.dense")
-        self.attention_norm = _Norm(weights, f"{name}.attention.output", config.layer_norm_eps)
-        self.expand = _Dense(weights, f"{name}.intermediate.dense")
+        self.query_key_value = Projection(weights, *parts)
+        self.mix_heads = Projection(weights, f"{name}.attention.output.dense")
+        self.attention_norm = LayerNorm(weights, f"{name}.attention.output", config.layer_norm_eps)
+        self.expand = Projection(weights, f"{name}.intermediate.dense")
         self.activation = _ACTIVATIONS[config.hidden_act]
-        self.contract = _Dense(weights, f"{name}.output.dense")
-        self.output_norm = _Norm(weights, f"{name}.output", config.layer_norm_eps)
+        self.contract = Projection(weights, f"{name}.output.dense")
+        self.output_norm = LayerNorm(weights, f"{name}.output", config.layer_norm_eps)
         self.heads = config.num_attention_heads
 
     def call(
@@ -92,9 +92,9 @@ class Bert(keras.Model):
         self.positions = _frozen(
             self, weights["embeddings.position_embeddings.weight"] + first_segment
         )
-        self.norm = _Norm(weights, "embeddings", config.layer_norm_eps)
+        self.norm = LayerNorm(weights, "embeddings", config.layer_norm_eps)
         self.blocks = [
-            _Block(weights, f"encoder.layer.{number}", config)
+            TransformerBlock(weights, f"encoder.layer.{number}", config)
             for number in range(config.num_hidden_layers)
         ]
         self.heads = config.num_attention_heads

@@ -15,7 +15,8 @@ from rec_tag.progress import log
 
 _LOOKUPS_PER_QUERY = 900
 _TEXTS_PER_WRITE = 50_000  # A killed run loses no more work than this.
-_DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+# Our statements are fixed, so a plain SQLITE_ERROR means that the table is not the one we made.
+_DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 
 def cached_vectors(encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:

@@ -63,9 +63,11 @@ class Encoder:
     def token_states(self, ids: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         """Ids and mask [B, T] to states [B, T, D], zero at padding. No special token is added."""
         present = tf.cast(mask, tf.bool)
-        states = self.bert(tf.cast(ids, tf.int32), present)
+        attended = present | ~tf.reduce_any(present)  # Attention needs some token to look at.
+        states = tf.stop_gradient(self.bert(tf.cast(ids, tf.int32), attended))
         shape = tf.concat([tf.shape(present, tf.int64), [self.dimensions]], 0)
-        padded = tf.scatter_nd(tf.where(present), tf.stop_gradient(states), shape)
+        padded = tf.scatter_nd(tf.where(attended), states, shape)
+        padded *= tf.cast(present, tf.float32)[..., None]
         return tf.ensure_shape(padded, [*present.shape, self.dimensions])
 
     def word_table(self) -> np.ndarray:
