@@ -12,7 +12,9 @@ from rec_tag.data.lines import Lines
 from rec_tag.errors import DataError
 
 _DELIMITERS = "\t,;|"
-_HEADER_WITHIN_LINES = 30
+HEADER_WITHIN_LINES = 30
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_LINE_CHARACTERS))
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,22 @@ def read_delimited(
     lines: Lines, name: str, expected: Collection[str]
 ) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """Return the column names, and each row with the line that it starts on."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_LINE_CHARACTERS))
-    top = list(islice(lines, _HEADER_WITHIN_LINES))
+    top = list(islice(lines, HEADER_WITHIN_LINES))
     header = _find_header(top, name, {fold_name(column) for column in expected})
     if len(header.cells) > limits.MAX_COLUMNS:
         raise DataError(f"{name} has more than the limit of {limits.MAX_COLUMNS:,} columns.")
     return header.cells, _rows(chain(top[header.line :], lines), name, header)
+
+
+def has_header(top: list[tuple[int, str]], expected: Collection[str]) -> bool:
+    """Whether these first lines of a file are those of a table, and not just prose."""
+    names = {fold_name(column) for column in expected}
+    return any(
+        len(names & {fold_name(cell) for cell in line.split(mark)}) >= (1 if mark == "\t" else 2)
+        for _, line in top
+        for mark in _DELIMITERS
+        if mark in line
+    )
 
 
 def _find_header(top: list[tuple[int, str]], name: str, expected: set[str]) -> _Header:

@@ -18,6 +18,7 @@ class Layout:
     target: str | None = None
     id: str | None = None
     tag_separator: str | None = None
+    inside_tags: str = ""  # Separators found within the trained tags, so never to be split on.
 
     @classmethod
     def from_facts(cls, facts: dict[str, Any]) -> Self:

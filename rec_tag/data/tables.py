@@ -23,7 +23,7 @@ Row = TypeVar("Row")
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
+SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Table:
     name: str
     places: np.ndarray  # [rows]: each row's line in the file, or its label in the DataFrame
     unit: str = "line"
+    whole_texts: bool = False  # Its format has no columns of its own: `text` is title and body.
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -69,7 +70,7 @@ def read_table(
 ) -> Table:
     """Read a whole table. `expected` holds column names by which to recognize its header."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, name)
+        return frame_table(source, name)
     path = Path(source).expanduser()
     with opened(path) as (stream, suffix):
         if suffix in PARQUET_SUFFIXES:
@@ -86,7 +87,7 @@ def concat_tables(parts: Iterable[Table]) -> Table:
 
 def text_parts(lines: Lines, name: str, suffix: str, expected: Collection[str]) -> Iterator[Table]:
     """Yield a text file's table in parts; at least one, even if it has no rows."""
-    if suffix in _SPREADSHEET_SUFFIXES:
+    if suffix in SPREADSHEET_SUFFIXES:
         raise DataError(f"{name} is a spreadsheet. Save it as CSV UTF-8 and give that file.")
     if suffix not in JSON_SUFFIXES:
         columns, rows = read_delimited(lines, name, expected)
@@ -94,7 +95,7 @@ def text_parts(lines: Lines, name: str, suffix: str, expected: Collection[str]) 
         return
     unit, objects = read_objects(lines, name)
     keys: dict[str, str] = {}  # Each folded key, to the spelling first seen.
-    for places, records in _batches(objects):
+    for places, records in batches(objects):
         spelled = {key: None for record in records for key in record}
         column = {key: keys.setdefault(fold_name(key), cell_text(key).strip()) for key in spelled}
         if len(keys) > limits.MAX_COLUMNS:
@@ -108,7 +109,7 @@ def string_parts(
     columns: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]], name: str
 ) -> Iterator[Table]:
     """Yield rows of strings, each numbered by its line, as tables."""
-    for places, batch in _batches(rows):
+    for places, batch in batches(rows):
         cells = list(zip(*batch, strict=True)) or [()] * len(columns)
         arrays = [pa.array(column, pa.large_string()) for column in cells]
         frame = pa.table(arrays, names=[str(index) for index in range(len(arrays))]).to_pandas()
@@ -119,7 +120,7 @@ def parquet_parts(stream: IO[bytes], name: str) -> Iterator[Table]:
     try:
         file, start = pq.ParquetFile(stream, pre_buffer=False), 1
         empty = [file.schema_arrow.empty_table()]
-        for batch in file.iter_batches(limits.PART_ROWS) if file.metadata.num_rows else empty:
+        for batch in file.iterbatches(limits.PART_ROWS) if file.metadata.num_rows else empty:
             frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
             frame = frame.drop(columns="__index_level_0__", errors="ignore")
             yield _without_empty_rows(Table(frame, name, start + np.arange(len(frame)), "row"))
@@ -128,14 +129,14 @@ def parquet_parts(stream: IO[bytes], name: str) -> Iterator[Table]:
         raise unreadable(Path(name), error) from error
 
 
-def _from_frame(frame: pd.DataFrame, name: str) -> Table:
+def frame_table(frame: pd.DataFrame, name: str) -> Table:
     named_index = any(level is not None and level not in frame for level in frame.index.names)
     flat = frame.reset_index(drop=not named_index, allow_duplicates=True)
     flat = flat.set_axis([str(column) for column in flat.columns], axis=1)
     return Table(flat, name, frame.index.to_numpy(), "row")
 
 
-def _batches(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[np.ndarray, list[Row]]]:
+def batches(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[np.ndarray, list[Row]]]:
     places: list[int] = []
     batch: list[Any] = []
     for place, row in rows:
