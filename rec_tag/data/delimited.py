@@ -63,7 +63,7 @@ def _find_header(top: list[tuple[int, str]], name: str, expected: set[str]) -> _
     candidates = [split(number, line) for number, line in top if line.strip(_DELIMITERS + " \r\n")]
     if not candidates:
         raise DataError(f"{name} is empty.")
-    best = max(candidates, key=matches)
+    best = max(candidates, key=lambda line: min(matches(line), 2))
     above = candidates[: candidates.index(best)]
     # One familiar word may be a mere value, unless what stands above it looks like a title.
     below_title = all(line.width < best.width for line in above) or above[-1].line < best.line - 1

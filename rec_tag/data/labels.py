@@ -17,7 +17,9 @@ Labels = list[tuple[str, ...]]
 
 def fold_label(label: str) -> str:
     """The key under which spellings of a label are one: `Python`, `python ` and `Ｐython`."""
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    key = " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    # pandas writes the class 1 as 1.0 once its column has a gap.
+    return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
 
 
 def read_tags(
@@ -25,7 +27,7 @@ def read_tags(
 ) -> tuple[Labels, str | None]:
     """Return each row's tags, and the separator if one was needed."""
     cells = _cells(table, column)
-    distinct = dict.fromkeys(cell for cell in cells if isinstance(cell, str))
+    distinct = Counter(cell for cell in cells if isinstance(cell, str))
     pieces, separator = split_cells(distinct, f"{table.name}, column {column}", separator, trained)
     return _tidied(pieces[cell] if isinstance(cell, str) else cell for cell in cells), separator
 

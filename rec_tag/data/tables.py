@@ -120,7 +120,7 @@ def parquet_parts(stream: IO[bytes], name: str) -> Iterator[Table]:
     try:
         file, start = pq.ParquetFile(stream, pre_buffer=False), 1
         empty = [file.schema_arrow.empty_table()]
-        for batch in file.iterbatches(limits.PART_ROWS) if file.metadata.num_rows else empty:
+        for batch in file.iter_batches(limits.PART_ROWS) if file.metadata.num_rows else empty:
             frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
             frame = frame.drop(columns="__index_level_0__", errors="ignore")
             yield _without_empty_rows(Table(frame, name, start + np.arange(len(frame)), "row"))

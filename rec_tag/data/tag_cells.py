@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from statistics import fmean
 
 from rec_tag.data.documents import Layout
 from rec_tag.errors import DataError
@@ -20,18 +21,18 @@ _QUOTED_ITEM = re.compile(_QUOTED)
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*+(?:{_QUOTED}[,\s]*+)*+[\])}}]")
 _BARE_LIST = re.compile(r"[\[{][^\[\]{}]*[\]}]")
 _ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")
-_PHRASE = re.compile(r"\s(?:and|of|the|for|&)\s|\s\(", re.IGNORECASE)
+_PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|&)\s|\s\(", re.IGNORECASE)
 
 
 def split_cells(
-    cells: Collection[str], column: str, separator: str | None, trained: Layout | None
+    cells: Counter[str], column: str, separator: str | None, trained: Layout | None
 ) -> tuple[dict[str, list[str]], str | None]:
     """Return the tags in each distinct cell, and the separator if one was needed.
 
-    `column` names the column in errors.
+    `cells` counts the rows that hold each cell, and `column` names the column in errors.
     """
     tags = {cell: _quoted_items(cell) for cell in cells if _QUOTED_LIST.fullmatch(cell)}
-    plain = [cell for cell in cells if cell and cell not in tags]
+    plain = Counter({cell: rows for cell, rows in cells.items() if cell and cell not in tags})
     split: Callable[[str], list[str]]
     if separator:
         separator = _TYPED_NAMES.get(separator, separator)
@@ -79,12 +80,12 @@ def _bare_items(cell: str) -> list[str]:
     return inside.split() if numbers else [item.strip(' "') for item in inside.split(",")]
 
 
-def _cells_with(separator: str, cells: list[str]) -> list[str]:
+def _cells_with(separator: str, cells: Collection[str]) -> list[str]:
     split = _splitter(separator)
     return [cell for cell in cells if len(split(cell)) > 1]
 
 
-def _like_training(cells: list[str], trained: Layout) -> str | None:
+def _like_training(cells: Collection[str], trained: Layout) -> str | None:
     """The model's separator or, in data without it, one that none of the model's tags holds."""
     remembered = trained.tag_separator
     if remembered and remembered != SPACE and _cells_with(remembered, cells):
@@ -96,7 +97,7 @@ def _like_training(cells: list[str], trained: Layout) -> str | None:
     return SPACE if spaced else remembered
 
 
-def _choose(cells: list[str], column: str) -> str | None:
+def _choose(cells: Counter[str], column: str) -> str | None:
     marked = {mark: _cells_with(mark, cells) for mark in _MARKS}
     most = max(map(len, marked.values()))
     mark = next((mark for mark in _MARKS if len(marked[mark]) > 2 * _RARE * most), None)
@@ -109,7 +110,7 @@ def _choose(cells: list[str], column: str) -> str | None:
     # No mark, or just a stray one: are these several tags, or one tag of several words?
     if sum(bool(_PHRASE.search(cell)) for cell in spaced) > _RARE * len(spaced):
         return mark if mark in ("|", ";") else "|"
-    if _words_recombine(spaced, cells):
+    if _words_are_tags(spaced, cells):
         return SPACE
     if mark in ("|", ";"):
         return mark
@@ -119,15 +120,18 @@ def _choose(cells: list[str], column: str) -> str | None:
     )
 
 
-def _words_recombine(spaced: list[str], cells: list[str]) -> bool:
-    """Tags stand alone, change places or hyphenate; the words of `machine learning` do not."""
+def _words_are_tags(spaced: list[str], cells: Counter[str]) -> bool:
+    """Tags hyphenate, stand alone and change places; the words of `machine learning` do not."""
     rows = [cell.split() for cell in spaced]
-    uses = Counter(word for row in rows for word in row)
+    words = [word for row in rows for word in row]
     places: dict[str, set[int]] = defaultdict(set)
     for row in rows:
         for place, word in enumerate(row):
             places[word].add(place)
-    alone = set(cells)
-    free = sum(count for word, count in uses.items() if word in alone or len(places[word]) > 1)
-    joined = sum(count for word, count in uses.items() if "-" in word[1:-1] or "_" in word)
-    return len(rows) > len(uses) or free >= 0.3 * uses.total() or joined >= 0.1 * uses.total()
+    joined = fmean("-" in word[1:-1] or "_" in word for word in words)
+    free = fmean(word in cells or len(places[word]) > 1 for word in words)
+    if len(rows) > len(places) or free >= 0.7 or joined >= 0.1:
+        return True
+    # A small table shows less. There, phrases would come back whole, and would be short.
+    rarely_repeated = len(spaced) >= 0.8 * sum(cells[cell] for cell in spaced)
+    return rarely_repeated and (free >= 0.4 or joined > 0 or len(words) > 2.25 * len(rows))
