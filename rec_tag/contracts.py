@@ -50,6 +50,7 @@ class Stage:
 
     name: str
     build: Callable[[], keras.Model]
+    start: Sequence[np.ndarray] | None = None  # Weights to go on from, such as an earlier Stage's.
     optimizer: Callable[[], keras.optimizers.Optimizer]
     # One epoch's row numbers, in order: a pure function of the generator, always equally many.
     examples: Callable[[np.random.Generator], Arrays]

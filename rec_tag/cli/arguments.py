@@ -1,0 +1,59 @@
+"""Flags made from options' dataclasses. Values stay text until `options.configure` checks them."""
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from rec_tag.data.reading import Reading
+from rec_tag.errors import OptionError
+from rec_tag.options import Option, flag, options_of
+from rec_tag.registry import lookup
+
+
+class Parser(argparse.ArgumentParser):
+    """A flag that isn't given is left out of the result, so that the library's default holds."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message}. See `{self.prog} --help`.")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.dest == "model":  # The registry has better hints than a list of all choices.
+            lookup(value)
+        super()._check_value(action, value)
+
+
+def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[Option]) -> None:
+    group = parser.add_argument_group(title)
+    for option in options:
+        settings: dict[str, Any] = {"help": option.help.replace("%", "%%")}
+        if option.default not in (None, ()):
+            settings["help"] += f" (default: {shown_value(option.default)})"
+        if option.type is bool:
+            settings["action"] = argparse.BooleanOptionalAction
+        elif option.choices:
+            settings["metavar"] = "|".join(filter(None, map(shown_value, option.choices)))
+        else:
+            settings["metavar"] = {int: "N", float: "X"}.get(option.type, option.name.upper())
+        group.add_argument(flag(option.name), **settings)
+
+
+def add_reading_options(
+    parser: argparse.ArgumentParser, names: Iterable[str] | None = None
+) -> None:
+    options = [option for option in options_of(Reading) if names is None or option.name in names]
+    add_options(parser, "reading the data", options)
+
+
+def add_saved_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a saved model; its newest version is used")
+
+
+def shown_value(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)

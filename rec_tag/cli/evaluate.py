@@ -1,0 +1,27 @@
+"""Measure a saved model on labelled data."""
+
+import argparse
+import json
+from typing import Any
+
+from rec_tag import api
+from rec_tag.cli.arguments import add_reading_options, add_saved_model
+from rec_tag.cli.tables import metrics_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_saved_model(parser)
+    parser.add_argument("--data", metavar="PATH", help="labelled data")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print a JSON object")
+    add_reading_options(parser)
+
+
+def run(folder: str, as_json: bool = False, **reading: Any) -> None:
+    model = api.load(folder)
+    outcome, baselines = model.assess(**reading)
+    metrics = outcome.metrics()
+    if as_json:
+        print(json.dumps(metrics))
+    else:
+        others = {name: baseline.metrics() for name, baseline in baselines.items()}
+        print(metrics_table("", {model.manifest.model: metrics, **others}, list(metrics)))

@@ -1,0 +1,40 @@
+"""`rec-tag`: picks the command, and turns errors into one message and an exit status."""
+
+import sys
+from collections.abc import Sequence
+
+from rec_tag import progress
+from rec_tag.cli import evaluate, models, predict, refresh, train
+from rec_tag.cli.arguments import Parser
+from rec_tag.cli.quiet import quiet_tensorflow
+from rec_tag.errors import RecTagError
+
+COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "predict": predict,
+    "refresh": refresh,
+    "models": models,
+}
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="rec-tag", description="Learn clicks, tags and classes from text.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    try:
+        arguments = vars(parser.parse_args(argv))
+        quiet_tensorflow()
+        with progress.shown():
+            COMMANDS[arguments.pop("command")].run(**arguments)
+    except RecTagError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt as interruption:
+        print(f"\nInterrupted. {interruption}".rstrip(), file=sys.stderr)
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,31 @@
+"""Write a saved model's result for each row of the data."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from rec_tag import api
+from rec_tag.cli.arguments import add_reading_options, add_saved_model
+from rec_tag.data.predictions import require_output, write_predictions
+from rec_tag.errors import OptionError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_saved_model(parser)
+    add = parser.add_argument
+    add("--data", metavar="PATH", help="the data; it needs no labels")
+    add("--out", metavar="FILE", required=True, help=".jsonl, .csv, or .txt for MIND's leaderboard")
+    add("--top-k", metavar="K", type=int, help="give the best K tags or candidates")
+    add_reading_options(parser)
+
+
+def run(folder: str, out: str, top_k: int | None = None, **reading: Any) -> None:
+    path = Path(out).expanduser()
+    inputs = [Path(reading[name]) for name in ("data", "events", "items") if name in reading]
+    require_output(path, inputs)
+    model = api.load(folder)
+    if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
+        raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
+    predictions = model.predict(top_k=top_k, **reading)
+    write_predictions(predictions, path)
+    print(f"Wrote {len(predictions):,} results to {path}.")

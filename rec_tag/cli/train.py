@@ -1,0 +1,77 @@
+"""Train a model, and save it for TF Serving."""
+
+import argparse
+import json
+import shlex
+from typing import Any
+
+from rec_tag import api
+from rec_tag.cli.arguments import add_options, add_reading_options
+from rec_tag.cli.tables import metrics_table
+from rec_tag.model import Model
+from rec_tag.options import flag, options_of
+from rec_tag.progress import log
+from rec_tag.registry import entries
+from rec_tag.tasks import TASKS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    models = parser.add_subparsers(dest="model", required=True, metavar="MODEL", title="models")
+    for entry in entries():
+        summary = f"{entry.task}: {entry.summary}".replace("%", "%%")
+        model = models.add_parser(entry.name, help=summary, description=entry.summary)
+        add = model.add_argument
+        add("--data", metavar="PATH|NAME", help="what to learn from (default: a generated sample)")
+        add("--valid", metavar="PATH", help="validation data (default: a part of --data)")
+        add("--out", metavar="DIR", help=f"where to save (default: saved_models/{entry.name})")
+        add("--seed", metavar="N", type=int, help="the seed of all that is random (default: 0)")
+        add("--resume", action="store_true", help="go on from an interrupted run's checkpoint")
+        add("--json", dest="as_json", action="store_true", help="print only the metrics, as JSON")
+        add_reading_options(model, set(TASKS[entry.task].reading_options) - {"since"})
+        add_options(model, f"options of {entry.name}", options_of(entry.recipe))
+
+
+def run(model: str, out: str | None = None, as_json: bool = False, **options: Any) -> None:
+    generated = "data" not in options and "events" not in options
+    # No real model is served from a folder that the sample's model lands in.
+    out = out or f"saved_models/{model}{'-sample' if generated else ''}"
+    try:
+        trained = api.fit(model, out=out, **options)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("To go on, repeat the command with --resume.") from None
+
+    manifest, task = trained.manifest, trained.task
+    say = log.info if as_json else print
+    title = "Validation, generated sample" if generated else "Validation"
+    results = {model: manifest.metrics, **manifest.baselines}
+    say(metrics_table(title, results, _shown(trained, manifest.metrics)))
+    if (test := task.companions(options.get("data"))[1]) is not None:
+        outcome, baselines = trained.assess(test)
+        results = {name: each.metrics() for name, each in {model: outcome, **baselines}.items()}
+        say("\n" + metrics_table("Dev", results, _shown(trained, results[model])))
+    say(f"\nSaved to {trained.path}. Next:")
+    for command in _next_commands(trained, out, options):
+        say(f"  {command}")
+    if as_json:
+        print(json.dumps(results[model]))
+
+
+def _shown(trained: Model, metrics: dict[str, float]) -> list[str]:
+    counts = [name for name in ("sampled_negatives",) if name in metrics]
+    return [*trained.task.headline, *counts]
+
+
+def _next_commands(trained: Model, out: str, options: dict[str, Any]) -> list[str]:
+    if trained.manifest.generated_sample:
+        chosen = [
+            f"{flag(name)} {shlex.quote(value)}"
+            for name, value in options.items()
+            if name in trained.manifest.options and isinstance(value, str)
+        ]
+        command = ["python -m rec_tag.train", trained.manifest.model, *chosen]
+        return [f"{' '.join(command)} {trained.task.real_data_hint}   # or your own files"]
+    folder = shlex.quote(out)
+    return [
+        f"python -m rec_tag.evaluate {folder} --data TEST_DATA",
+        f"python -m rec_tag.predict {folder} --data NEW_DATA --out predictions.jsonl",
+    ]

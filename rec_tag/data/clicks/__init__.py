@@ -1,0 +1,1 @@
+"""Click logs: MIND's files, tables of events, downloads and a generated sample."""

@@ -1,0 +1,61 @@
+"""The data sets that `--data` knows by name."""
+
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from rec_tag.errors import DownloadError
+from rec_tag.files import cache_folder
+from rec_tag.progress import log
+
+REPOSITORY = "Recommenders/MIND"
+DOWNLOADS = {"mind-demo": "MINDdemo", "mind-small": "MINDsmall", "mind-large": "MINDlarge"}
+FILES = ("behaviors.tsv", "news.tsv")
+LICENCE = (
+    "MIND (Wu et al. 2020) comes under the Microsoft Research License Terms: "
+    "for research, and not to be redistributed. See https://msnews.github.io."
+)
+
+
+def download(name: str) -> tuple[Path, Path]:
+    """The folders of the training part and of the dev part."""
+    log.info(LICENCE)
+    train, dev = (_unpacked(f"{DOWNLOADS[name]}_{part}") for part in ("train", "dev"))
+    return train, dev
+
+
+def _unpacked(part: str) -> Path:
+    folder = cache_folder() / "mind" / part
+    if all((folder / file).exists() for file in FILES):
+        return folder
+    by_hand = folder.with_suffix(".zip")
+    archive = by_hand if by_hand.exists() else _fetch(by_hand)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(archive) as members, tempfile.TemporaryDirectory(dir=folder) as draft:
+            paths = {Path(member).name: member for member in members.namelist()}
+            for file in FILES:  # Our names, never the archive's, say where its members go.
+                with members.open(paths[file]) as source, Path(draft, file).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+                Path(draft, file).replace(folder / file)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise DownloadError(
+            f"{archive} is not a whole zip archive of {' and '.join(FILES)}. Delete it and retry."
+        ) from error
+    except OSError as error:
+        raise DownloadError(f"Can't unpack {archive} to {folder}: {error.strerror}.") from error
+    return folder
+
+
+def _fetch(by_hand: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    log.info(f"Fetching {by_hand.name} from the Hugging Face data set {REPOSITORY}.")
+    try:
+        return Path(hf_hub_download(REPOSITORY, by_hand.name, repo_type="dataset"))
+    except Exception as error:  # The hub, its HTTP client and the disk each have their own.
+        raise DownloadError(
+            f"Can't download {by_hand.name} ({type(error).__name__}). Get it from "
+            f"https://huggingface.co/datasets/{REPOSITORY}, put it at {by_hand}, and run this again."
+        ) from error

@@ -1,0 +1,78 @@
+"""The table of items, from a table or from MIND's `news.tsv`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.archives import opened
+from rec_tag.data.clicks.columns import ColumnNames
+from rec_tag.data.clicks.log import TEXT_FIELDS
+from rec_tag.data.lines import numbered_lines
+from rec_tag.data.reading import Reading
+from rec_tag.data.tables import Table, concat_tables, string_parts
+from rec_tag.data.times import parse_times
+from rec_tag.errors import DataError
+from rec_tag.progress import log
+
+NEWS_COLUMNS = ("item", "category", "subcategory", "title", "abstract")
+
+
+def read_items(reading: Reading, remembered: Mapping[str, str]) -> pd.DataFrame:
+    """Read `reading.items`. `attrs["dated"]` tells whether it has a column of publication times."""
+    source = reading.items
+    if not isinstance(source, pd.DataFrame) and Path(source).name.lower().startswith("news.tsv"):
+        return read_news(Path(source).expanduser(), reading)
+    names = ColumnNames.of(reading, remembered)
+    return _checked(*names.read(source, "items", reading.encoding), reading)
+
+
+def read_news(path: Path, reading: Reading) -> pd.DataFrame:
+    table = concat_tables(string_parts(NEWS_COLUMNS, _news_rows(path, reading), str(path)))
+    return _checked(table, {name: name for name in NEWS_COLUMNS}, reading)
+
+
+def tab_rows(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """MIND's files have no quoting: a title may open a quote and never close it."""
+    with opened(path) as (stream, _):
+        for number, line in numbered_lines(stream, str(path), encoding):
+            if line.strip():
+                yield number, line.rstrip("\r\n").split("\t")
+
+
+def _news_rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
+    for number, cells in tab_rows(path, reading.encoding):
+        if len(cells) < 4:
+            raise DataError(
+                f"{path}, line {number} has {len(cells)} of at least 4 columns. MIND's news are "
+                "id, category, subcategory and title, separated by tabs."
+            )
+        if (cells[1].strip().lower(), cells[3].strip().lower()) != ("category", "title"):
+            yield number, [*cells, ""][:5]
+
+
+def _checked(table: Table, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:
+    if not len(table):
+        raise DataError(f"{table.name} lists no items.")
+    items = pd.DataFrame(index=range(len(table)))
+    for name in ("item", *TEXT_FIELDS):
+        cells = table.strings(columns[name]) if name in columns else ""
+        items[name] = pd.Series(cells, items.index, "str").str.strip()
+    for name in ("published", "expires"):
+        known = name in columns
+        items[name] = parse_times(table, columns[name], reading.date_order) if known else np.nan
+    items["recent"] = False
+
+    if len(blank := np.flatnonzero(items["item"] == "")):
+        raise DataError(f"{table.where(blank[0])} has no item id. Add one, or delete the row.")
+    items = items.drop_duplicates()
+    if edited := int(items["item"].duplicated().sum()):
+        log.warning(f"{table.name} lists {edited:,} ids again with other values; the last counts.")
+    items = items.drop_duplicates("item", keep="last", ignore_index=True)
+    if untitled := int((items["title"] == "").sum()):
+        if untitled == len(items):
+            raise DataError(f"No item in {table.name} has a title, and titles are what is learned.")
+        log.warning(f"{table.name} has {untitled:,} items with no title. They rank last.")
+    items.attrs["dated"] = "published" in columns
+    return items

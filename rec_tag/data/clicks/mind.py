@@ -1,0 +1,114 @@
+"""MIND's `behaviors.tsv`: id, user, time, history and candidates, separated by tabs."""
+
+from array import array
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.clicks.items import tab_rows
+from rec_tag.data.clicks.log import MAX_CANDIDATES, UNLABELLED, ClickLog
+from rec_tag.data.clicks.spans import Spans
+from rec_tag.data.reading import Reading
+from rec_tag.data.tables import Table
+from rec_tag.data.times import parse_times
+from rec_tag.errors import DataError
+from rec_tag.progress import log, track
+
+MIND_TIME = "%m/%d/%Y %I:%M:%S %p"
+
+
+def read_behaviors(path: Path, items: pd.DataFrame, reading: Reading) -> ClickLog:
+    parsed = _Behaviors(path, items)
+    for number, cells in track(tab_rows(path, reading.encoding), f"Reading {path.name}"):
+        if len(cells) < 5 or any(cell.strip() for cell in cells[5:]):
+            raise DataError(
+                f"{path}, line {number} has {len(cells)} columns, not 5. MIND's behaviors are "
+                "id, user, time, history and candidates, separated by tabs."
+            )
+        if "time" not in cells[2].lower():  # Or else it is a header.
+            parsed.add(number, *cells[:5])
+    if not parsed.lines:
+        raise DataError(f"{path} holds no impressions.")
+    if parsed.skipped:
+        log.info(f"Skipped {parsed.skipped:,} history ids that have no title in the news file.")
+    starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
+    return ClickLog(
+        items=items,
+        ids=np.array(parsed.ids, object),
+        times=_times(parsed, reading),
+        history=Spans(np.frombuffer(parsed.clicks, np.int32), starts, stops),
+        candidates=Spans.of_lengths(np.frombuffer(parsed.candidates, np.int32), parsed.lengths),
+        clicked=Spans.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
+        source=str(path),
+    )
+
+
+class _Behaviors:
+    """The lines read so far, in compact arrays: a large log has 100 million ids."""
+
+    def __init__(self, path: Path, items: pd.DataFrame) -> None:
+        self.path = path
+        self.rows = {item: row for row, item in enumerate(items["item"].tolist())}
+        self.titled = {item: self.rows[item] for item in items["item"][items["title"] != ""]}
+        self.lines: list[int] = []
+        self.ids: list[str] = []
+        self.times: list[str] = []
+        self.lengths: list[int] = []
+        self.clicks, self.spans = array("i"), array("q")
+        self.candidates, self.labels = array("i"), array("b")
+        self.skipped = 0
+        self._histories: dict[tuple[str, str], tuple[int, int, int]] = {}
+
+    def add(self, line: int, id: str, user: str, time: str, history: str, shown: str) -> None:
+        self.lines.append(line)
+        self.ids.append(id.strip())
+        self.times.append(time.strip())
+        self._add_history(user, history)
+        self._add_candidates(line, shown.split())
+
+    def _add_history(self, user: str, history: str) -> None:
+        # A reader's history is repeated with each of their impressions, and stored once.
+        if (user, history) not in self._histories:
+            ids, start = history.split(), len(self.clicks)
+            self.clicks.extend([self.titled[item] for item in ids if item in self.titled])
+            stop = len(self.clicks)
+            self._histories[user, history] = (start, stop, len(ids) - (stop - start))
+        start, stop, skipped = self._histories[user, history]
+        self.spans.extend((start, stop))
+        self.skipped += skipped
+
+    def _add_candidates(self, line: int, shown: list[str]) -> None:
+        where = f"{self.path}, line {line}"
+        if not 0 < len(shown) <= MAX_CANDIDATES:
+            raise DataError(f"{where} has {len(shown):,} candidates, not 1 to {MAX_CANDIDATES:,}.")
+        if all(entry.endswith(("-0", "-1")) and entry[:-2] in self.rows for entry in shown):
+            self.candidates.extend([self.rows[entry[:-2]] for entry in shown])
+            self.labels.extend([entry[-1] == "1" for entry in shown])
+        elif all(entry in self.rows for entry in shown):
+            self.candidates.extend([self.rows[entry] for entry in shown])
+            self.labels.extend([UNLABELLED] * len(shown))
+        else:
+            raise DataError(f"{where}: {self._fault(shown)}")
+        self.lengths.append(len(shown))
+
+    def _fault(self, shown: list[str]) -> str:
+        for entry in shown:
+            item, _, label = entry.rpartition("-")
+            if entry in self.rows or (item in self.rows and label in ("0", "1")):
+                continue
+            if item in self.rows:
+                return f"the candidate {entry} should end in -1 (clicked) or -0 (not clicked)."
+            missing = item if label in ("0", "1") else entry
+            return f"the candidate {missing[:60]} is not in the news file. Add it there."
+        return "only some candidates have a label. Label all of them with -1 or -0, or none."
+
+
+def _times(parsed: _Behaviors, reading: Reading) -> np.ndarray:
+    table = Table(pd.DataFrame({"time": parsed.times}), str(parsed.path), np.array(parsed.lines))
+    as_mind = pd.to_datetime(table.frame["time"].iloc[:100], format=MIND_TIME, errors="coerce")
+    order = reading.date_order or ("month-first" if as_mind.notna().all() else None)
+    times = parse_times(table, "time", order)
+    if len(blank := np.flatnonzero(np.isnan(times))):
+        raise DataError(f"{table.where(blank[0])} has no time. Add one, or delete the line.")
+    return times

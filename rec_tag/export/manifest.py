@@ -1,0 +1,50 @@
+"""`assets.extra/rec_tag.json`: what a saved model is, readable without TensorFlow."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rec_tag.errors import StorageError
+
+FORMAT_VERSION = 1
+MANIFEST = Path("assets.extra/rec_tag.json")
+LIBRARIES = ("rec_tag", "tensorflow", "tensorflow-text", "keras")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format_version: int = FORMAT_VERSION
+    model: str
+    task: str
+    options: dict[str, Any]
+    seed: int
+    generated_sample: bool
+    facts: dict[str, Any]  # The task's own: columns, thresholds, limits.
+    metrics: dict[str, float]  # On validation data.
+    baselines: dict[str, dict[str, float]]
+    history: list[dict[str, Any]]
+    libraries: dict[str, str] = field(
+        default_factory=lambda: {name: version(name) for name in LIBRARIES}
+    )
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).parent.mkdir(exist_ok=True)
+        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST
+        try:
+            stored = json.loads(path.read_text("utf-8"))
+            if stored["format_version"] > FORMAT_VERSION:
+                raise StorageError(
+                    f"{folder} has format version {stored['format_version']}, and this release "
+                    f"reads up to {FORMAT_VERSION}. Upgrade rec_tag."
+                )
+            return cls(**stored)
+        except FileNotFoundError:
+            raise StorageError(f"{folder} is not a rec_tag model: it has no {MANIFEST}.") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise StorageError(f"Can't read {path} ({error}). Use another version.") from error

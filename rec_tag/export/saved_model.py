@@ -1,0 +1,64 @@
+"""A Service to a SavedModel, and back."""
+
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  Registers the tokenizers' ops, which loading needs.
+from google.protobuf.message import DecodeError
+
+from rec_tag.contracts import Facts, Service
+from rec_tag.errors import StorageError
+
+RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
+
+
+def write_service(service: Service, folder: Path) -> None:
+    """Save the signatures with just what they use.
+
+    Tracking the Keras models themselves would also trace and store their Python call paths.
+    """
+    functions: list[Any] = list(service.signatures.values())
+    root = tf.Module()
+    root.state = dict(service.state)
+    root.weights = list({id(v): v for function in functions for v in function.variables}.values())
+    root.resources = _resources(service.parts)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    try:
+        tf.saved_model.save(root, str(folder), dict(service.signatures), options)
+    except tf.errors.OpError as error:
+        raise StorageError(f"Can't save to {folder.parent}: {error.message}") from error
+
+
+def read_service(folder: Path, facts: Facts) -> Service:
+    try:
+        root = tf.saved_model.load(str(folder))
+    except (OSError, ValueError, RuntimeError, IndexError, DecodeError, tf.errors.OpError) as error:
+        reason = str(error).splitlines()[0]
+        raise StorageError(f"The model in {folder} is damaged ({reason}).") from error
+    return Service(dict(root.signatures), facts, dict(root.state), parts=root)
+
+
+def _resources(owner: Any) -> list[Any]:
+    """The lookup tables and assets that `owner` holds, however deep in its attributes."""
+    found, seen, pending = [], set(), [owner]
+    while pending:
+        part = pending.pop()
+        if id(part) in seen or isinstance(part, str | bytes | int | float | tf.Variable):
+            continue
+        seen.add(id(part))
+        if isinstance(part, RESOURCES):
+            found.append(part)
+        elif isinstance(part, Mapping):
+            pending.extend(part.values())
+        elif isinstance(part, list | tuple):
+            pending.extend(part)
+        elif not isinstance(part, _OPAQUE):
+            pending.extend(getattr(part, "__dict__", {}).values())
+    return found
+
+
+# These lead to all of TensorFlow, or to all of Python.
+_OPAQUE = (type, types.ModuleType, tf.Tensor, tf.Graph, tf.types.experimental.Callable)

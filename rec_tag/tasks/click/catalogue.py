@@ -1,0 +1,115 @@
+"""The items that a saved model knows by id. They are variables, so `refresh` needs no retracing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Service
+from rec_tag.data.clicks.items import read_items
+from rec_tag.data.clicks.liveness import live_periods
+from rec_tag.data.clicks.log import TEXT_FIELDS
+from rec_tag.data.clicks.spans import PAD
+from rec_tag.data.reading import Reading
+from rec_tag.errors import OptionError
+from rec_tag.lazy import tf
+from rec_tag.progress import log, track
+from rec_tag.tasks.click.scorer import text_tensors
+
+ITEMS_PER_CALL = 2048
+
+
+def new_state(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, tf.Variable]:
+    return {
+        name: tf.Variable(values, trainable=False, shape=[None, *values.shape[1:]], name=name)
+        for name, values in _in_key_order(_columns(items, vectors)).items()
+    }
+
+
+def find(state: Mapping[str, tf.Variable], ids: tf.Tensor) -> tf.Tensor:
+    """The ids' rows in the catalogue, or PAD."""
+    rows = tf.searchsorted(state["keys"], tf.reshape(_hash(ids), [-1]))
+    rows = tf.reshape(tf.minimum(rows, tf.size(state["keys"]) - 1), tf.shape(ids))
+    return tf.where(tf.gather(state["ids"], rows) == ids, rows, PAD)
+
+
+def item_vectors(service: Service, items: pd.DataFrame) -> np.ndarray:
+    """What `encode` gives. The catalogue already has that for each text that it holds."""
+    known = pd.Series(service.state["contents"].numpy()).drop_duplicates()
+    rows = pd.Index(known).get_indexer(_contents(items))
+    vectors = tf.gather(service.state["vectors"], known.index[rows]).numpy()
+    new = np.flatnonzero(rows < 0)
+    for start in track(range(0, len(new), ITEMS_PER_CALL), "Encoding items"):
+        batch = new[start : start + ITEMS_PER_CALL]
+        vectors[batch] = service.signatures["encode"](**text_tensors(items.iloc[batch]))["vectors"]
+    return vectors
+
+
+def refresh(service: Service, reading: Reading) -> None:
+    """Items that the new table doesn't list still count in histories, but aren't recommended."""
+    items = read_items(reading, service.facts["columns"])
+    # Where the table dates its items, one with no date is a draft.
+    items["recent"] = not items.attrs["dated"]
+    new = _columns(items, item_vectors(service, items))
+    old = {name: variable.numpy() for name, variable in service.state.items()}
+    old["opens"] = np.full_like(old["opens"], np.inf)
+    dropped = ~np.isin(old["keys"], new["keys"])
+    merged = {name: np.concatenate([new[name], old[name][dropped]]) for name in new}
+    for name, values in _in_key_order(merged).items():
+        service.state[name].assign(values)
+    log.info(f"The catalogue has {len(items):,} items; {describe_live(service)}.")
+
+
+def describe_live(service: Service) -> str:
+    return f"{int(np.sum(live(service.state))):,} can be recommended now"
+
+
+def live(state: Mapping[str, tf.Variable]) -> tf.Tensor:
+    """[N]: by the clock at the time of the request, so items expire between refreshes too."""
+    now = tf.timestamp()
+    return (state["opens"] <= now) & (now < state["closes"])
+
+
+def recommend(service: Service, history: Sequence[str], top_k: int) -> pd.DataFrame:
+    if isinstance(history, str):
+        raise OptionError(f"history is a list of item ids, such as {history.split()}.")
+    if top_k > (most := service.facts["max_top_k"]):
+        raise OptionError(
+            f"This model gives at most {most} items. Train with a larger --max-top-k."
+        )
+    ids = tf.constant([[str(item) for item in history]], tf.string, shape=[1, len(history)])
+    result = service.signatures["recommend"](history=ids)
+    items = [item.decode() for item in result["items"].numpy()[0]]
+    found = pd.DataFrame({"item": items, "score": result["scores"].numpy()[0]})
+    if not any(items):
+        log.warning("No unread item is live now. `refresh` gives the model today's catalogue.")
+    return found[found["item"] != ""].head(top_k)
+
+
+def _columns(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, np.ndarray]:
+    ids = tf.constant(items["item"].tolist(), tf.string)
+    opens, closes = live_periods(items)
+    return {
+        "ids": ids.numpy(),
+        "keys": _hash(ids).numpy(),
+        "contents": _contents(items),
+        "vectors": vectors,
+        "opens": np.where(items["title"] == "", np.inf, opens),
+        "closes": closes,
+    }
+
+
+def _in_key_order(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    order = np.argsort(columns["keys"], kind="stable")
+    return {name: values[order] for name, values in columns.items()}
+
+
+def _contents(items: pd.DataFrame) -> np.ndarray:
+    texts = text_tensors(items)
+    return _hash(tf.strings.join([texts[name] for name in TEXT_FIELDS], "\0")).numpy()
+
+
+def _hash(strings: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(strings, 2**63 - 1)

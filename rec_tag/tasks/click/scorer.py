@@ -1,0 +1,89 @@
+"""What every click model is at inference: items to vectors, and vectors to scores."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Context, Scorer
+from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
+from rec_tag.errors import OptionError
+from rec_tag.lazy import tf
+
+if TYPE_CHECKING:
+    from rec_tag.text.encoder import Encoder
+
+Encode = Callable[["tf.Tensor"], "tf.Tensor"]
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True)
+class TitleVectors:
+    """Frozen vectors, less the training mean, at unit length.
+
+    Raw BERT vectors all point much the same way, and what tells them apart is what is left.
+    """
+
+    encoder: Encoder
+    mean: np.ndarray
+
+    @classmethod
+    def fit(cls, context: Context, log: ClickLog, encoder: str, max_tokens: int) -> TitleVectors:
+        from rec_tag.text.encoder import load_encoder
+
+        loaded = load_encoder(encoder, max_tokens)
+        titles = log.items["title"].iloc[log.used_items()].tolist()
+        if (unknown := loaded.unknown_share(titles)) > 0.3:
+            raise OptionError(
+                f"The encoder {encoder} doesn't know {unknown:.0%} of the tokens in the titles of "
+                f"{log.source}. Choose one for their language, such as --encoder {MULTILINGUAL}."
+            )
+        return cls(loaded, context.vectors(loaded, titles).mean(axis=0, dtype=np.float64))
+
+    def __call__(self, texts: tf.Tensor, encode: Encode) -> tf.Tensor:
+        """[N] to [N, D]; zeros for an empty text."""
+        centred = tf.math.l2_normalize(encode(texts) - self.mean.astype(np.float32), axis=-1)
+        return tf.where(texts[:, None] == "", 0.0, centred)
+
+
+class ClickScorer(Scorer, ABC):
+    """An item's vector starts with its title's, which the baseline and retrieval rely on."""
+
+    def __init__(self, titles: TitleVectors, history: int) -> None:
+        self.titles = titles
+        self.history = history
+
+    @abstractmethod
+    def score(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
+        """The latest clicks [B, self.history, D], zeros in front, and [B, C, D] to [B, C]."""
+
+    def embed(self, items: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
+        """The TEXT_FIELDS, [N] each, to [N, D]. `encode` gives the frozen encoder's vectors."""
+        return self.titles(items["title"], encode)
+
+    def query(self, history: tf.Tensor) -> tf.Tensor:
+        """[B, D], whose dot product with the items picks those that are worth scoring."""
+        return tf.reduce_sum(history, axis=1)
+
+    def vectors(self, items: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
+        """As `embed`, but an item with no title is all zeros: padding."""
+        items = {name: tf.strings.strip(texts) for name, texts in items.items()}
+        return tf.where(items["title"][:, None] == "", 0.0, self.embed(items, encode))
+
+    def table(self, context: Context, items: pd.DataFrame) -> np.ndarray:
+        """[N, D]: what the exported `encode` gives, but through the vector cache."""
+
+        def cached(texts: tf.Tensor) -> tf.Tensor:
+            decoded = [text.decode() for text in texts.numpy()]
+            return tf.constant(context.vectors(self.titles.encoder, decoded))
+
+        return self.vectors(text_tensors(items), cached).numpy()
+
+
+def text_tensors(items: pd.DataFrame) -> dict[str, tf.Tensor]:
+    return {name: tf.constant(items[name].tolist(), tf.string) for name in TEXT_FIELDS}

@@ -1,0 +1,62 @@
+"""Scoring every candidate of a log, in batches of bounded size."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from rec_tag.data.clicks.log import ClickLog
+from rec_tag.data.clicks.spans import PAD, Spans
+from rec_tag.metrics.click import ClickOutcome
+from rec_tag.progress import track
+
+# Vectors [B, H, D] and [B, C, D], zeros padding, to scores [B, C].
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+BASELINE_HISTORY = 50
+PAIRS_PER_BATCH = 50_000  # Of a click and a candidate: attention models hold a vector for each.
+MAX_WIDTH = 256
+
+
+def score_log(log: ClickLog, table: np.ndarray, history: int, score: Score) -> np.ndarray:
+    """The scores of all candidates, impression after impression. `table` has a row per item."""
+
+    def vectors(rows: np.ndarray) -> np.ndarray:
+        found = table[rows]
+        found[rows == PAD] = 0
+        return found
+
+    # Candidates don't affect one another, so a long impression is scored in pieces.
+    lengths = log.candidates.lengths
+    owner = np.repeat(np.arange(len(log)), -(-lengths // MAX_WIDTH))
+    first = np.cumsum(lengths) - lengths
+    starts = first[owner] + (np.arange(len(owner)) - np.searchsorted(owner, owner)) * MAX_WIDTH
+    stops = np.minimum(starts + MAX_WIDTH, (first + lengths)[owner])
+    pieces = Spans(log.candidates.flat(), starts, stops)
+
+    scores = np.zeros(len(pieces.values), np.float32)
+    for batch in track(list(_batches(pieces.lengths, history)), "Scoring"):
+        chosen = pieces.take(batch)
+        candidates = chosen.latest(chosen.lengths.max())
+        clicks = log.history.take(owner[batch]).latest(history)
+        scored = np.asarray(score(vectors(clicks), vectors(candidates)))
+        scores[chosen.positions()] = scored[candidates != PAD]
+    return scores
+
+
+def outcome(log: ClickLog, scores: np.ndarray) -> ClickOutcome:
+    return ClickOutcome(log.clicked.flat(), scores, log.candidates.lengths, log.sampled_negatives)
+
+
+def cosine(history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """The no-training baseline: each title's cosine to the mean of the clicked ones."""
+    taste = history.sum(axis=1)
+    taste /= np.maximum(np.linalg.norm(taste, axis=-1, keepdims=True), 1e-12)
+    return np.einsum("bd,bcd->bc", taste, candidates)
+
+
+def _batches(widths: np.ndarray, history: int) -> Iterator[np.ndarray]:
+    widest_first, start = np.argsort(-widths, kind="stable"), 0
+    while start < len(widths):
+        size = np.clip(PAIRS_PER_BATCH // (widths[widest_first[start]] * history), 1, 256)
+        yield widest_first[start : start + size]
+        start += size

@@ -1,0 +1,23 @@
+"""Randomness that depends on the run's seed and a name, and never on what ran before."""
+
+import random
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+
+def generator(seed: int, name: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+@contextmanager
+def seeded_layers(seed: int, name: str) -> Iterator[None]:
+    """Keras seeds each initializer and dropout from Python's generator, so borrow that."""
+    state = random.getstate()
+    random.seed(f"{seed}/{name}")
+    try:
+        yield
+    finally:
+        random.setstate(state)
