@@ -1,0 +1,32 @@
+"""How far scores are from probabilities, and a temperature that brings them closer."""
+
+import numpy as np
+
+# The least probability whose logarithm float32 graphs can take.
+SMALLEST = 1e-37
+
+
+def calibration_error(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """Expected calibration error: the mean gap between score and hit rate, in bins of one width."""
+    scores, right = scores.ravel(), right.ravel()
+    bin_of = np.minimum(scores * bins, bins - 1).astype(int)
+    return float(np.abs(np.bincount(bin_of, scores - right)).sum() / len(scores))
+
+
+def best_temperature(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The T at which softmax(log(probabilities) / T) fits the true classes [N] best.
+
+    Targets are softened as in Platt scaling, so a few rows that are all right give no certainty.
+    """
+    logits = np.log(np.maximum(probabilities, SMALLEST), dtype=np.float64)
+    doubt = 1 / (len(truth) + 2)
+    target = (1 - doubt) * logits[np.arange(len(truth)), truth].mean() + doubt * logits.mean()
+    logits_below_best = logits - logits.max(1, keepdims=True)
+    # The loss is least where the expected logit equals the target's; it falls as T rises.
+    low, high = 1e-2, 1e2
+    for _ in range(20):
+        middle = (low * high) ** 0.5
+        odds = np.exp(logits_below_best / middle)
+        expected = ((odds * logits).sum(1) / odds.sum(1)).mean()
+        low, high = (middle, high) if expected > target else (low, middle)
+    return middle

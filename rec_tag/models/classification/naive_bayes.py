@@ -1,0 +1,46 @@
+"""Naive Bayes. In both its forms the log-odds are linear in the features."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.classification.linear import LinearClassifier
+from rec_tag.tasks.documents.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from rec_tag.text.tfidf import BagOfTerms
+
+
+@register("naive_bayes", task="classification")
+class NaiveBayes(LinearClassifier):
+    """Multinomial or Bernoulli naive Bayes on word n-grams."""
+
+    variant: Literal["multinomial", "bernoulli"] = option(
+        "multinomial", "bernoulli sees only whether a term occurs, whatever --weighting says"
+    )
+    smoothing: float = option(0.1, "added to each term's total in each class", gt=0)
+
+    def fit_bag(self, train: Corpus) -> tuple[BagOfTerms, csr_array]:
+        weighting = "binary" if self.variant == "bernoulli" else self.weighting
+        return LinearClassifier.fit_bag(replace(self, weighting=weighting), train)
+
+    def solve(
+        self, matrix: csr_array, classes: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.naive_bayes import BernoulliNB, MultinomialNB
+
+        learner = BernoulliNB if self.variant == "bernoulli" else MultinomialNB
+        model = learner(alpha=self.smoothing).fit(matrix.astype(np.float64), classes)
+        weights, bias = model.feature_log_prob_, model.class_log_prior_
+        if self.variant == "bernoulli":
+            absent = np.log1p(-np.exp(weights))
+            weights, bias = weights - absent, bias + absent.sum(1)
+        # What all classes share changes no probability, but would cost float32 its precision.
+        return weights - weights.mean(0), bias - bias.mean()

@@ -1,0 +1,32 @@
+"""A linear support vector machine."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.classification.linear import LinearClassifier
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@register("svm", task="classification")
+class Svm(LinearClassifier):
+    """A linear SVM on tf-idf of word n-grams: the baseline to beat."""
+
+    cost: float = option(1.0, "the SVM's C: higher fits the training data more closely", gt=0)
+
+    def solve(
+        self, matrix: csr_array, classes: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.svm import LinearSVC
+
+        svm = LinearSVC(C=self.cost, random_state=seed).fit(matrix, classes)
+        if len(svm.classes_) > 2:
+            return svm.coef_, svm.intercept_
+        signs = np.array([-1, 1])  # Two classes share one margin.
+        return signs[:, None] * svm.coef_, signs * svm.intercept_

@@ -1,0 +1,83 @@
+"""One-versus-rest linear support vector machines."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rec_tag.contracts import Arrays, Context, Split
+from rec_tag.lazy import tf
+from rec_tag.options import option
+from rec_tag.progress import track
+from rec_tag.registry import register
+from rec_tag.tasks.documents.bags import BagOptions
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer, top_tags
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
+
+    from rec_tag.text.linear import SparseLinear
+    from rec_tag.text.tfidf import BagOfTerms
+
+TAGS_PER_CHECKPOINT = 64
+
+
+@register("ovr_svm", task="tagging")
+class OvrSvm(BagOptions, TaggingRecipe):
+    """One linear SVM per tag on tf-idf of word n-grams: the baseline to beat."""
+
+    cost: float = option(1.0, "the SVMs' C: higher fits the training data more closely", gt=0)
+    prune: float = option(0.01, "drop weights that are smaller than this", ge=0)
+
+    def fit(self, context: Context, split: Split[Corpus]) -> SvmScorer:
+        from scipy import sparse
+
+        from rec_tag.text.linear import SparseLinear
+
+        bag, matrix = self.fit_bag(split.train)
+        matrix, labels = matrix.astype(np.float64), split.train.labels.tocsc()
+        seed = int(context.rng("solver").integers(2**31))
+        weights, biases = [], []
+        for first in track(range(0, labels.shape[1], TAGS_PER_CHECKPOINT), "Fitting SVMs"):
+            some = labels[:, first : first + TAGS_PER_CHECKPOINT]
+            fitted = context.once(f"tags from {first}", partial(self.solve, matrix, some, seed))
+            by_tag = fitted["weights"], fitted["terms"], fitted["starts"]
+            weights.append(sparse.csr_array(by_tag, (some.shape[1], bag.size)))
+            biases.append(fitted["bias"])
+        return SvmScorer(bag, SparseLinear(sparse.vstack(weights).T, np.concatenate(biases)))
+
+    def solve(self, matrix: csr_array, labels: csc_array, seed: int) -> Arrays:
+        """The parts of a CSR matrix of weights [tags, terms], and the bias [tags]."""
+        from scipy import sparse
+        from sklearn.svm import LinearSVC
+
+        rows, biases = [], []
+        for tag in range(labels.shape[1]):
+            has_tag = labels[:, [tag]].toarray().ravel() > 0
+            if has_tag.any() and not has_tag.all():
+                svm = LinearSVC(C=self.cost, dual=True, tol=0.01, random_state=seed)
+                weights, bias = svm.fit(matrix, has_tag).coef_, svm.intercept_[0]
+            else:  # Well past the margin, on the only side there is.
+                weights, bias = np.zeros((1, matrix.shape[1])), 3 if has_tag.any() else -3
+            rows.append(sparse.csr_array(weights * (abs(weights) >= self.prune), dtype=np.float32))
+            biases.append(bias)
+        stacked = sparse.vstack(rows, format="csr")
+        return {
+            "weights": stacked.data,
+            "terms": stacked.indices,
+            "starts": stacked.indptr,
+            "bias": np.array(biases, np.float32),
+        }
+
+
+class SvmScorer(TagScorer):
+    """A score is the sigmoid of the margin, so 0.5 is the SVM's own boundary."""
+
+    def __init__(self, bag: BagOfTerms, linear: SparseLinear) -> None:
+        self.bag, self.linear = bag, linear
+
+    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
+        return top_tags(self.linear(self.bag(texts)), k)

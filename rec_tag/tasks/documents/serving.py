@@ -1,0 +1,102 @@
+"""The signatures of a text model, and calling them on a corpus."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rec_tag.contracts import Facts, Scorer, Service
+from rec_tag.lazy import tf
+from rec_tag.tasks.documents.corpus import Corpus, has_title
+
+
+def make_service(
+    answer: Callable[[tf.Tensor, tf.Variable], Mapping[str, tf.Tensor]],
+    scorer: Scorer,
+    data: Corpus,
+    facts: Facts,
+) -> Service:
+    """`answer` maps cleaned texts [B], never none, and the labels' names to the outputs."""
+    from rec_tag.text.batches import STRINGS
+    from rec_tag.text.cleaning import MAX_CHARACTERS, clean, join_columns
+
+    layout = data.documents.layout
+    inputs = input_names(layout.text)
+    names = tf.Variable(data.names, trainable=False, name="names")
+    counts = tf.Variable(data.counts, trainable=False, name="counts")
+
+    @tf.function(autograph=False)
+    def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        size = tf.size(text)
+        # Not every op takes an empty batch, so one gets a row, whose answer is dropped.
+        text = tf.concat([text, tf.fill([tf.maximum(1 - size, 0)], "")], axis=0)
+        outputs = answer(clean(text, has_title(layout)), names)
+        return {name: output[:size] for name, output in outputs.items()}
+
+    by_text = serving_default.get_concrete_function(tf.TensorSpec([None], tf.string, "text"))
+
+    @tf.function(autograph=False)
+    def by_column(**columns: tf.Tensor) -> dict[str, tf.Tensor]:
+        return by_text(join_columns([columns[name] for name in inputs]))
+
+    signatures = {
+        "serving_default": by_text,
+        "by_column": by_column.get_concrete_function(**dict.fromkeys(inputs, STRINGS)),
+    }
+    described = {
+        "layout": asdict(layout),
+        "inputs": inputs,
+        "max_characters": MAX_CHARACTERS,
+        "training_rows": len(data),
+    }
+    state = {"names": names, "counts": counts}
+    return Service(signatures, {**described, **facts}, state, parts=scorer)
+
+
+def input_names(columns: Sequence[str]) -> list[str]:
+    """The inputs of `by_column`: the columns' names, as far as a SavedModel can spell them."""
+    names = [re.sub("[^a-z0-9]+", "_", column.lower()).strip("_") for column in columns]
+    # TF Serving would take an input whose name ends in _bytes for binary data.
+    usable = all(name[:1].isalpha() and not name.endswith("_bytes") for name in names)
+    if usable and len(set(names)) == len(names):
+        return names
+    return [f"column_{number}" for number, _ in enumerate(columns, 1)]
+
+
+def label_names(service: Service) -> tuple[str, ...]:
+    return tuple(name.decode() for name in service.state["names"].numpy())
+
+
+def call_service(
+    service: Service, data: Corpus, keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
+) -> list[np.ndarray]:
+    """Score `data`. `keep` picks arrays from each batch's outputs, which come back joined."""
+    from rec_tag.text.batches import map_by_length, text_lengths
+
+    texts = np.array(data.documents.joined(), object)
+
+    def call(rows: np.ndarray) -> Sequence[Any]:
+        outputs = service.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))
+        return keep({name: output.numpy() for name, output in outputs.items()})
+
+    return map_by_length(call, text_lengths(texts), "Scoring")
+
+
+def call_scorer(score: Callable[[tf.Tensor], Any], texts: np.ndarray) -> Any:
+    """Run a Scorer's method on many cleaned texts. Its tensors come back as whole arrays."""
+    from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
+
+    traced = tf.function(lambda batch: score(batch), autograph=False).get_concrete_function(STRINGS)
+
+    def call(rows: np.ndarray) -> list[np.ndarray]:
+        outputs = tf.nest.flatten(traced(tf.constant(texts[rows], tf.string)))
+        return [output.numpy() for output in outputs if output is not None]
+
+    arrays = iter(map_by_length(call, text_lengths(texts), "Scoring"))
+    return tf.nest.map_structure(
+        lambda output: None if output is None else next(arrays), traced.structured_outputs
+    )

@@ -1,0 +1,1 @@
+"""Several tags a text."""

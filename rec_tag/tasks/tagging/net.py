@@ -1,0 +1,66 @@
+"""The base of the nets that tag."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rec_tag.lazy import keras, tf
+from rec_tag.metrics.tagging import DEPTH
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.nets import DocumentNet, Sizes, TokenOptions
+from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer, top_tags
+
+if TYPE_CHECKING:
+    from rec_tag.text.features import Featurizer
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggingNet(TokenOptions, TagOptions, DocumentNet):
+    """One sigmoid per tag. A subclass gives `build`, from token ids [B, T] to logits [B, tags]."""
+
+    monitored = "ndcg@5"
+
+    def prior(self, train: Corpus) -> np.ndarray:
+        rates = (train.counts + 1) / (len(train) + 2)
+        return np.log(rates / (1 - rates))
+
+    def targets(self, labels: tf.Tensor, sizes: Sizes) -> Any:
+        """[B, tags] of zeros and ones."""
+        places = tf.cast(tf.where(labels >= 0), tf.int32)
+        pairs = tf.stack([places[:, 0], tf.gather_nd(labels, places)], axis=1)
+        return tf.scatter_nd(
+            pairs, tf.ones(tf.shape(pairs)[0]), [tf.shape(labels)[0], sizes.labels]
+        )
+
+    def loss(self, net: keras.Model, inputs: Any, targets: Any) -> tf.Tensor:
+        logits = net(inputs, training=True)
+        return tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits), axis=1)
+
+    def rank(self, net: keras.Model, inputs: Any, k: int) -> Ranking:
+        """Serving and early stopping both go through this."""
+        return top_tags(net(inputs, training=False), k)
+
+    def measure(self, net: keras.Model, inputs: Any, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
+        k = min(DEPTH, sizes.labels)
+        tags = self.rank(net, inputs, k).tags
+        hits = tf.reduce_any(tags[:, :, None] == labels[:, None, :], axis=2) & (tags >= 0)
+        ideal = tf.sequence_mask(tf.maximum(tf.math.count_nonzero(labels >= 0, axis=1), 1), k)
+        discounts = (1 / np.log2(np.arange(k) + 2)).astype(np.float32)
+        gains = [tf.reduce_sum(tf.where(flags, discounts, 0.0), axis=1) for flags in (hits, ideal)]
+        return gains[0] / gains[1]
+
+    def scorer(self, net: keras.Model, features: Featurizer) -> TagScorer:
+        return _NetScorer(self, net, features)
+
+
+class _NetScorer(TagScorer):
+    def __init__(self, recipe: TaggingNet, net: keras.Model, features: Featurizer) -> None:
+        self.recipe, self.net, self.features = recipe, net, features
+
+    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
+        from rec_tag.text.features import padded
+
+        return self.recipe.rank(self.net, padded(self.features(texts)), k)

@@ -1,0 +1,139 @@
+"""The tagging task: how many tags to keep, the signatures' outputs, and the metrics."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Context, Facts, Outcome, Service, Split
+from rec_tag.data.reading import Reading
+from rec_tag.data.text_samples import tagging_sample
+from rec_tag.errors import OptionError
+from rec_tag.lazy import tf
+from rec_tag.metrics.tagging import DEPTH, Cuts, TaggingOutcome, find_hits, inverse_propensities
+from rec_tag.progress import log
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.serving import call_scorer, call_service, make_service
+from rec_tag.tasks.documents.task import DocumentTask
+from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
+
+
+class TaggingTask(DocumentTask):
+    name = "tagging"
+    metric = "precision@1"
+    headline = ("precision@1", "recall@5", "ndcg@5", "psp@5", "set_f1")
+    reading_options = ("text", "target", "id", "tag_separator", "encoding")
+    real_data_hint = (
+        "For real data, give --data a table with the columns text and tags, or a Stack Exchange "
+        "dump from https://archive.org/details/stackexchange."
+    )
+    multi_label = True
+
+    def sample(self) -> Corpus:
+        return self.read(tagging_sample(), Reading())
+
+    def calibrate(
+        self, context: Context, recipe: object, scorer: TagScorer, split: Split[Corpus]
+    ) -> Facts:
+        """A tag is kept if it reaches `threshold` or is among the first `min_tags`.
+
+        With no threshold, the model's own count decides.
+        """
+        options = _options(recipe)
+        if options.threshold is not None:
+            return {"threshold": options.threshold, "min_tags": 0}
+        k = min(options.max_tags, len(split.train.names))
+        if options.min_precision is None and _counts_for_itself(scorer, k):
+            return {"threshold": None, "min_tags": 0}
+
+        ranking = call_scorer(lambda texts: scorer.rank(texts, k), split.valid.texts)
+        truth = split.valid.with_all_names().labels
+        hits, sizes = find_hits(ranking.tags, truth), np.diff(truth.indptr)
+        if options.min_precision is None:
+            threshold = Cuts.of(ranking.scores, hits, sizes, keep=1).best_f1()
+            log.info(f"Keeping the best tag, and others from a score of {threshold:.3f}.")
+            return {"threshold": threshold, "min_tags": 1}
+        threshold = _precise_threshold(Cuts.of(ranking.scores, hits, sizes), options.min_precision)
+        return {"threshold": threshold, "min_tags": 0}
+
+    def serve(
+        self, context: Context, recipe: object, scorer: TagScorer, data: Corpus, tuned: Facts
+    ) -> Service:
+        from rec_tag.text.cleaning import is_blank
+
+        k = min(_options(recipe).max_tags, len(data.names))
+
+        def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
+            tags, scores, count = scorer.rank(texts, k)
+            if tuned["threshold"] is not None:
+                count = tf.maximum(_count(scores >= tuned["threshold"]), tuned["min_tags"])
+            given = (tags >= 0) & ~is_blank(texts)[:, None]
+            tags = tf.where(given, tf.gather(names, tf.maximum(tags, 0)), "")
+            return {
+                "tags": tf.ensure_shape(tags, [None, k]),
+                "scores": tf.ensure_shape(tf.where(given, scores, 0.0), [None, k]),
+                "count": tf.minimum(count, _count(given)),
+            }
+
+        return make_service(answer, scorer, data, {**tuned, "max_tags": k, "tags": len(data.names)})
+
+    def predict(self, service: Service, data: Corpus, top_k: int | None) -> pd.DataFrame:
+        if top_k and service.facts["max_tags"] < min(top_k, service.facts["tags"]):
+            raise OptionError(
+                f"--top-k can't be {top_k}: this model ranks {service.facts['max_tags']} tags. "
+                "Train it with a higher --max-tags."
+            )
+
+        def keep(outputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+            counts = (outputs["tags"][:, :top_k] != b"").sum(1) if top_k else outputs["count"]
+            rows = list(enumerate(counts))
+            tags = ([tag.decode() for tag in outputs["tags"][row, :n]] for row, n in rows)
+            scores = (outputs["scores"][row, :n].tolist() for row, n in rows)
+            return [np.fromiter(tags, object), np.fromiter(scores, object)]
+
+        tags, scores = call_service(service, data, keep)
+        return pd.DataFrame({"id": data.documents.ids, "tags": tags, "scores": scores})
+
+    def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
+        truth = self.truth(service, data)
+        numbers = pd.Index(service.state["names"].numpy())
+
+        def keep(outputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+            tags = numbers.get_indexer(outputs["tags"].ravel()).astype(np.int32)
+            return [tags.reshape(outputs["tags"].shape), outputs["count"]]
+
+        ranked, kept = call_service(service, truth, keep)
+        ranked = ranked[:, : max(DEPTH, kept.max())]
+        counts, rows = service.state["counts"].numpy(), service.facts["training_rows"]
+        weights = inverse_propensities(np.pad(counts, (0, len(truth.names) - len(counts))), rows)
+
+        usual = max(round(counts.sum() / rows), 1)
+        frequent = np.tile(np.argsort(-counts, kind="stable")[: max(DEPTH, usual)], (len(truth), 1))
+        baseline = TaggingOutcome.of(frequent, np.full(len(truth), usual), truth.labels, weights)
+        outcome = TaggingOutcome.of(ranked, kept, truth.labels, weights)
+        return outcome, {"most frequent tags": baseline}
+
+
+def _options(recipe: object) -> TagOptions:
+    return recipe if isinstance(recipe, TagOptions) else TagOptions()
+
+
+def _count(flags: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(flags, tf.int32), axis=1)
+
+
+def _counts_for_itself(scorer: TagScorer, k: int) -> bool:
+
+    return scorer.rank(tf.constant([""]), k).count is not None
+
+
+def _precise_threshold(cuts: Cuts, target: float) -> float:
+    threshold = cuts.lowest_with_precision(target)
+    if threshold is None:
+        log.warning(
+            f"No threshold reaches a precision of {target} on validation data, so the model will "
+            "keep next to no tags. Lower --min-precision, or predict with --top-k."
+        )
+        return (float(cuts.thresholds[0]) + 1) / 2
+    log.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
+    return threshold

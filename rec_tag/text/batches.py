@@ -1,0 +1,49 @@
+"""Running a graph over many texts, a bounded amount at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.progress import track
+
+Texts = Sequence[str] | np.ndarray
+STRINGS = tf.TensorSpec([None], tf.string)
+
+
+def text_lengths(texts: Texts) -> np.ndarray:
+    return np.fromiter(map(len, texts), np.int64, len(texts))
+
+
+def cut_batches(lengths: np.ndarray, rows: int, characters: int) -> list[slice]:
+    """Consecutive batches within both limits. A text longer than `characters` goes alone."""
+    ends = np.append(0, lengths.cumsum())
+    batches, start = [], 0
+    while start < len(lengths):
+        fitting = int(np.searchsorted(ends, ends[start] + characters, side="right")) - 1
+        batches.append(slice(start, min(max(fitting, start + 1), start + rows)))
+        start = batches[-1].stop
+    return batches
+
+
+def map_texts(function: Callable[[tf.Tensor], Any], texts: Texts, label: str) -> Iterator[Any]:
+    """The results of a cheap graph function, batch by batch, in the order of `texts`."""
+    traced = tf.function(function, autograph=False).get_concrete_function(STRINGS)
+    batches = cut_batches(text_lengths(texts), rows=20_000, characters=500_000)
+    for batch in track(batches or [slice(0)], label):
+        yield traced(tf.constant(texts[batch], tf.string))
+
+
+def map_by_length(
+    function: Callable[[np.ndarray], Sequence[Any]], lengths: np.ndarray, label: str
+) -> list[np.ndarray]:
+    """Call a costly `function` on the row numbers of texts of like length, which need no padding.
+
+    It returns several arrays with a row per text. They come back whole, in the texts' own order.
+    """
+    order = np.argsort(lengths, kind="stable")
+    batches = cut_batches(lengths[order], rows=256, characters=200_000) or [slice(0)]
+    results = [function(order[batch]) for batch in track(batches, label)]
+    back = np.argsort(order)
+    return [np.concatenate(parts)[back] for parts in zip(*results, strict=True)]

@@ -1,0 +1,137 @@
+"""Bags of n-grams. One graph makes both the training matrix and the features that are served."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from rec_tag.text.batches import Texts, map_texts
+from rec_tag.text.cleaning import first_line
+from rec_tag.text.words import HashIndex, hash_terms, split_words
+
+FEW_TEXTS = 1000
+
+
+class _Counts(NamedTuple):
+    """The terms of a batch. The last three have an entry per distinct term of each text."""
+
+    batch_size: tf.Tensor
+    hashes: tf.Tensor  # Of the batch's distinct terms.
+    rows: tf.Tensor
+    terms: tf.Tensor  # Places in `hashes`.
+    counts: tf.Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """One kind of feature. `tfidf` is sublinear, and scales each text's vector to length 1."""
+
+    unit: Literal["word", "character"] = "word"  # Character n-grams stay inside " word ".
+    ngrams: tuple[int, int] = (1, 2)  # The shortest and the longest.
+    title_only: bool = False
+    weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
+    scale: float = 1.0  # Multiplies the values, to weigh one kind against another.
+    min_texts: int | None = None  # A term must be in so many: 2, or 1 below FEW_TEXTS.
+    max_terms: int = 2_000_000  # The most frequent stay.
+
+    def count(self, texts: tf.Tensor) -> _Counts:
+        words = split_words(first_line(texts) if self.title_only else texts)
+        widths = list(range(self.ngrams[0], self.ngrams[1] + 1))
+        if self.unit == "word":
+            grams = tf.strings.ngrams(words, widths)
+            hashes, terms = tf.unique(hash_terms(grams.values))
+            rows = grams.value_rowids()
+        else:  # Each distinct word is spelled out once.
+            distinct, which = tf.unique(words.values)
+            letters = tf.strings.unicode_split(" " + distinct + " ", "UTF-8")
+            grams = tf.strings.ngrams(letters, widths, separator="")
+            hashes, terms = tf.unique(hash_terms(grams.values))
+            by_word = tf.gather(grams.with_values(terms), which)
+            terms, rows = by_word.values, tf.gather(words.value_rowids(), by_word.value_rowids())
+        width = tf.size(hashes, tf.int64) + 1
+        pairs, _, counts = tf.unique_with_counts(rows * width + tf.cast(terms, tf.int64))
+        rows, terms = tf.cast(pairs // width, tf.int32), tf.cast(pairs % width, tf.int32)
+        return _Counts(tf.size(texts), hashes, rows, terms, counts)
+
+
+class BagOfTerms(tf.Module):
+    """Cleaned texts to sparse vectors, with the columns of each kind of term side by side."""
+
+    def __init__(self, blocks: Sequence[_Block]) -> None:
+        super().__init__()
+        self.blocks = list(blocks)
+        self.size = sum(block.size for block in blocks)
+
+    @classmethod
+    def fit(cls, texts: Texts, *kinds: Terms) -> tuple[BagOfTerms, sparse.csr_array]:
+        """The bag, and `bag.matrix(texts)`. Nothing in it is random, so it needs no checkpoint."""
+        blocks, matrices = [], []
+        for kind in kinds:
+            batches = list(map_texts(kind.count, texts, "Counting terms"))
+            blocks.append(block := _Block(kind, batches, len(texts)))
+            batches.reverse()  # Each is freed once it is weighed.
+            matrices.append(_stack(block.weigh(batches.pop()) for _ in range(len(batches))))
+        return cls(blocks), sparse.hstack(matrices, format="csr")
+
+    def __call__(self, texts: tf.Tensor) -> tf.SparseTensor:
+        """[B] to [B, size]."""
+        return tf.sparse.reorder(self._unordered(texts))
+
+    def matrix(self, texts: Texts) -> sparse.csr_array:
+        """[N, size] float32."""
+        return _stack(map_texts(self._unordered, texts, "Counting terms"))
+
+    def _unordered(self, texts: tf.Tensor) -> tf.SparseTensor:
+        indices, values, offset = [], [], 0
+        for block in self.blocks:
+            part = block.weigh(block.kind.count(texts))
+            indices.append(part.indices + tf.constant([0, offset], tf.int64))
+            values.append(part.values)
+            offset += block.size
+        shape = [tf.size(texts, tf.int64), self.size]
+        return tf.SparseTensor(tf.concat(indices, 0), tf.concat(values, 0), shape)
+
+
+class _Block(tf.Module):
+    """The columns of one kind of term."""
+
+    def __init__(self, kind: Terms, batches: Sequence[_Counts], texts: int) -> None:
+        super().__init__()
+        hashes, which = np.unique(np.concatenate([b.hashes for b in batches]), return_inverse=True)
+        spread = np.bincount(which, np.concatenate([np.bincount(b.terms) for b in batches]))
+        kept = np.flatnonzero(spread >= (kind.min_texts or (1 if texts < FEW_TEXTS else 2)))
+        kept = np.sort(kept[np.argsort(-spread[kept], kind="stable")[: kind.max_terms]])
+        self.kind = kind
+        self.size = max(len(kept), 1)  # Libraries refuse a matrix with no column.
+        self.index = HashIndex(hashes[kept])
+        idf = np.ones(self.size, np.float32)
+        idf[: len(kept)] += np.log((1 + texts) / (1 + spread[kept]))
+        self.idf = tf.Variable(idf, trainable=False, name="idf")
+
+    def weigh(self, batch: _Counts) -> tf.SparseTensor:
+        columns = tf.gather(self.index(batch.hashes), batch.terms)
+        known = tf.where(columns >= 0)[:, 0]
+        rows, columns = tf.gather(batch.rows, known), tf.gather(columns, known)
+        values = tf.cast(tf.gather(batch.counts, known), tf.float32)
+        if self.kind.weighting == "binary":
+            values = tf.ones_like(values)
+        elif self.kind.weighting == "tfidf":
+            values = (1 + tf.math.log(values)) * tf.gather(self.idf, columns)
+            squares = tf.math.unsorted_segment_sum(values**2, rows, batch.batch_size)
+            values /= tf.gather(tf.sqrt(squares), rows)
+        indices = tf.stack([tf.cast(rows, tf.int64), columns], axis=1)
+        shape = [tf.cast(batch.batch_size, tf.int64), self.size]
+        return tf.SparseTensor(indices, values * self.kind.scale, shape)
+
+
+def _stack(batches: Iterable[tf.SparseTensor]) -> sparse.csr_array:
+    def as_csr(batch: tf.SparseTensor) -> sparse.csr_array:
+        places = tuple(batch.indices.numpy().T.astype(np.int32))
+        return sparse.csr_array((batch.values.numpy(), places), tuple(batch.dense_shape.numpy()))
+
+    return sparse.vstack([as_csr(batch) for batch in batches], format="csr")

@@ -1,0 +1,175 @@
+"""Texts to token ids, and the embedding that goes with those ids."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.errors import OptionError
+from rec_tag.progress import log
+from rec_tag.text.batches import Texts, map_texts
+from rec_tag.text.embeddings import EncoderStates, TokenEmbedding
+from rec_tag.text.encoder import Encoder
+from rec_tag.text.tokenizer import WordPieceTokenizer
+from rec_tag.text.word_vectors import read_word_vectors
+from rec_tag.text.words import HashIndex, hash_terms, split_words
+
+DEVIATION = 0.3  # Of every table's starting values.
+MAX_TRAINED_ROWS = 40_000
+_BYTES_PER_TOKEN = 32  # More than any language needs.
+
+Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
+
+
+class Vocabulary:
+    """Ids run from 1 to `size` - 1; 0 is left for padding."""
+
+    size: int
+    dimensions: int
+    max_tokens: int
+    unknown_id: int
+
+    def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """[B] to [B, (1 to max_tokens)] int32. A text with no token gets the unknown one."""
+        ids = self.tokenize(_start(texts, self.max_tokens))[:, : self.max_tokens]
+        fillers = tf.cast(ids.row_lengths() == 0, tf.int64)
+        unknowns = tf.fill([tf.reduce_sum(fillers)], self.unknown_id)
+        return tf.concat([ids, tf.RaggedTensor.from_row_lengths(unknowns, fillers)], axis=1)
+
+    def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """The ids of all the tokens, however many or few."""
+        raise NotImplementedError
+
+    def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
+        """A new layer from ids [..., T] to vectors [..., T, dimensions]."""
+        raise NotImplementedError
+
+
+class TableVocabulary(Vocabulary):
+    """Numbers the rows of `table` by their frequency in `texts`, and trains those that occur."""
+
+    unknown_id = 1
+
+    def __init__(
+        self, find_rows: Tokenize, table: np.ndarray, unknown: int, texts: Texts, max_tokens: int
+    ) -> None:
+        def rows_read(batch: tf.Tensor) -> tf.Tensor:
+            return find_rows(_start(batch, max_tokens))[:, :max_tokens].values
+
+        counts = np.zeros(len(table), np.int64)
+        for rows in map_texts(rows_read, texts, "Counting tokens"):
+            counts += np.bincount(rows, minlength=len(table))
+        counts[unknown] = counts.max() + 1
+        order = np.argsort(-counts, kind="stable")
+        self.find_rows = find_rows
+        self.id_of_row = tf.Variable(np.argsort(order).astype(np.int32) + 1, trainable=False)
+        self.table = np.pad(table[order], [(1, 0), (0, 0)]).astype(np.float32)
+        self.trained_rows = 1 + min(int(np.count_nonzero(counts)), MAX_TRAINED_ROWS)
+        self.size, self.dimensions = self.table.shape
+        self.max_tokens = max_tokens
+
+    def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        rows = self.find_rows(texts)
+        return rows.with_values(tf.gather(self.id_of_row, rows.values))
+
+    def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
+        trained, frozen = np.split(self.table, [self.trained_rows])
+        layer = TokenEmbedding(len(trained), len(frozen), self.dimensions, mask_zero=mask_zero)
+        layer.set_weights([trained, frozen])
+        return layer
+
+
+class EncoderVocabulary(Vocabulary):
+    """An encoder's own tokens, embedded as its frozen token vectors."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.size, self.dimensions = len(encoder.tokenizer.vocabulary) + 1, encoder.dimensions
+        self.max_tokens = encoder.max_tokens
+        self.unknown_id = encoder.tokenizer.unknown_id + 1
+
+    def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        return self.encoder.tokenizer(texts) + 1
+
+    def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
+        return EncoderStates(self.encoder, mask_zero=mask_zero)
+
+
+def word_pieces(encoder: Encoder, texts: Texts, max_tokens: int) -> Vocabulary:
+    """The encoder's table, grown so that it can spell the frequent characters of `texts`."""
+    tokenizer, table = encoder.tokenizer, _standardised(encoder.word_table())
+    if isinstance(tokenizer, WordPieceTokenizer):
+        words = tokenizer.words
+        characters, counts = _count(
+            lambda batch: tf.strings.unicode_decode(words(batch).values, "UTF-8").values,
+            texts,
+            max_tokens,
+        )
+        known = set(tokenizer.vocabulary)
+        pieces = (start + chr(code) for code in characters[counts > 1] for start in ("", "##"))
+        added = [piece for piece in pieces if piece not in known]
+        tokenizer = WordPieceTokenizer(
+            tokenizer.vocabulary + added, tokenizer.lower_case, tokenizer.strip_accents
+        )
+        table = np.concatenate([table, _random(len(added), table.shape[1])])
+    return TableVocabulary(tokenizer, table, tokenizer.unknown_id, texts, max_tokens)
+
+
+def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabulary:
+    """Words, with `vectors` from a GloVe or word2vec file, or random ones of that size."""
+    seen, counts = _count(lambda batch: hash_terms(split_words(batch).values), texts, max_tokens)
+    frequent = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), MAX_TRAINED_ROWS)]
+    if isinstance(vectors, int):
+        hashes = np.sort(seen[frequent])
+        table = _random(len(hashes) + 1, vectors)
+    else:
+        listed, pretrained = read_word_vectors(vectors, seen)
+        covered = np.isin(seen, listed)
+        if not covered.any():
+            raise OptionError(f"{vectors} has none of the texts' words. Try --embeddings random.")
+        log.info(
+            f"{vectors} covers {covered.mean():.1%} of the distinct words, "
+            f"and {counts[covered].sum() / counts.sum():.1%} of all words."
+        )
+        hashes = np.union1d(listed, seen[frequent])
+        table = _random(len(hashes) + 1, pretrained.shape[1])
+        table[np.searchsorted(hashes, listed) + 1] = _standardised(pretrained)
+    index = HashIndex(hashes)
+
+    def find_rows(batch: tf.Tensor) -> tf.RaggedTensor:
+        words = split_words(batch)
+        return words.with_values(index(hash_terms(words.values)) + 1)
+
+    return TableVocabulary(find_rows, table, 0, texts, max_tokens)
+
+
+def _start(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
+    start = tf.strings.substr(texts, 0, max_tokens * _BYTES_PER_TOKEN)
+    return tf.strings.unicode_transcode(start, "UTF-8", "UTF-8", errors="ignore")
+
+
+def _count(
+    units: Callable[[tf.Tensor], tf.Tensor], texts: Texts, max_tokens: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers that `units` finds at the start of the texts, and their counts."""
+    parts = list(
+        map_texts(
+            lambda batch: tf.unique_with_counts(units(_start(batch, max_tokens)))[::2],
+            texts,
+            "Counting tokens",
+        )
+    )
+    values, counts = map(np.concatenate, zip(*parts, strict=True))
+    distinct, which = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(which, counts)
+
+
+def _standardised(table: np.ndarray) -> np.ndarray:
+    centred = table - table.mean(0)
+    return centred * (DEVIATION / (centred.std() or 1))
+
+
+def _random(rows: int, dimensions: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((rows, dimensions), np.float32) * DEVIATION
