@@ -15,7 +15,7 @@ _CLASSES = ("label", "class")
 
 
 def expected_names(reading: Reading, trained: Layout | None) -> set[str]:
-    chosen = [reading] if trained is None else [reading, trained]
+    chosen: list[Reading | Layout] = [reading, trained] if trained else [reading]
     names = [name for each in chosen for name in (*each.text, each.target, each.id) if name]
     return {"id", "title", *_BODIES, *_TAGS, *_CLASSES, *names}
 
@@ -31,7 +31,7 @@ def find_columns(
     text = tuple(_require(table, name, "--text") for name in reading.text)
     text = text or _default_text(table, trained)
     usual = (*_TAGS, *_CLASSES) if multi_label else (*_CLASSES, *_TAGS)
-    target = find("--target", reading.target, trained and trained.target, *usual)
+    target = find("--target", reading.target, trained.target if trained else None, *usual)
     if not trained and not target:
         raise _missing(table, "no column of tags or classes", "--target")
     if target in text or len(set(text)) < len(text):
@@ -39,7 +39,7 @@ def find_columns(
             f"A column of {table.name} is used twice: the text is {', '.join(text)} and the "
             f"target is {target}. Name different columns with --text and --target."
         )
-    return Layout(text, target, find("--id", reading.id, trained and trained.id, "id"))
+    return Layout(text, target, find("--id", reading.id, trained.id if trained else None, "id"))
 
 
 def fit_to_trained(table: Table, found: Sequence[str], trained: Layout) -> list[list[str]]:

@@ -12,7 +12,7 @@ from rec_tag.errors import DataError, OptionError
 Lines: TypeAlias = Iterator[tuple[int, str]]
 
 # The decoder works ahead of the reader. Marking bad bytes lets the error name their line.
-codecs.register_error("rec_tag.nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error("rec_tag.nul", lambda error: ("\0", error.end))
 
 
 def numbered_lines(stream: IO[bytes], name: str, encoding: str) -> Lines:
