@@ -89,7 +89,8 @@ class Corpus:
         """For each label of each row, its row and its place among the sorted spellings."""
         labels = self.documents.labels or []
         rows = np.repeat(np.arange(len(labels), dtype=np.int32), list(map(len, labels)))
-        return rows, *pd.factorize(np.fromiter(chain.from_iterable(labels), object), sort=True)
+        which, spellings = pd.factorize(np.fromiter(chain.from_iterable(labels), object), sort=True)
+        return rows, which, spellings
 
 
 def has_title(layout: Layout) -> bool:

@@ -87,7 +87,7 @@ class TokenOptions:
 class DocumentNet(NetOptions, Recipe[Corpus]):
     """A net on features of the text. In training a batch is the pair (inputs, targets).
 
-    `labels`, below, is [B, n] int32: each row's label numbers, ascending, padded with -1.
+    `labels`, below, is [B, n] int32: each row's label numbers, ascending, then one or more -1.
     """
 
     monitored: ClassVar[str]  # The name of what `measure` gives.

@@ -32,14 +32,15 @@ class Rows:
         )
 
     def take(self, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:
-        """The net's inputs, and the labels padded with -1."""
-        labels = tf.gather(self.labels, rows)
-        width = tf.maximum(labels.bounding_shape(1), 1)
-        return self.features.take(rows), labels.to_tensor(-1, shape=[None, width])
+        """The net's inputs, and the labels padded with at least one -1."""
+        labels = tf.gather(self.labels, rows).to_tensor(-1)
+        return self.features.take(rows), tf.pad(labels, [[0, 0], [0, 1]], constant_values=-1)
 
     def specs(self) -> Any:
-        rows = tf.data.Dataset.range(1).batch(2)
-        return rows.map(lambda batch: self.take(batch)).element_spec
+        """The types and shapes of what `take` gives, for any rows."""
+        take = tf.function(lambda rows: self.take(rows), autograph=False)
+        outputs = take.get_concrete_function(tf.TensorSpec([None], tf.int64)).structured_outputs
+        return tf.nest.map_structure(tf.type_spec_from_value, outputs)
 
     def shuffled(self, rng: np.random.Generator, batch_size: int) -> Arrays:
         """One epoch, in batches of rows that are alike in length."""

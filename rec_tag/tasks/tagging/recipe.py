@@ -15,7 +15,7 @@ from rec_tag.tasks.documents.corpus import Corpus
 class Ranking(NamedTuple):
     tags: tf.Tensor  # [B, k] int32 label numbers, best first. -1 fills a row that has fewer.
     scores: tf.Tensor  # [B, k] from 0 to 1, never rising along a row.
-    count: tf.Tensor | None = None  # [B] int32, from a model with its own rule of what to keep.
+    kept: tf.Tensor | None = None  # [B] int32 counts, from a model with its own rule for them.
 
 
 class TagScorer(Scorer):

@@ -123,8 +123,8 @@ def _count(flags: tf.Tensor) -> tf.Tensor:
 
 
 def _counts_for_itself(scorer: TagScorer, k: int) -> bool:
-
-    return scorer.rank(tf.constant([""]), k).count is not None
+    ranking = call_scorer(lambda texts: scorer.rank(texts, k), np.array([""], object))
+    return ranking.kept is not None
 
 
 def _precise_threshold(cuts: Cuts, target: float) -> float:
