@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -130,7 +131,11 @@ def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:
     """A BERT by hub name or folder. Loading one again shares its weights."""
     name = str(name_or_folder)
     folder = pretrained.locate(name)
-    return _encoder(name, _read_model(folder, pretrained.stamp(folder)), max_tokens)
+    # The shared weights must not belong to the caller's graph or distribution strategy. Both are
+    # set per thread, and TensorFlow has no public way to step out of a strategy's scope.
+    with ThreadPoolExecutor(1) as outside:
+        model = outside.submit(_read_model, folder, pretrained.stamp(folder)).result()
+    return _encoder(name, model, max_tokens)
 
 
 @lru_cache(maxsize=4)
@@ -146,15 +151,14 @@ def _read_model(folder: Path, stamp: object) -> _Model:
     """`stamp` is here for the cache to notice changed files."""
     config = pretrained.read_settings(pretrained.BertConfig, folder / pretrained.CONFIG)
     pooling = pretrained.read_settings(pretrained.Pooling, folder / pretrained.POOLING)
-    with tf.init_scope():  # The model outlives any function that is being traced.
-        tokenizer = read_tokenizer(folder)
-        try:
-            bert = Bert(config, pretrained.read_weights(folder))
-        except KeyError as error:
-            raise OptionError(
-                f"{folder / pretrained.WEIGHTS} lacks {error}, so it is not the BERT that "
-                f"{pretrained.CONFIG} describes."
-            ) from error
+    tokenizer = read_tokenizer(folder)
+    try:
+        bert = Bert(config, pretrained.read_weights(folder))
+    except KeyError as error:
+        raise OptionError(
+            f"{folder / pretrained.WEIGHTS} lacks {error}, so it is not the BERT that "
+            f"{pretrained.CONFIG} describes."
+        ) from error
     if len(tokenizer.vocabulary) > bert.words.shape[0]:
         raise OptionError(
             f"The vocabulary in {folder} has {len(tokenizer.vocabulary):,} tokens, but the weights "

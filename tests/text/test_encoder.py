@@ -141,6 +141,12 @@ def test_weights_are_shared_until_the_files_change(tmp_path):
     assert not np.allclose(changed.word_table(), first.word_table())
 
 
+def test_weights_loaded_under_a_strategy_are_plain(tmp_path):
+    with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
+        encoder = load_encoder(str(write_tiny_bert(tmp_path)))
+    assert not isinstance(encoder.bert.words.value, tf.distribute.DistributedValues)
+
+
 def test_unknown_share(encoder):
     assert encoder.unknown_share(["bread 面包", "bread"]) == 0.5
     assert encoder.unknown_share([]) == 0
