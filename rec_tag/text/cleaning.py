@@ -36,7 +36,7 @@ def clean(texts: tf.Tensor, titled: bool) -> tf.Tensor:
     if not titled:
         return _plain(texts)
     bodies = tf.strings.regex_replace(texts, r"^[^\n]*", "", replace_global=False)
-    return tf.strings.join([first_line(texts), _plain(bodies)], "\n")
+    return tf.strings.join([tf.strings.strip(first_line(texts)), _plain(bodies)], "\n")
 
 
 def first_line(texts: tf.Tensor) -> tf.Tensor:

@@ -4,15 +4,20 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-# Scripts that put no spaces between words, and emoji: each character counts as a word.
-_SINGLE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]\pM*"
-# Case folding leaves no capitals, so they can stand in for the signs that belong to a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Case folding leaves no capitals, so they can stand in for signs that must not be dropped.
 _STEPS = (
-    (_SINGLE, r" \0 "),
     (r"([a-z])#\B", r"\1S "),
     (r"([a-z])\+\+", r"\1P "),
-    (r"""(^|[\s(\["'/,“‘])\.([a-z])""", r" D\2"),
-    (r"[^\pL\pN\pM\p{So} ]+", " "),
+    (rf"""(^|[\s(\["'/,“‘{_UNSPACED}])\.([a-z])""", r"\1D\2"),
+    # In unspaced scripts only marks and the rare space show where phrases end, so they are Kept.
+    (rf"([{_UNSPACED}]) ", r"\1_"),
+    (rf"([{_UNSPACED}])(\pP)", r"\1 K\2 "),
+    (rf"(\pP)([{_UNSPACED}])", r" K\1 \2"),
+    (rf"[{_UNSPACED}\p{{So}}]\pM*", r" \0 "),
+    (r"[^\pL\pN\pM\pP\p{So} ]+", " "),
+    (r"(^|[^K\pP])\pP+", r"\1 "),
+    ("K", ""),
     ("S", "#"),
     ("P", "++"),
     ("D", "."),
@@ -20,7 +25,10 @@ _STEPS = (
 
 
 def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
-    """[B] to [B, (words)], case-folded. `c`, `c#`, `c++`, `net` and `.net` are five words."""
+    """[B] to [B, (words)], case-folded. `c`, `c#`, `c++`, `net` and `.net` are five words.
+
+    Each emoji is a word, and so is each character of a script that puts no spaces between words.
+    """
     texts = tf.ensure_shape(tensorflow_text.case_fold_utf8(texts), [None])
     for pattern, rewrite in _STEPS:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)

@@ -39,9 +39,15 @@ def test_duplicates_stay_together():
     texts = [form.format(n) for n in range(50) for form in ("text {}", " Text  {}")]
     corpus = read(TAGS, [["a"], ["b"]] * 50, texts)
     rng = np.random.default_rng(0)
-    for part in (splitting.validation_rows(corpus, rng, False), splitting.folds(corpus, 5, rng)):
+    for part in (splitting.rows_aside(corpus, 0.1, rng, False), splitting.folds(corpus, 5, rng)):
         assert part.any()
         assert (part[::2] == part[1::2]).all()
+
+
+def test_a_comparison_holds_out_three_tenths_and_forgets_their_own_tags():
+    split = CLASSES.hold_out(read(CLASSES, ["a"] * 70 + ["b"] * 30), 0)
+    assert split.valid.counts.tolist() == [21, 9]
+    assert len(TAGS.hold_out(read(TAGS, [[tag] for tag in "abcdefghij"]), 0).train.names) == 7
 
 
 def test_folds_are_stratified():

@@ -49,7 +49,7 @@ def test_long_text_is_cut_at_a_character():
         ("C#, C++11 (.NET), C and R.", "c# c++ 11 .net c and r"),
         ("The end.Next page#top, 1+1... more", "the end next page top 1 1 more"),
         ("Straße ＣＡＦÉ हिन्दी Привет", "strasse café हिन्दी привет"),
-        ("用Python写代码，好😀", "用 python 写 代 码 好 😀"),
+        ("用C#写.NET代码，《好》 很 好😀", "用 c# 写 .net 代 码 , 《 好 》 很 _ 好 😀"),
         ("?! \u2028", ""),
     ],
 )

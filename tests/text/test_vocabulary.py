@@ -9,7 +9,7 @@ from rec_tag.testing.tiny_bert import write_tiny_bert
 from rec_tag.text import vocabulary
 from rec_tag.text.encoder import load_encoder
 
-TEXTS = ["rye bread 面包", "rye 面包 汤", "bread rye"]
+TEXTS = ["rye bread 面包", "汤 rye 面包", "bread rye"]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_encoder_states_ignore_padding(encoder):
 
 def test_random_embeddings_know_the_frequent_words():
     words = vocabulary.whole_words(TEXTS, 8, vectors=5)
-    assert ids(words, "RYE 汤 oat") == [2, words.unknown_id, words.unknown_id]
+    assert ids(words, "RYE oat 汤") == [2, words.unknown_id, words.unknown_id]
     assert vectors(words, "rye").shape == (2, 5)
 
 
@@ -65,7 +65,7 @@ def test_a_file_of_word_vectors(tmp_path, caplog, header):
         words = vocabulary.whole_words(TEXTS, 8, path)
     np.testing.assert_allclose(vectors(words, "rye oat"), [[0.3, -0.3], [-0.3, 0.3], [0, 0]], 1e-6)
     assert ids(words, "bread") != [words.unknown_id]
-    assert "20.0% of the distinct words, and 30.0% of all" in caplog.text
+    assert "16.7% of the distinct words, and 27.3% of all" in caplog.text
 
 
 @pytest.mark.parametrize(

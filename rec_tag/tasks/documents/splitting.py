@@ -7,21 +7,24 @@ from rec_tag.tasks.documents.corpus import Corpus
 
 VALID_SHARE = 0.1
 MAX_VALID_ROWS = 10_000
+TEST_SHARE = 0.3
 
 
-def validation_rows(corpus: Corpus, rng: np.random.Generator, stratified: bool) -> np.ndarray:
-    """[N] mask of about a tenth of the rows. If `stratified`, no class loses its last text."""
+def rows_aside(
+    corpus: Corpus, share: float, rng: np.random.Generator, stratified: bool
+) -> np.ndarray:
+    """[N] mask of about that share of the rows. If `stratified`, no class loses its last text."""
     group_of, strata = _groups(corpus, stratified)
     places, sizes = _shuffled_places(strata, rng)
     eligible = np.flatnonzero(places > 0)
     if not len(eligible):
         raise DataError(
-            f"{corpus.documents.source} is too small to set validation rows aside: it needs two "
+            f"{corpus.documents.source} is too small to set rows aside: it needs two "
             f"different texts{' of one class' if stratified else ''}. Add rows, or give --valid."
         )
     # Taking groups in this order takes about the same share of every stratum.
     turns = (places - rng.random(len(places))) / sizes
-    wanted = np.clip(round(VALID_SHARE * len(strata)), 1, MAX_VALID_ROWS)
+    wanted = max(round(share * len(strata)), 1)
     return np.isin(group_of, eligible[np.argsort(turns[eligible])[:wanted]])
 
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import replace
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Facts, Service, Split, Task
-from rec_tag.data.documents import Documents, Layout
+from rec_tag.data.documents import Layout
 from rec_tag.data.read_documents import read_documents
 from rec_tag.data.reading import Reading
 from rec_tag.errors import DataError
 from rec_tag.progress import log
+from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import label_names
-from rec_tag.tasks.documents.splitting import validation_rows
 
 
 class DocumentTask(Task[Corpus]):
@@ -38,26 +39,26 @@ class DocumentTask(Task[Corpus]):
                 "needs two. Is --target the right column?"
             )
         if valid is None:
-            chosen = validation_rows(data, np.random.default_rng(seed), not self.multi_label)
-            log.info(f"Set {chosen.sum():,} of {len(data):,} rows aside for validation.")
-            return Split(data.take(~chosen), data.take(chosen))
+            share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))
+            split = self._cut(data, share, seed)
+            log.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
+            return split
         ours, theirs = data.documents.layout.text, valid.documents.layout.text
         if len(ours) != len(theirs):
             raise DataError(
                 f"{valid.documents.source} has the text columns {', '.join(theirs)}, but the "
                 f"training data has {', '.join(ours)}. Name those to read with --text."
             )
-        self.report_overlap(data, valid)
+        _report_overlap(data, valid)
         return Split(
             data, Corpus(replace(valid.documents, layout=data.documents.layout), data.names)
         )
 
-    def report_overlap(self, train: Corpus, other: Corpus) -> None:
-        if shared := int(np.isin(other.groups, train.groups).sum()):
-            log.warning(
-                f"{shared:,} of the {len(other):,} texts in {other.documents.source} are in the "
-                "training data too, so its metrics will be too good."
-            )
+    def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
+        split = self._cut(data, splitting.TEST_SHARE, seed)
+        # A model must not know even the name of a tag that only the test part has.
+        names = tuple(compress(data.names, split.train.counts))
+        return Split(replace(split.train, names=names), replace(split.valid, names=names))
 
     def join(self, split: Split[Corpus]) -> Corpus:
         """Labels keep their numbers; those that only a user's validation data has come last."""
@@ -72,7 +73,7 @@ class DocumentTask(Task[Corpus]):
 
     def truth(self, service: Service, data: Corpus) -> Corpus:
         """The labelled rows, numbered as the model numbers labels. Those it never saw come last."""
-        documents: Documents = data.documents
+        documents = data.documents
         labelled = np.array([bool(labels) for labels in documents.labels or ()], bool)
         if not labelled.any():
             raise DataError(
@@ -87,3 +88,16 @@ class DocumentTask(Task[Corpus]):
         if unseen := len(truth.names) - len(known):
             log.info(f"{unseen:,} labels were never seen in training. They count as misses.")
         return truth
+
+    def _cut(self, data: Corpus, share: float, seed: int) -> Split[Corpus]:
+        rng = np.random.default_rng(seed)
+        aside = splitting.rows_aside(data, share, rng, stratified=not self.multi_label)
+        return Split(data.take(~aside), data.take(aside))
+
+
+def _report_overlap(train: Corpus, other: Corpus) -> None:
+    if shared := int(np.isin(other.groups, train.groups).sum()):
+        log.warning(
+            f"{shared:,} of the {len(other):,} texts in {other.documents.source} are in the "
+            "training data too, so its metrics will be too good."
+        )
