@@ -53,7 +53,8 @@ def fit(
         raise OptionError("resume needs `out`, the folder that the interrupted run was given.")
 
     with progress.shown(verbose):
-        split = read_split(task, source, valid, reading, seed)
+        rows = read_training_data(task, source, reading)
+        split = task.split(rows, None if valid is None else task.read(valid, reading), seed)
         checkpoints = Checkpoints()
         if base is not None:
             checkpoints = Checkpoints.of_run(base, _fingerprint(task, recipe, split, seed), resume)
@@ -86,11 +87,8 @@ def build(model: str, data: Any = None, **options: Any) -> keras.Model:
     entry = lookup(model)
     task = TASKS[entry.task]
     reading_options, model_options = part_options(options)
-    recipe = entry.configure(model_options)
     source, reading = source_and_reading(task, data, reading_options)
-    if source is None:
-        return recipe.untrained(task.sample())
-    return recipe.untrained(task.read(task.companions(source)[0], reading))
+    return entry.configure(model_options).untrained(read_training_data(task, source, reading))
 
 
 def part_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -100,15 +98,13 @@ def part_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
     return reading, {name: value for name, value in options.items() if name not in names}
 
 
-def read_split(task: Task, source: Any, valid: Any, reading: Reading, seed: int) -> Split:
-    if source is None:
-        if reading.items is not None or reading != Reading():
-            raise OptionError("There are options for reading data, but no data. Add --data.")
-        log.info("No data was given, so this trains on a built-in generated sample.")
-        data = task.sample()
-    else:
-        data = task.read(task.companions(source)[0], reading)
-    return task.split(data, None if valid is None else task.read(valid, reading), seed)
+def read_training_data(task: Task, source: Any, reading: Reading) -> Any:
+    if source is not None:
+        return task.read(task.companions(source)[0], reading)
+    if reading.items is not None or reading != Reading():
+        raise OptionError("There are options for reading data, but no data. Add --data.")
+    log.info("No data was given, so this trains on a built-in generated sample.")
+    return task.sample()
 
 
 def learn(

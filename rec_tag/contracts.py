@@ -142,6 +142,7 @@ class Task(ABC, Generic[Data]):
     headline: ClassVar[tuple[str, ...]]  # The metrics that tables show.
     reading_options: ClassVar[tuple[str, ...]]  # The fields of `Reading` that apply.
     real_data_hint: ClassVar[str]  # How to get real data, said after training on the sample.
+    split_by_time: ClassVar[bool] = False  # If so, there is one split only, whatever the seed.
 
     @abstractmethod
     def sample(self) -> Data:
@@ -158,6 +159,10 @@ class Task(ABC, Generic[Data]):
     @abstractmethod
     def split(self, data: Data, valid: Data | None, seed: int) -> Split[Data]:
         """Cut validation data off, or check the user's own against the training data."""
+
+    def hold_out(self, data: Data, seed: int) -> Split[Data]:
+        """Cut test data off for a comparison; `valid` is the test part."""
+        return self.split(data, None, seed)
 
     @abstractmethod
     def join(self, split: Split[Data]) -> Data:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from rec_tag import progress
-from rec_tag.cli import evaluate, models, predict, refresh, train
+from rec_tag.cli import compare, evaluate, models, predict, refresh, train
 from rec_tag.cli.arguments import Parser
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.errors import RecTagError
@@ -13,6 +13,7 @@ COMMANDS = {
     "train": train,
     "evaluate": evaluate,
     "predict": predict,
+    "compare": compare,
     "refresh": refresh,
     "models": models,
 }

@@ -9,7 +9,7 @@ from rec_tag import api
 from rec_tag.cli.arguments import add_options, add_reading_options
 from rec_tag.cli.tables import metrics_table
 from rec_tag.model import Model
-from rec_tag.options import flag, options_of
+from rec_tag.options import options_of
 from rec_tag.progress import log
 from rec_tag.registry import entries
 from rec_tag.tasks import TASKS
@@ -49,9 +49,8 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
         outcome, baselines = trained.assess(test)
         results = {name: each.metrics() for name, each in {model: outcome, **baselines}.items()}
         say("\n" + metrics_table("Dev", results, _shown(trained, results[model])))
-    say(f"\nSaved to {trained.path}. Next:")
-    for command in _next_commands(trained, out, options):
-        say(f"  {command}")
+    say(f"\nSaved to {trained.path}.")
+    say(_next_step(trained, out))
     if as_json:
         print(json.dumps(results[model]))
 
@@ -61,17 +60,12 @@ def _shown(trained: Model, metrics: dict[str, float]) -> list[str]:
     return [*trained.task.headline, *counts]
 
 
-def _next_commands(trained: Model, out: str, options: dict[str, Any]) -> list[str]:
+def _next_step(trained: Model, out: str) -> str:
     if trained.manifest.generated_sample:
-        chosen = [
-            f"{flag(name)} {shlex.quote(value)}"
-            for name, value in options.items()
-            if name in trained.manifest.options and isinstance(value, str)
-        ]
-        command = ["python -m rec_tag.train", trained.manifest.model, *chosen]
-        return [f"{' '.join(command)} {trained.task.real_data_hint}   # or your own files"]
+        command = f"python -m rec_tag.train {trained.manifest.model} --data YOUR_DATA"
+        return f"Next:\n  {command}\n{trained.task.real_data_hint}"
     folder = shlex.quote(out)
-    return [
-        f"python -m rec_tag.evaluate {folder} --data TEST_DATA",
-        f"python -m rec_tag.predict {folder} --data NEW_DATA --out predictions.jsonl",
-    ]
+    return (
+        f"Next:\n  python -m rec_tag.evaluate {folder} --data TEST_DATA\n"
+        f"  python -m rec_tag.predict {folder} --data NEW_DATA --out predictions.jsonl"
+    )

@@ -1,11 +1,22 @@
 """A recurrent net whose last step differs by candidate."""
 
-from typing import Any
+from typing import Any, Literal
 
 import keras
 from keras import ops
 
-CELLS = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
+from rec_tag.layers.history import present
+
+
+def recurrent(cell: Literal["rnn", "gru", "lstm"], units: int, **settings: Any) -> keras.layers.RNN:
+    """A recurrent layer that exports to any machine: cuDNN's op would need a GPU to serve."""
+    if cell == "rnn":
+        layer = keras.layers.SimpleRNN(units, **settings)
+    else:
+        kind = keras.layers.GRU if cell == "gru" else keras.layers.LSTM
+        layer = kind(units, use_cudnn=False, **settings)
+    layer.supports_masking = True  # It does, but Keras says not, and warns at each masked call.
+    return layer
 
 
 @keras.saving.register_keras_serializable("rec_tag")
@@ -23,8 +34,8 @@ class HistoryThenCandidate(keras.layers.Layer):
         self.rnn.build(history_shape)
 
     def call(self, history: Any, candidates: Any, training: bool = False) -> Any:
-        present = ops.any(ops.not_equal(history, 0), axis=-1)
-        _, *state = self.rnn(history, mask=present, training=training)
+
+        _, *state = self.rnn(history, mask=present(history), training=training)
         batch, count, dimensions = ops.shape(candidates)
         state = [ops.repeat(part, count, axis=0) for part in state]  # [B * C, units]
         output, _ = self.rnn.cell(

@@ -5,4 +5,6 @@ from rec_tag.tasks.classification.task import ClassificationTask
 from rec_tag.tasks.click.task import ClickTask
 from rec_tag.tasks.tagging.task import TaggingTask
 
-TASKS: dict[str, Task] = {task.name: task for task in (ClickTask(), TaggingTask(), ClassificationTask())}
+TASKS: dict[str, Task] = {
+    task.name: task for task in (ClickTask(), TaggingTask(), ClassificationTask())
+}

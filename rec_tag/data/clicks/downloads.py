@@ -57,5 +57,5 @@ def _fetch(by_hand: Path) -> Path:
     except Exception as error:  # The hub, its HTTP client and the disk each have their own.
         raise DownloadError(
             f"Can't download {by_hand.name} ({type(error).__name__}). Get it from "
-            f"https://huggingface.co/datasets/{REPOSITORY}, put it at {by_hand}, and run this again."
+            f"https://huggingface.co/datasets/{REPOSITORY}, put it at {by_hand}, and retry."
         ) from error

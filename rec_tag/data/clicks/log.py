@@ -91,6 +91,6 @@ class ClickLog:
         digest = hashlib.sha256(pd.util.hash_pandas_object(self.items).to_numpy())
         for spans in (self.history, self.candidates, self.clicked):
             for array in (spans.values, spans.starts, spans.stops):
-                digest.update(np.ascontiguousarray(array))
-        digest.update(np.ascontiguousarray(self.times))
+                digest.update(np.ascontiguousarray(array).data)
+        digest.update(self.times.tobytes())
         return digest.hexdigest()

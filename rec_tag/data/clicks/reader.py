@@ -53,7 +53,8 @@ def _locate(source: Source, items: Source | None) -> tuple[Path | pd.DataFrame, 
     path = Path(source).expanduser()
     if not path.exists():
         raise DataError(
-            f"{path} does not exist. Give a folder with {FORMATS}; or one of {', '.join(DOWNLOADS)}."
+            f"{path} does not exist. Give a folder with {FORMATS}; "
+            f"or the name of a download: {', '.join(DOWNLOADS)}."
         )
     folder = path if path.is_dir() else path.parent
     events = _only_file(folder, "behaviors", "events") if path.is_dir() else path

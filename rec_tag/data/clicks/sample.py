@@ -22,7 +22,11 @@ DAY = 24 * 3600
 
 
 def click_sample(
-    readers: int = 600, impressions: int = 3000, titles: int = 800, seed: int = 0
+    readers: int = 600,
+    impressions: int = 3000,
+    titles: int = 800,
+    catchiness: float = 2.0,
+    seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Events and items. Each reader has two favourite topics, and a week of earlier clicks."""
     rng = np.random.default_rng(seed)
@@ -43,7 +47,7 @@ def click_sample(
         # Steps through the catalogue, so that no item is shown twice at once.
         steps = rng.integers(1, titles // shown, size=(count, shown)).cumsum(axis=1)
         item = (rng.integers(titles, size=(count, 1)) + steps) % titles
-        appeal = 3.0 * favourite[user, topic[item]] + 1.2 * catchy[item]
+        appeal = 3.0 * favourite[user, topic[item]] + catchiness * catchy[item]
         choice = (appeal + rng.gumbel(size=item.shape)).argmax(axis=1)
         seconds = first_day * DAY + np.sort(rng.integers(7 * DAY, size=count))
         return pd.DataFrame(

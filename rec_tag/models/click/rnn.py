@@ -20,16 +20,15 @@ class Rnn(ClickNet):
     history: int = 5
 
     def build(self, sizes: ClickSizes) -> keras.Model:
-        from rec_tag.layers.recurrent import CELLS, HistoryThenCandidate
+        from rec_tag.layers.recurrent import HistoryThenCandidate, recurrent
 
         penalty = keras.regularizers.L2(self.l2) if self.l2 else None
-        portable = {} if self.cell == "rnn" else {"use_cudnn": False}  # cuDNN's op needs a GPU.
-        rnn = CELLS[self.cell](
+        rnn = recurrent(
+            self.cell,
             self.units,
             kernel_regularizer=penalty,
             recurrent_regularizer=penalty,
             return_state=True,
-            **portable,
         )
         history, candidates = sizes.inputs()
         last_output = HistoryThenCandidate(rnn, name="recurrent")(history, candidates)

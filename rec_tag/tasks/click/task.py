@@ -43,7 +43,11 @@ class ClickTask(Task[ClickLog]):
     metric = "auc"
     headline = ("auc", "mrr", "ndcg@5", "ndcg@10")
     reading_options = ("events", "items", "columns", "date_order", "since", "encoding")
-    real_data_hint = "--data mind-demo"
+    real_data_hint = (
+        "For real data, give --data a folder of your own events and items, or mind-demo, which "
+        "downloads a part of MIND."
+    )
+    split_by_time = True
 
     def sample(self) -> ClickLog:
         events, items = click_sample()
@@ -68,19 +72,17 @@ class ClickTask(Task[ClickLog]):
         _require_rankable(data, 1 if valid else 2, "Training")
         if valid is None:
             both, held_out = data, _latest_impressions(data)
+            log.info(f"Set the latest {np.sum(held_out & data.rankable()):,} impressions aside.")
         else:
             if valid.continuous and valid.times.max() > data.times.max():
                 valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
             elif repeated := int(np.isin(_stamps(valid), _stamps(data)).sum()):
-                log.warning(f"{repeated:,} validation impressions are in the training data too.")
+                log.warning(
+                    f"{repeated:,} impressions of {valid.source} are in the training data too."
+                )
             _require_rankable(valid, 1, "Validation")
             both, held_out = data.concat(valid), np.arange(len(data) + len(valid)) >= len(data)
-        split = Split(both.take(np.flatnonzero(~held_out)), both.take(np.flatnonzero(held_out)))
-        log.info(
-            f"Training on {split.train.rankable().sum():,} impressions, "
-            f"and validating on {split.valid.rankable().sum():,}."
-        )
-        return split
+        return Split(both.take(np.flatnonzero(~held_out)), both.take(np.flatnonzero(held_out)))
 
     def join(self, split: Split[ClickLog]) -> ClickLog:
         return split.train.concat(split.valid)
@@ -107,6 +109,7 @@ class ClickTask(Task[ClickLog]):
             "learning_ends": float(data.times.max()),
             "columns": data.columns,
             "history": scorer.history,
+            "encoder": Path(recipe.encoder).name,
             "title_dimensions": scorer.titles.encoder.dimensions,
             "max_top_k": recipe.max_top_k,
         }
@@ -139,16 +142,16 @@ class ClickTask(Task[ClickLog]):
             )
         titles = table[:, : service.facts["title_dimensions"]]
         baseline = outcome(data, score_log(data, titles, BASELINE_HISTORY, cosine))
-        return result, {"cosine, untrained": baseline}
+        return result, {f"untrained cosine ({service.facts['encoder']})": baseline}
 
 
 def _with_negatives(clicks: ClickLog) -> ClickLog:
     if clicks.sampled_negatives or not liveness.holds_only_clicks(clicks):
         return clicks
     log.info(
-        f"{clicks.source} holds only clicks, so each is ranked against {liveness.SAMPLED_NEGATIVES} "
-        "sampled items that were live then. Such metrics can't be compared with those of real "
-        "impressions."
+        f"{clicks.source} holds only clicks, so each is ranked against a sample of "
+        f"{liveness.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be compared "
+        "with those of real impressions."
     )
     return liveness.with_sampled_negatives(clicks)
 

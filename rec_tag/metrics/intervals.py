@@ -1,0 +1,80 @@
+"""How sure a comparison is: 95% intervals, and whether each model differs from the best."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Outcome
+
+DRAWS = 1000
+LEVEL = 0.05
+
+
+def by_bootstrap(
+    outcomes: Mapping[str, Sequence[Outcome]], metric: str, rng: np.random.Generator
+) -> pd.DataFrame:
+    """For models that scored the same test rows, each with an outcome per training seed.
+
+    A draw resamples the rows, the same for all models, and each model's seeds.
+    """
+    means = pd.DataFrame({name: _mean(runs, None) for name, runs in outcomes.items()}).T
+    size = len(next(iter(outcomes.values()))[0])
+    draws: dict[str, list[dict[str, float]]] = {name: [] for name in outcomes}
+    for _ in range(DRAWS):
+        rows = rng.integers(size, size=size)
+        for name, runs in outcomes.items():
+            seeds = rng.integers(len(runs), size=len(runs))
+            draws[name].append(_mean([runs[seed] for seed in seeds], rows))
+    drawn = {name: pd.DataFrame(rows) for name, rows in draws.items()}
+
+    def p_value(name: str) -> float:
+        gaps = drawn[means[metric].idxmax()][metric] - drawn[name][metric]
+        return min(1.0, 2 * (1 + min((gaps <= 0).sum(), (gaps >= 0).sum())) / (1 + DRAWS))
+
+    low, high = (
+        pd.DataFrame({name: table.quantile(share) for name, table in drawn.items()}).T
+        for share in (LEVEL / 2, 1 - LEVEL / 2)
+    )
+    return _table(means, low, high, {name: p_value(name) for name in outcomes})
+
+
+def by_splits(
+    results: Mapping[str, Sequence[Mapping[str, float]]], metric: str, test_share: float
+) -> pd.DataFrame:
+    """For models that ran on the same random splits, with a dict of metrics per split.
+
+    The splits share rows, so Student's t takes the correction of Nadeau and Bengio (2003).
+    """
+    from scipy import stats
+
+    tables = {name: pd.DataFrame(list(splits)) for name, splits in results.items()}
+    count = len(next(iter(tables.values())))
+    spread = np.sqrt(1 / count + test_share / (1 - test_share))
+    means = pd.DataFrame({name: table.mean() for name, table in tables.items()}).T
+    errors = pd.DataFrame({name: table.std() * spread for name, table in tables.items()}).T
+    margins = errors * stats.t.ppf(1 - LEVEL / 2, count - 1)
+
+    def p_value(name: str) -> float:
+        gaps = tables[means[metric].idxmax()][metric] - tables[name][metric]
+        if gaps.std() == 0:
+            return float(gaps.mean() == 0)
+        return float(2 * stats.t.sf(abs(gaps.mean()) / (gaps.std() * spread), count - 1))
+
+    low, high = (means - margins).clip(lower=0), (means + margins).clip(upper=means.clip(lower=1))
+    return _table(means, low, high, {name: p_value(name) for name in results})
+
+
+def _mean(runs: Sequence[Outcome], rows: np.ndarray | None) -> dict[str, float]:
+    measured = [run.metrics(rows) for run in runs]
+    return {name: sum(each[name] for each in measured) / len(runs) for name in measured[0]}
+
+
+def _table(
+    means: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame, p_values: Mapping[str, float]
+) -> pd.DataFrame:
+    parts = {"": means, "_low": low, "_high": high}
+    table = pd.DataFrame({name + end: part[name] for name in means for end, part in parts.items()})
+    table["p_value"] = pd.Series(p_values)
+    table["differs_from_best"] = table["p_value"] < LEVEL
+    return table

@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pydantic import PositiveInt
+
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.click.nets import ClickNet, ClickSizes
+
+
+@register("dnn", task="click")
+@dataclass(frozen=True, kw_only=True)
+class Dnn(ClickNet):
+    """An MLP on the pooled history and the candidate."""
+
+    units: tuple[PositiveInt, ...] = option((256, 128), "the hidden layers' sizes", min_length=1)
+
+    def build(self, sizes: ClickSizes) -> keras.Model:
+        from rec_tag.layers.history import PooledWithCandidate
+
+        history, candidates = sizes.inputs()
+        x = PooledWithCandidate()(history, candidates)
+        for units in self.units:
+            x = keras.layers.Dense(units, "relu")(x)
+        scores = keras.layers.Dense(1, name="score")(x)
+        return keras.Model([history, candidates], scores[..., 0], name="dnn")

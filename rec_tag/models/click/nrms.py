@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.click.nets import ClickNet, ClickSizes
+
+
+@register("nrms", task="click")
+@dataclass(frozen=True, kw_only=True)
+class Nrms(ClickNet):
+    """Self-attention and additive attention on the clicks, then a dot product (Wu et al. 2019)."""
+
+    heads: int = option(8, "attention heads", ge=1)
+    head_size: int = option(16, "the size of each head", ge=1)
+    attention_units: int = option(64, "the size of the additive attention", ge=1)
+
+    def build(self, sizes: ClickSizes) -> keras.Model:
+        from rec_tag.layers.attention import AttentionPooling
+        from rec_tag.layers.history import present
+
+        history, candidates = sizes.inputs()
+        clicked = present(history)
+        attend = keras.layers.MultiHeadAttention(self.heads, self.head_size, flash_attention=False)
+        in_context = attend(history, history, attention_mask=clicked[:, None, :])
+        reader = AttentionPooling(self.attention_units, name="reader")(in_context, clicked)
+        scores = keras.layers.Dot(axes=(2, 1), name="score")([candidates, reader])
+        return keras.Model([history, candidates], scores, name="nrms")

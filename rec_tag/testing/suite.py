@@ -1,0 +1,105 @@
+"""One behaviour suite for every registered model."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rec_tag import api
+from rec_tag.lazy import tf
+from rec_tag.model import Model
+from rec_tag.registry import lookup
+from rec_tag.testing.planted import WORDS, Planted, planted
+from rec_tag.testing.tiny_bert import write_tiny_bert
+
+# What a SavedModel can't hold if it is to run in TF Serving on a CPU.
+UNPORTABLE_OPS = ("PyFunc", "EagerPyFunc", "Cudnn")
+
+
+def check_model(name: str, **options: Any) -> Model:
+    """Raise AssertionError unless the model behaves as all models must; return it, trained.
+
+    It has to learn a planted signal, repeat itself from a seed, ignore padding and batch-mates,
+    and give the same results after export. It is trained on small generated data with a tiny
+    random BERT, so no download is needed. `options` can make it smaller and quicker.
+    """
+    entry = lookup(name)
+    data = planted(entry.task)
+    with tempfile.TemporaryDirectory() as scratch:
+        if "encoder" in {field.name for field in fields(entry.recipe)}:
+            options.setdefault("encoder", write_tiny_bert(Path(scratch, "bert"), WORDS))
+        model, twin = (api.fit(name, data.train, verbose=False, **options) for _ in range(2))
+        check_learns(model, data)
+        predictions = model.predict(data.test)
+        _require_equal(twin.predict(data.test), predictions, 1e-5, "two runs with one seed")
+        check_rows_are_independent(model, data)
+
+        folder = model.save(Path(scratch, "saved"))
+        check_portable(folder)
+        loaded = api.load(folder)
+        _require_equal(loaded.predict(data.test), predictions, 1e-5, "before and after export")
+        check_rows_are_independent(loaded, data)
+    model.path = None
+    return model
+
+
+def check_learns(model: Model, data: Planted) -> None:
+    metric = model.task.metric
+    if not (score := model.evaluate(data.test)[metric]) >= data.pass_mark:
+        raise AssertionError(
+            f"The model didn't find the planted signal: {metric} {score:.3f} < {data.pass_mark}."
+        )
+
+
+def check_rows_are_independent(model: Model, data: Planted) -> None:
+    """A request gives the same alone, padded, and beside longer, shorter and empty ones."""
+
+    def call(**inputs: list) -> dict[str, np.ndarray]:
+        tensors = {name: tf.constant(values) for name, values in inputs.items()}
+        outputs = model.service.signatures["serving_default"](**tensors)
+        return {name: output.numpy() for name, output in outputs.items()}
+
+    if model.task.name == "click":
+        titles = data.test[1]["title"].tolist()
+        a, b, c, d, e = titles[:5]
+        alone = call(history=[[a, b, c]], candidates=[[d, e]])
+        batch = call(
+            history=[titles[5:11], ["", a, "", b, c, ""], [""] * 6],
+            candidates=[titles[11:15], [titles[15], d, "", e], [d, e, "", ""]],
+        )
+        beside = {"scores": batch["scores"][1:2, 1::2]}
+    else:
+        texts = data.test["text"].tolist()
+        alone = call(text=texts[:1])
+        batch = call(text=[" ".join(texts[1:20]), texts[0], "", "the"])
+        beside = {name: output[1:2] for name, output in batch.items()}
+    for name, output in batch.items():
+        if output.dtype.kind == "f" and not np.isfinite(output).all():
+            raise AssertionError(f"The output {name!r} is not finite for an empty or long request.")
+        if output.dtype.kind == "f":
+            message = f"The output {name!r} depends on padding or on the batch."
+            np.testing.assert_allclose(beside[name], alone[name], 1e-4, 1e-4, err_msg=message)
+
+
+def check_portable(folder: Path) -> None:
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+    (saved,) = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
+    ops = [op.name for op in saved.meta_info_def.stripped_op_list.op]
+    if unportable := [op for op in ops if op.startswith(UNPORTABLE_OPS)]:
+        raise AssertionError(f"The export has ops that a CPU server can't run: {unportable}.")
+
+
+def _require_equal(left: pd.DataFrame, right: pd.DataFrame, tolerance: float, what: str) -> None:
+    for column in right:
+        found, expected = (np.hstack(table[column].tolist()) for table in (left, right))
+        message = f"The {column} differ between {what}."
+        if column.startswith("score"):
+            np.testing.assert_allclose(found, expected, tolerance, tolerance, err_msg=message)
+        else:
+            np.testing.assert_array_equal(found, expected, err_msg=message)
