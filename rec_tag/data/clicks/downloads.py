@@ -20,15 +20,16 @@ LICENCE = (
 
 def download(name: str) -> tuple[Path, Path]:
     """The folders of the training part and of the dev part."""
-    log.info(LICENCE)
-    train, dev = (_unpacked(f"{DOWNLOADS[name]}_{part}") for part in ("train", "dev"))
+    train, dev = (cache_folder() / "mind" / f"{DOWNLOADS[name]}_{p}" for p in ("train", "dev"))
+    missing = [part for part in (train, dev) if not all((part / f).exists() for f in FILES)]
+    if missing:
+        log.info(LICENCE)
+    for folder in missing:
+        _unpack(folder)
     return train, dev
 
 
-def _unpacked(part: str) -> Path:
-    folder = cache_folder() / "mind" / part
-    if all((folder / file).exists() for file in FILES):
-        return folder
+def _unpack(folder: Path) -> None:
     by_hand = folder.with_suffix(".zip")
     archive = by_hand if by_hand.exists() else _fetch(by_hand)
     try:
@@ -45,7 +46,6 @@ def _unpacked(part: str) -> Path:
         ) from error
     except OSError as error:
         raise DownloadError(f"Can't unpack {archive} to {folder}: {error.strerror}.") from error
-    return folder
 
 
 def _fetch(by_hand: Path) -> Path:

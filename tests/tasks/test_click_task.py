@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import rec_tag
+from rec_tag.data.reading import Reading
+from rec_tag.errors import DataError, OptionError
+from rec_tag.tasks import TASKS
+from rec_tag.tasks.click.examples import Examples
+from rec_tag.testing.planted import planted
+from tests.click_files import as_mind, plain, write_mind
+from tests.quick import quick_options
+
+DATA = planted("click")
+EVENTS, ITEMS = DATA.test
+TASK = TASKS["click"]
+
+
+def test_validation_is_the_latest_fifth_of_the_impressions():
+    split = TASK.split(TASK.read(EVENTS, Reading(items=ITEMS)), None, seed=0)
+    assert split.train.times.max() < split.valid.times.min()
+    assert split.valid.rankable().sum() == pytest.approx(0.2 * 1000, abs=2)
+
+
+def test_impressions_of_one_moment_split_in_file_order(tmp_path):
+    folder = write_mind(tmp_path, [f"{n}\tU\t1573304400\tN1\tN2-1 N3-0" for n in range(5)])
+    assert TASK.split(TASK.read(folder, Reading()), None, 0).valid.ids.tolist() == ["4"]
+
+
+def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression(tmp_path):
+    lines = ["1\tU\t1\tN1 N2 N3\tN4-1 N5-0 N6-0 N7-0", "2\tV\t2\t\tN8-1 N9-0", "3\tW\t3\t\tN1-0"]
+    examples = Examples.of_impressions(TASK.read(write_mind(tmp_path, lines), Reading()))
+    draws = [examples.draw(np.random.default_rng(epoch), negatives=9) for epoch in (1, 2)]
+    negatives = []
+    for draw in draws:
+        rows = examples.rows(history=2)(draw)
+        long, short = np.argsort(rows["candidates"][:, 0])
+        assert rows["history"].numpy()[[long, short]].tolist() == [[1, 2], [-1, -1]]
+        assert rows["candidates"][short].tolist() == [7] + [8] * 9
+        assert set(rows["candidates"][long, 1:]) <= {4, 5, 6}
+        negatives.append(rows["candidates"][long].tolist())
+    assert negatives[0] != negatives[1]
+
+
+@pytest.mark.parametrize("only_clicks", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_later_clicks_leave_a_fixed_length_run_unchanged(tiny_bert, only_clicks):
+    events = EVENTS[EVENTS["clicked"] == 1].drop(columns="clicked") if only_clicks else EVENTS
+    events = events.drop_duplicates(["user", "item"]) if only_clicks else events
+    late = events["time"] > events["time"].quantile(0.9)
+    # Each late row gets an item of its own, which nothing earlier knows.
+    new = pd.DataFrame({"item": [f"X{n}" for n in range(late.sum())], "title": "storm and snow"})
+    changed = events.copy()
+    changed.loc[late, "item"] = new["item"].to_numpy()
+    name, options = quick_options("dnn:epochs=2,patience=0,pretrain_epochs=1", tiny_bert)
+    models = [
+        rec_tag.fit(name, events=log, items=pd.concat([ITEMS, new]), verbose=False, **options)
+        for log in (events, changed)
+    ]
+    assert models[0].metrics != models[1].metrics
+    for weights in zip(*(model.keras_model.get_weights() for model in models), strict=True):
+        np.testing.assert_allclose(*weights, atol=1e-6)
+    assert ("sampled_negatives" in models[0].metrics) == only_clicks
+
+
+def test_a_longer_log_is_scored_after_the_end_of_training_with_earlier_history(trained, tmp_path):
+    model = trained("rnn")
+    folder = as_mind(tmp_path, EVENTS, ITEMS)
+    lines = (folder / "behaviors.tsv").read_text().splitlines()
+    ended = DATA.train[0]["time"].max().timestamp()
+    later = [line for line in lines if float(line.split("\t")[2]) > ended]
+    (folder / "behaviors.tsv").write_text("\n".join(later))
+    assert model.evaluate(DATA.test) == pytest.approx(model.evaluate(folder), abs=1e-5)
+    assert model.evaluate(DATA.train) == pytest.approx(model.metrics)
+    assert model.evaluate(DATA.test, since="2001-01-01")["impressions_left_out"] > 1000
+    with pytest.raises(DataError, match="--since"):
+        model.evaluate(EVENTS[:3000], items=ITEMS)
+
+
+def test_a_log_of_clicks_alone_is_scored_against_sampled_items_and_says_so(trained):
+    metrics = trained("rnn").evaluate(
+        EVENTS.query("clicked == 1").drop(columns="clicked"), items=ITEMS
+    )
+    assert metrics["sampled_negatives"] == 20 and metrics["auc"] > 0.55
+
+
+def test_predictions_keep_the_order_and_equal_the_raw_title_signature(trained, tmp_path):
+    model, titles = trained("rnn"), dict(zip(ITEMS["item"], ITEMS["title"], strict=True))
+    titles |= {"NEW": "an unseen comet", "NONE": ""}
+    many = " ".join([*titles, *titles])
+    lines = ["b\tU\t2\tN1 N2 N3 N4 N5 N6 NEW NONE\tN7 NEW NONE", f"a\tV\t1\t\t{many}"]
+    folder = write_mind(tmp_path, lines, [f"{id}\t\t\t{title}" for id, title in titles.items()])
+    predictions = model.predict(folder)
+    assert predictions["id"].tolist() == ["b", "a"]
+    assert predictions["candidates"].tolist() == [["N7", "NEW", "NONE"], many.split()]
+    for line, row in zip(lines, predictions.itertuples(), strict=True):
+        scores = model.service.signatures["serving_default"](
+            history=tf.constant([[titles[id] for id in line.split("\t")[3].split()]], tf.string),
+            candidates=tf.constant([[titles[id] for id in row.candidates]]),
+        )["scores"]
+        np.testing.assert_allclose(row.scores, scores[0], atol=1e-4)
+    best = model.predict(folder, top_k=1).iloc[0]
+    assert best["scores"] == [max(predictions["scores"][0])]
+    with pytest.raises(DataError, match="only be given to predict"):
+        model.evaluate(folder)
+
+
+def test_titles_that_the_encoder_cannot_read_are_refused(tiny_bert):
+    with pytest.raises(OptionError, match="multilingual"):
+        rec_tag.fit("rnn", EVENTS, items=ITEMS.assign(title="今天的新闻"), encoder=tiny_bert)
+
+
+def test_a_users_validation_log_may_have_other_items(tmp_path):
+    train = write_mind(tmp_path / "train", ["1\tU\t1\tN1\tN2-1 N3-0"])
+    valid = write_mind(tmp_path / "valid", ["2\tU\t2\tX\tY-1 X-0"], ["Y\t\t\ty", "X\t\t\tx"])
+    split = TASK.split(TASK.read(train, Reading()), TASK.read(valid, Reading()), 0)
+    assert plain(split.train) == [(["N1"], {"N2": 1, "N3": 0})]
+    assert plain(split.valid) == [(["X"], {"Y": 1, "X": 0})]

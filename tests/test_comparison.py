@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+
+import rec_tag
+from rec_tag import api
+from rec_tag.cli.main import main
+from rec_tag.registry import parse_spec
+from rec_tag.testing.planted import planted
+from tests.click_files import as_mind
+
+
+def test_specs():
+    assert parse_spec("rnn") == ("rnn", {})
+    assert parse_spec("dnn:units=8,4:batch-size=2") == ("dnn", {"units": "8,4", "batch_size": "2"})
+
+
+def test_a_failed_model_is_shown_and_loses_nothing(tiny_bert, tmp_path, capsys):
+    as_mind(tmp_path, *planted("click").test)
+    models = ["dnn:units=8,pretrain_epochs=0", "dnn:encoder=/no/such/folder"]
+    options = f"--data {tmp_path} --encoder {tiny_bert} --epochs 1"
+    assert main(["compare", *models, *options.split()]) == 0
+    _, weak, failed, baseline, *notes = capsys.readouterr().out.splitlines()
+    assert weak.startswith(models[0]) and weak.endswith("worse")
+    assert failed.startswith(models[1]) and failed.endswith("failed")
+    assert baseline.startswith("untrained cosine") and baseline.endswith("best")
+    assert "/no/such/folder" in notes[-1]
+
+
+@pytest.mark.parametrize(("task", "name"), [("tagging", "ovr_svm"), ("classification", "svm")])
+def test_a_row_is_the_mean_of_its_seeds_on_the_test_data(task, name):
+    data = planted(task)
+    train = data.train[:30]
+    table = rec_tag.compare([name], train, test=data.test, repeats=2, verbose=False)
+    models = [rec_tag.fit(name, train, seed=seed, verbose=False) for seed in (0, 1)]
+    metric, row = models[0].task.metric, table.iloc[0]
+    assert row[metric] == pytest.approx(sum(m.evaluate(data.test)[metric] for m in models) / 2)
+    assert row[f"{metric}_low"] <= row[metric] <= row[f"{metric}_high"]
+    assert table["differs_from_best"].tolist() == [False, True]
+    assert row["seconds"] > 0 and pd.isna(row["error"])
+
+
+def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
+    learn, seen = api.learn, []
+
+    def interrupted_once(entry, recipe, split, *rest):
+        seen.append((entry.name, sorted([*split.train.documents.ids, *split.valid.documents.ids])))
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        return learn(entry, recipe, split, *rest)
+
+    monkeypatch.setattr(api, "learn", interrupted_once)
+    arguments = (["svm", "naive_bayes"], planted("classification").test)
+    with pytest.raises(KeyboardInterrupt):
+        rec_tag.compare(*arguments, splits=2, verbose=False)
+    table = rec_tag.compare(*arguments, splits=2, verbose=False)
+    names, rows = zip(*seen, strict=True)
+    assert names == ("svm", "naive_bayes", "svm", "svm", "naive_bayes")
+    assert rows[0] == rows[1] != rows[3] == rows[4] and len(rows[0]) == 70
+    assert (table["accuracy"][:2] > 0.7).all()
