@@ -29,7 +29,7 @@ class Option:
 
 def options_of(config: type) -> list[Option]:
     """A subclass may restate a field just to change its default; help and bounds carry over."""
-    hints = typing.get_type_hints(config)
+    hints = typing.get_type_hints(config, include_extras=True)
     return [
         Option(
             field.name,
