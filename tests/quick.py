@@ -4,21 +4,57 @@ from dataclasses import fields
 
 from rec_tag.registry import lookup, parse_spec
 
+SMALL_NET = "dropout=0.1,learning_rate=0.02,epochs=2"
+
 QUICK = {
     # click
-    "rnn": "units=32,epochs=3",
+    "rnn": "units=32,epochs=2,learning_rate=0.01",
+    "dnn": "units=64,history=10,epochs=2,learning_rate=0.01",
+    "deep_crossing": "units=64,history=10,epochs=2,learning_rate=0.01",
+    "dcn": "units=16,history=10,epochs=2,learning_rate=0.01",
+    "din": "units=32,attention_units=8,history=10,epochs=2,pretrain_epochs=0,learning_rate=0.01",
+    "nrms": "heads=2,head_size=8,history=10,epochs=2,pretrain_epochs=0,learning_rate=0.01",
+    "recommender": "towers=1,units=16,epochs=1",
     # tagging
+    "itag": "units=16,attention_units=8,epochs=2,batch_size=32,learning_rate=0.02,max_tags=5",
+    "tlstm": "units=16,attention_units=8,topics=4,epochs=3,batch_size=32,learning_rate=0.03",
+    "xml_cnn": "filters=16,bottleneck=32,epochs=4,batch_size=32,learning_rate=0.01",
     # classification
+    "text_lstm": f"{SMALL_NET},units=16",
+    "bilstm": f"{SMALL_NET},units=8",
+    "attention_bilstm": f"{SMALL_NET},units=8",
+    "blstm_2dcnn": f"{SMALL_NET},units=8",
+    "han": f"{SMALL_NET},units=8",
+    "kim_cnn": f"{SMALL_NET},filters=8",
+    "chollet_cnn": f"{SMALL_NET},filters=16",
+    "bow_mlp": "epochs=2",
+    "stack": "folds=2",
 }
 
 # Checked by .ci/full.
 VARIANTS = [
     # click
+    "dcn:form=vector",
+    "din:normalize=true",
+    "recommender:towers=2",
     "rnn:cell=gru",
     "rnn:cell=rnn",
     "rnn:history=20,l2=0.0001,refit=true",
     # tagging
+    "itag:layers=2,beam_width=1,embeddings=random,refit=true",
+    "itag:copying=false,epochs=5",
+    "tlstm:head=softmax1",
+    "tlstm:head=softmax2,topics=0",
+    "xml_cnn:sample_above=0,negatives=2",
+    "xml_cnn:objective=softmax,bottleneck=0,chunks=1",
     # classification
+    "naive_bayes:variant=bernoulli",
+    "han:word_layer=cnn",
+    "kim_cnn:embeddings=encoder",
+    "bow_mlp:layers=32,16,refit=true",
+    "stack:combiner=xgboost",
+    "stack:members=svm,bow_mlp,refit=true",
+    "classifier:encoder=none",
 ]
 
 

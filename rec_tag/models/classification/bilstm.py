@@ -1,0 +1,19 @@
+"""A recurrent classifier that reads in both directions."""
+
+from __future__ import annotations
+
+from rec_tag.lazy import keras
+from rec_tag.registry import register
+from rec_tag.tasks.classification.token_nets import LstmNet
+from rec_tag.tasks.documents.nets import Sizes
+
+
+@register("bilstm", task="classification")
+class BiLstm(LstmNet):
+    """Two LSTMs, one reading backwards; their last states give the class."""
+
+    def build(self, sizes: Sizes) -> keras.Model:
+        tokens = sizes.tokens()
+        vectors, present = self.embedded(sizes, tokens)
+        last = self.bilstm(vectors, present, sequences=False)  # [B, 2 units]
+        return keras.Model(tokens, self.logits(sizes, last), name="bilstm")

@@ -1,0 +1,31 @@
+"""Zhou et al. 2016, a bidirectional LSTM with two-dimensional max pooling."""
+
+from __future__ import annotations
+
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.classification.token_nets import LstmNet
+from rec_tag.tasks.documents.nets import Sizes
+
+
+@register("blstm_2dcnn", task="classification")
+class Blstm2dCnn(LstmNet):
+    """A bidirectional LSTM whose states are read as an image, by a 2-d convolution."""
+
+    filters: int = option(16, "the convolution's filters", ge=1)
+    width: int = option(3, "the side of the convolution's window", ge=1)
+    pool: int = option(2, "the side of the pooling window", ge=1)
+
+    def build(self, sizes: Sizes) -> keras.Model:
+        from rec_tag.layers.pooling import LocalMaxPooling, MaxOverTime
+
+        tokens = sizes.tokens()
+        vectors, present = self.embedded(sizes, tokens)
+        states = self.bilstm(vectors, present, merge="sum")  # [B, T, units]
+        convolution = keras.layers.Conv2D(self.filters, self.width, 1, "same", activation="relu")
+        maps = convolution(keras.ops.expand_dims(states, -1))  # [B, T, units, filters]
+        maps, present = LocalMaxPooling(self.pool)(maps, present)
+        # The paper flattens time too, which ties the net to texts of one length.
+        features = keras.layers.Flatten()(MaxOverTime()(maps, present))
+        return keras.Model(tokens, self.logits(sizes, features), name="blstm_2dcnn")

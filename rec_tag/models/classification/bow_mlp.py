@@ -1,0 +1,37 @@
+"""A feed-forward net on the bag of words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import PositiveInt
+
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.classification.token_nets import RegularisedNet
+from rec_tag.tasks.documents.bags import BagOptions
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.nets import Sizes
+
+if TYPE_CHECKING:
+    from rec_tag.text.tfidf import BagOfTerms
+
+
+@register("bow_mlp", task="classification")
+class BowMlp(BagOptions, RegularisedNet):
+    """A feed-forward net on tf-idf of word n-grams."""
+
+    layers: tuple[PositiveInt, ...] = option((64,), "the hidden layers' sizes", min_length=1)
+    dropout: float = option(0.5, "the share of each hidden layer that is dropped", ge=0, lt=1)
+    max_terms: int = 50_000
+
+    def featurizer(self, train: Corpus) -> BagOfTerms:
+        return self.fit_bag(train)[0]
+
+    def build(self, sizes: Sizes) -> keras.Model:
+        hidden = terms = keras.Input((sizes.features.size,), sparse=True, name="terms")
+        for units in self.layers:
+            hidden = keras.layers.Dense(units, activation="relu")(hidden)
+            hidden = keras.layers.Dropout(self.dropout)(hidden)
+        return keras.Model(terms, sizes.output()(hidden), name="bow_mlp")

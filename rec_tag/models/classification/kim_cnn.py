@@ -1,0 +1,33 @@
+"""Kim 2014, convolutional neural networks for sentence classification."""
+
+from __future__ import annotations
+
+from pydantic import PositiveInt
+
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.registry import register
+from rec_tag.tasks.classification.token_nets import TokenNet
+from rec_tag.tasks.documents.nets import Sizes
+
+
+@register("kim_cnn", task="classification")
+class KimCnn(TokenNet):
+    """Parallel convolutions of several widths, each with its maximum over the text."""
+
+    widths: tuple[PositiveInt, ...] = option(
+        (3, 4, 5), "the convolutions' widths, in tokens", min_length=1
+    )
+    filters: int = option(100, "filters of each width", ge=1)
+
+    def build(self, sizes: Sizes) -> keras.Model:
+        from rec_tag.layers.pooling import MaxOverTime
+
+        tokens = sizes.tokens()
+        vectors, present = self.embedded(sizes, tokens)
+        maps = [
+            keras.layers.Conv1D(self.filters, width, padding="same", activation="relu")(vectors)
+            for width in self.widths
+        ]
+        features = MaxOverTime()(keras.ops.concatenate(maps, axis=-1), present)
+        return keras.Model(tokens, self.logits(sizes, features), name="kim_cnn")

@@ -1,0 +1,64 @@
+"""What the built-in nets share: averaged weights, dropout, and their LSTMs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from rec_tag.contracts import Context, Split, Stage
+from rec_tag.lazy import keras
+from rec_tag.options import option
+from rec_tag.tasks.classification.net import ClassificationNet, SoftmaxNet
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.nets import Sizes
+
+if TYPE_CHECKING:
+    from rec_tag.text.features import Featurizer
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegularisedNet(SoftmaxNet):
+    """Keeps a moving average of the weights, over about the last half of an epoch."""
+
+    dropout: float = option(0.5, "the share of inputs and of last features dropped", ge=0, lt=1)
+    patience: int = 2
+
+    def stage(self, context: Context, split: Split[Corpus], features: Featurizer) -> Stage:
+        steps = max(len(split.train) / self.batch_size / 2, 1)
+        return replace(
+            super().stage(context, split, features),
+            optimizer=lambda: keras.optimizers.AdamW(
+                self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=1 - 1 / steps
+            ),
+        )
+
+    def logits(self, sizes: Sizes, features: Any) -> Any:
+        return sizes.output()(keras.layers.Dropout(self.dropout)(features))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenNet(RegularisedNet, ClassificationNet):
+    def embedded(self, sizes: Sizes, tokens: Any) -> tuple[Any, Any]:
+        """Vectors [B, T, D], zero at padding, and `present` [B, T]."""
+        vectors = keras.layers.Dropout(self.dropout)(sizes.embedding()(tokens))
+        return vectors, keras.ops.not_equal(tokens, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LstmNet(TokenNet):
+    units: int = option(64, "the size of an LSTM's state, in each direction", ge=1)
+    learning_rate: float = 0.004
+
+    def bilstm(
+        self, vectors: Any, present: Any, merge: str = "concat", sequences: bool = True
+    ) -> Any:
+        """Both directions' states at each step, zero at padding, or else just their last."""
+        from rec_tag.layers.pooling import filled
+        from rec_tag.layers.recurrent import recurrent
+
+        lstm = recurrent("lstm", self.units, return_sequences=sequences)
+        both = keras.layers.Bidirectional(lstm, merge)
+        for layer in (both, both.forward_layer, both.backward_layer):
+            layer.supports_masking = True  # As in `recurrent`, whose layer Keras has copied.
+        states = both(vectors, mask=present)
+        return filled(states, present) if sequences else states
