@@ -1,0 +1,204 @@
+"""Any text model as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import check_is_fitted
+
+from rec_tag import api
+from rec_tag.data.cells import cell_text
+from rec_tag.data.labels import fold_label
+from rec_tag.data.reading import Reading
+from rec_tag.errors import DataError, OptionError, StorageError
+from rec_tag.options import suggest
+from rec_tag.registry import lookup
+from rec_tag.tasks.classification.task import ClassificationTask
+
+__all__ = ["TextClassifier", "TextTagger"]
+
+
+class _TextEstimator(BaseEstimator):
+    _task: ClassVar[str]
+    classes_: np.ndarray
+
+    def __init__(self, model: str, seed: int, verbose: bool, options: dict[str, Any]) -> None:
+        self.model, self.seed, self.verbose, self._options = model, seed, verbose, options
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Of the model's options, those that were given. The others follow the model's defaults."""
+        return {**super().get_params(deep), **self._options}
+
+    def set_params(self, **params: Any) -> Self:
+        own = super().get_params()
+        recipe = lookup(params.get("model", self.model)).recipe
+        known = {*own, *(field.name for field in fields(recipe))}
+        for name in sorted(params.keys() - known):
+            raise OptionError(f"{self!r} has no parameter {name!r}. {suggest(name, known)}")
+        for name, value in params.items():
+            (vars(self) if name in own else self._options)[name] = value
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        if hasattr(self, "model_"):
+            raise StorageError(
+                f"A fitted {type(self).__name__} can't be pickled. Save it with "
+                ".model_.save(folder), and open that with rec_tag.load(folder)."
+            )
+        return super().__getstate__()
+
+    def _fit(self, X: Any, classes: np.ndarray, labels: Iterable[Iterable[int]]) -> Self:
+        """`labels` are each row's places in `classes`."""
+        if (task := lookup(self.model).task) != self._task:
+            raise OptionError(
+                f"{type(self).__name__} needs a {self._task} model; {self.model} is a {task} model."
+            )
+        texts, names = _table(X), _distinct_names(classes)
+        cells = [[names[place] for place in row] for row in labels]
+        check_consistent_length(texts, cells)
+        self.model_ = api.fit(
+            self.model,
+            texts.assign(_labels=cells),
+            text=list(texts.columns),
+            target="_labels",
+            seed=self.seed,
+            verbose=self.verbose,
+            **self._options,
+        )
+        self.classes_, self._names = classes, pd.Index(names)
+        return self
+
+
+class TextClassifier(ClassifierMixin, _TextEstimator):
+    """A classification model, with its options as parameters: `TextClassifier("svm", cost=2)`.
+
+    `X` holds strings or lists of tokens, or is a DataFrame of text columns, title first.
+    After `fit`, `model_` is the trained `rec_tag.Model`.
+    """
+
+    _task = "classification"
+
+    def __init__(
+        self, model: str = "classifier", *, seed: int = 0, verbose: bool = False, **options: Any
+    ) -> None:
+        super().__init__(model, seed, verbose, options)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        y = column_or_1d(y, warn=True)
+        if pd.isna(y).any():
+            raise DataError(f"y has no label in row {pd.isna(y).argmax()}. Leave such rows out.")
+        check_classification_targets(pd.Series(y).infer_objects())
+        classes, places = np.unique(y, return_inverse=True)
+        return self._fit(X, classes, places[:, None])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[N, classes], in the order of `classes_`."""
+        check_is_fitted(self)
+        task, service = ClassificationTask(), self.model_.service
+        found = task.probabilities(service, task.read(_table(X), Reading(), service.facts))
+        probabilities = np.zeros((len(found), len(self.classes_)))
+        probabilities[:, self._names.get_indexer(service.facts["classes"])] = found
+        return probabilities / probabilities.sum(1, keepdims=True)  # Now in float64's precision.
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+
+class TextTagger(_TextEstimator):
+    """A tagging model, with its options as parameters. `X` is as for `TextClassifier`.
+
+    `y` holds a list of tags for each text, or is a matrix of 0 and 1 with a column for each tag.
+    """
+
+    _task = "tagging"
+
+    def __init__(
+        self, model: str = "tagger", *, seed: int = 0, verbose: bool = False, **options: Any
+    ) -> None:
+        super().__init__(model, seed, verbose, options)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        binarizer = MultiLabelBinarizer(sparse_output=True)
+        rows = binarizer.fit_transform(_tag_lists(y)).tolil().rows
+        self._as_matrix = is_multilabel(y)
+        if self._as_matrix:  # A column of zeros is a tag too.
+            return self._fit(X, np.arange(np.shape(y)[1]), _tag_lists(y))
+        return self._fit(X, binarizer.classes_, rows)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[N, tags] scores, in the order of `classes_`; 0 beyond a text's best `max_tags`."""
+        check_is_fitted(self)
+        ranked = self.model_.predict(_table(X), top_k=self.model_.service.facts["max_tags"])
+        scores = np.zeros((len(ranked), len(self.classes_)))
+        for row, tags, values in zip(scores, ranked["tags"], ranked["scores"], strict=True):
+            row[self._names.get_indexer(tags)] = values
+        return scores
+
+    def predict(self, X: Any) -> list[list[Any]] | np.ndarray:
+        """The tags that the model keeps, in the form that `y` had. Lists have the best first."""
+        kept = self._kept(X)
+        return (
+            MultiLabelBinarizer(classes=self.classes_).fit_transform(kept)
+            if self._as_matrix
+            else kept
+        )
+
+    def score(self, X: Any, y: Any) -> float:
+        """Micro-averaged F1 of the kept tags. A tag that `fit` never saw counts as missed."""
+        pairs = list(zip(map(set, self._kept(X)), map(set, _tag_lists(y)), strict=True))
+        hits = sum(len(kept & true) for kept, true in pairs)
+        return 2 * hits / max(sum(len(kept) + len(true) for kept, true in pairs), 1)
+
+    def _kept(self, X: Any) -> list[list[Any]]:
+        check_is_fitted(self)
+        rows = self.model_.predict(_table(X))["tags"]
+        return [self.classes_[self._names.get_indexer(tags)].tolist() for tags in rows]
+
+
+def _table(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X.rename(columns=str).reset_index(drop=True)
+    if (
+        isinstance(X, str | bytes)
+        or sparse.issparse(X)
+        or np.issubdtype(X.dtype if isinstance(X, np.ndarray) else object, np.number)
+    ):
+        raise DataError(
+            "X should hold a text for each row, as a string or a list of tokens. "
+            "Put a lone text in a list, and use no vectorizer: the model has its own."
+        )
+    return pd.DataFrame({"text": [cell_text(text) for text in X]})
+
+
+def _tag_lists(y: Any) -> list[list[Any]]:
+    if is_multilabel(y):
+        return list(sparse.lil_array(y if sparse.issparse(y) else np.asarray(y)).rows)
+    if any(isinstance(row, str) or not isinstance(row, Iterable) for row in y):
+        raise DataError("y should hold a list of tags for each text, or be a matrix of 0 and 1.")
+    return [list(row) for row in y]
+
+
+def _distinct_names(labels: np.ndarray) -> list[str]:
+    """Labels as text, which a tagger looks for in the posts. Readers would merge `A` with `a`."""
+    names: dict[str, str] = {}
+    for label in labels:
+        name = cell_text(label).strip() or "_"
+        while fold_label(name) in names:
+            name += "_"
+        names[fold_label(name)] = name
+    return list(names.values())
