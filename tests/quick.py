@@ -24,7 +24,7 @@ QUICK = {
     "bilstm": f"{SMALL_NET},units=8",
     "attention_bilstm": f"{SMALL_NET},units=8",
     "blstm_2dcnn": f"{SMALL_NET},units=8",
-    "han": f"{SMALL_NET},units=8",
+    "han": f"{SMALL_NET},units=8,word_layer=cnn",
     "kim_cnn": f"{SMALL_NET},filters=8",
     "chollet_cnn": f"{SMALL_NET},filters=16",
     "bow_mlp": "epochs=2",
@@ -49,7 +49,7 @@ VARIANTS = [
     "xml_cnn:objective=softmax,bottleneck=0,chunks=1",
     # classification
     "naive_bayes:variant=bernoulli",
-    "han:word_layer=cnn",
+    "han:word_layer=lstm",
     "kim_cnn:embeddings=encoder",
     "bow_mlp:layers=32,16,refit=true",
     "stack:combiner=xgboost",

@@ -11,18 +11,22 @@ def present(history: Any) -> Any:
     return ops.any(ops.not_equal(history, 0), axis=-1)
 
 
+def root_of_count(history: Any) -> Any:
+    """[B, 1, 1]: the length that a sum of so many unrelated clicks grows to; at least 1."""
+    count = ops.sum(ops.cast(present(history), "float32"), axis=1)
+    return ops.sqrt(ops.maximum(count, 1.0))[:, None, None]
+
+
 @keras.saving.register_keras_serializable("rec_tag")
 class PooledWithCandidate(keras.layers.Layer):
     """The pooled history beside each candidate, [B, C, 2 D]; zeros for a reader with no clicks.
 
-    The pool is the mean's direction at the clicks' own length. The mean itself shrinks as a
-    history grows, and would be drowned by the candidate.
+    The sum is divided by the root of the number of clicks: a mean would shrink as a history grows.
     """
 
     def call(self, history: Any, candidates: Any) -> Any:
-        lengths = ops.sqrt(ops.sum(ops.square(history), axis=-1))  # [B, H]
-        pooled = ops.normalize(ops.sum(history, axis=1)) * ops.max(lengths, axis=1, keepdims=True)
-        return ops.concatenate([pooled[:, None] + ops.zeros_like(candidates), candidates], axis=-1)
+        pooled = ops.sum(history, axis=1, keepdims=True) / root_of_count(history)
+        return ops.concatenate([pooled + ops.zeros_like(candidates), candidates], axis=-1)
 
     def compute_output_shape(self, history_shape: tuple, candidates_shape: tuple) -> tuple:
         return (*candidates_shape[:2], 2 * candidates_shape[2])

@@ -42,7 +42,9 @@ class InterestInCandidate(keras.layers.Layer):
         self.normalize = normalize
         self.first = keras.layers.Dense(units[0])
         later = [layer for size in units[1:] for layer in (keras.layers.Dense(size), Dice())]
-        self.rest = keras.Sequential([Dice(), *later, keras.layers.Dense(1)])
+        # It starts as plain pooling, and learns where to depart from that.
+        weight = keras.layers.Dense(1, kernel_initializer="zeros", bias_initializer="ones")
+        self.rest = keras.Sequential([Dice(), *later, weight])
 
     def build(self, history_shape: tuple, candidates_shape: tuple) -> None:
         self.first.build((None, 4 * history_shape[-1]))

@@ -23,3 +23,10 @@ class NetOptions:
 
     def optimizer(self) -> keras.optimizers.Optimizer:
         return keras.optimizers.AdamW(self.learning_rate, self.weight_decay)
+
+    def averaging_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
+        """The model that is kept is the mean of the weights over about that many last steps."""
+        momentum = 1 - 1 / max(steps, 1)
+        return keras.optimizers.AdamW(
+            self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=momentum
+        )

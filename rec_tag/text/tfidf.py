@@ -11,8 +11,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from rec_tag.text.batches import Texts, map_texts
-from rec_tag.text.cleaning import first_line
-from rec_tag.text.words import HashIndex, hash_terms, split_words
+from rec_tag.text.words import Form, HashIndex, Words, hash_terms
 
 FEW_TEXTS = 1000
 
@@ -31,18 +30,23 @@ class _Counts(NamedTuple):
 class Terms:
     """One kind of feature. `tfidf` is sublinear, and scales each text's vector to length 1."""
 
-    unit: Literal["word", "character"] = "word"  # Character n-grams stay inside " word ".
+    # Character n-grams stay inside " word ".
+    unit: Form | Literal["character"] = "word"
     ngrams: tuple[int, int] = (1, 2)  # The shortest and the longest.
     title_only: bool = False
+    max_words: int | None = None  # Only the first so many are read.
     weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
     scale: float = 1.0  # Multiplies the values, to weigh one kind against another.
     min_texts: int | None = None  # A term must be in so many: 2, or 1 below FEW_TEXTS.
     max_terms: int = 2_000_000  # The most frequent stay.
 
-    def count(self, texts: tf.Tensor) -> _Counts:
-        words = split_words(first_line(texts) if self.title_only else texts)
+    def count(self, texts: Words) -> _Counts:
+        form = "word" if self.unit == "character" else self.unit
+        words = texts.of(form, "title" if self.title_only else "all")
+        if self.max_words:
+            words = words[:, : self.max_words]
         widths = list(range(self.ngrams[0], self.ngrams[1] + 1))
-        if self.unit == "word":
+        if self.unit != "character":
             grams = tf.strings.ngrams(words, widths)
             hashes, terms = tf.unique(hash_terms(grams.values))
             rows = grams.value_rowids()
@@ -56,7 +60,7 @@ class Terms:
         width = tf.size(hashes, tf.int64) + 1
         pairs, _, counts = tf.unique_with_counts(rows * width + tf.cast(terms, tf.int64))
         rows, terms = tf.cast(pairs // width, tf.int32), tf.cast(pairs % width, tf.int32)
-        return _Counts(tf.size(texts), hashes, rows, terms, counts)
+        return _Counts(tf.size(texts.texts), hashes, rows, terms, counts)
 
 
 class BagOfTerms(tf.Module):
@@ -70,15 +74,20 @@ class BagOfTerms(tf.Module):
     @classmethod
     def fit(cls, texts: Texts, *kinds: Terms) -> tuple[BagOfTerms, sparse.csr_array]:
         """The bag, and `bag.matrix(texts)`. Nothing in it is random, so it needs no checkpoint."""
+
+        def count(batch: tf.Tensor) -> list[_Counts]:
+            words = Words(batch)
+            return [kind.count(words) for kind in kinds]
+
         blocks, matrices = [], []
-        for kind in kinds:
-            batches = list(map_texts(kind.count, texts, "Counting terms"))
+        by_kind = list(map(list, zip(*map_texts(count, texts, "Counting terms"), strict=True)))
+        for kind, batches in zip(kinds, by_kind, strict=True):
             blocks.append(block := _Block(kind, batches, len(texts)))
             batches.reverse()  # Each is freed once it is weighed.
             matrices.append(_stack(block.weigh(batches.pop()) for _ in range(len(batches))))
         return cls(blocks), sparse.hstack(matrices, format="csr")
 
-    def __call__(self, texts: tf.Tensor) -> tf.SparseTensor:
+    def __call__(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
         """[B] to [B, size]."""
         return tf.sparse.reorder(self._unordered(texts))
 
@@ -86,14 +95,15 @@ class BagOfTerms(tf.Module):
         """[N, size] float32."""
         return _stack(map_texts(self._unordered, texts, "Counting terms"))
 
-    def _unordered(self, texts: tf.Tensor) -> tf.SparseTensor:
+    def _unordered(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
+        words = texts if isinstance(texts, Words) else Words(texts)
         indices, values, offset = [], [], 0
         for block in self.blocks:
-            part = block.weigh(block.kind.count(texts))
+            part = block.weigh(block.kind.count(words))
             indices.append(part.indices + tf.constant([0, offset], tf.int64))
             values.append(part.values)
             offset += block.size
-        shape = [tf.size(texts, tf.int64), self.size]
+        shape = [tf.size(words.texts, tf.int64), self.size]
         return tf.SparseTensor(tf.concat(indices, 0), tf.concat(values, 0), shape)
 
 

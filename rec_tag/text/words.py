@@ -1,8 +1,12 @@
 """Texts to words, in any script, and words to numbers."""
 
+from typing import Literal
+
 import numpy as np
 import tensorflow as tf
 import tensorflow_text
+
+from rec_tag.text.cleaning import first_line
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Case folding leaves no capitals, so they can stand in for signs that must not be dropped.
@@ -23,6 +27,19 @@ _STEPS = (
     ("D", "."),
 )
 
+Form = Literal["word", "stem", "prefix"]
+Part = Literal["all", "title"]
+_FORMS = {
+    # Without the commonest English endings, so that bake, baked and baking are one.
+    "stem": (
+        (r"^(\pL{2,}[^s])s$", r"\1"),
+        (r"^(\pL{3,})(?:ing|ed|e)$", r"\1"),
+        (r"^(\pL{2,})y$", r"\1i"),
+    ),
+    # Five letters stand in for a stem in most languages. Codes stay whole.
+    "prefix": ((r"^(\pL{5})\pL+$", r"\1"),),
+}
+
 
 def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     """[B] to [B, (words)], case-folded. `c`, `c#`, `c++`, `net` and `.net` are five words.
@@ -33,6 +50,31 @@ def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     for pattern, rewrite in _STEPS:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)
     return tf.strings.split(texts)
+
+
+class Words:
+    """A batch of texts that is split into words once, however many features read it."""
+
+    def __init__(self, texts: tf.Tensor) -> None:
+        self.texts = texts
+        self._known: dict[tuple[Form, Part], tf.RaggedTensor] = {}
+
+    def of(self, form: Form = "word", part: Part = "all") -> tf.RaggedTensor:
+        """[B, (words)]."""
+        if (form, part) not in self._known:
+            if form == "word":
+                words = split_words(self.texts if part == "all" else first_line(self.texts))
+            else:
+                words = _rewritten(self.of("word", part), _FORMS[form])
+            self._known[form, part] = words
+        return self._known[form, part]
+
+
+def _rewritten(words: tf.RaggedTensor, steps: tuple[tuple[str, str], ...]) -> tf.RaggedTensor:
+    distinct, which = tf.unique(words.values)
+    for pattern, rewrite in steps:
+        distinct = tf.strings.regex_replace(distinct, pattern, rewrite)
+    return words.with_values(tf.gather(distinct, which))
 
 
 def hash_terms(terms: tf.Tensor) -> tf.Tensor:

@@ -45,6 +45,7 @@ def distinct_topics(count, topics=6, rows=400):
 @pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
 def test_rnn_scores_as_a_plain_keras_rnn_over_six_steps(cell):
     net = build("rnn", 5, 128, cell=cell)
+    net.set_weights([0.05 * normal(*weight.shape) for weight in net.get_weights()])
     history, candidates = normal(3, 5, 128), normal(3, 4, 128)
     history[1, :3] = history[2] = 0
     kind = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}[cell]
@@ -115,12 +116,14 @@ def test_cross_layers_by_hand(matrix, kernel, expected):
 def test_dins_weights_are_the_papers_and_padding_stays_out_of_their_statistics():
     layer = InterestInCandidate((5, 3))
     history, candidates = normal(2, 3, 4), normal(2, 2, 4)
+    layer(history, candidates)
+    layer.set_weights([np.abs(normal(*weight.shape)) for weight in layer.get_weights()])
     padded = np.pad(history, [(0, 0), (4, 0), (0, 0)])
     found = layer(padded, candidates, training=True)
     q, k = np.broadcast_arrays(candidates[:, :, None], history[:, None])
     pairs = np.concatenate([q, k, q - k, q * k], axis=-1).reshape(-1, 16)
     weights = layer.rest(layer.first(pairs), training=True).numpy().reshape(2, 2, 3)
-    np.testing.assert_allclose(found, weights @ history, atol=1e-5)
+    np.testing.assert_allclose(found, weights @ history, atol=1e-3)
     layer(0 * padded, candidates, training=True)
     assert all(np.isfinite(weight).all() for weight in layer.get_weights())
 

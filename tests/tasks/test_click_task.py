@@ -17,10 +17,10 @@ EVENTS, ITEMS = DATA.test
 TASK = TASKS["click"]
 
 
-def test_validation_is_the_latest_fifth_of_the_impressions():
+def test_validation_is_the_latest_tenth_of_the_impressions():
     split = TASK.split(TASK.read(EVENTS, Reading(items=ITEMS)), None, seed=0)
     assert split.train.times.max() < split.valid.times.min()
-    assert split.valid.rankable().sum() == pytest.approx(0.2 * 1000, abs=2)
+    assert split.valid.rankable().sum() == pytest.approx(0.1 * 1000, abs=2)
 
 
 def test_impressions_of_one_moment_split_in_file_order(tmp_path):
@@ -30,17 +30,26 @@ def test_impressions_of_one_moment_split_in_file_order(tmp_path):
 
 def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3\tN4-1 N5-0 N6-0 N7-0", "2\tV\t2\t\tN8-1 N9-0", "3\tW\t3\t\tN1-0"]
-    examples = Examples.of_impressions(TASK.read(write_mind(tmp_path, lines), Reading()))
-    draws = [examples.draw(np.random.default_rng(epoch), negatives=9) for epoch in (1, 2)]
+    examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=9)
+    draws = [examples.draw(np.random.default_rng(epoch), 2, 0) for epoch in (1, 2)]
     negatives = []
     for draw in draws:
-        rows = examples.rows(history=2)(draw)
+        rows = examples.to_rows()(draw)
         long, short = np.argsort(rows["candidates"][:, 0])
         assert rows["history"].numpy()[[long, short]].tolist() == [[1, 2], [-1, -1]]
         assert rows["candidates"][short].tolist() == [7] + [8] * 9
         assert set(rows["candidates"][long, 1:]) <= {4, 5, 6}
         negatives.append(rows["candidates"][long].tolist())
     assert negatives[0] != negatives[1]
+
+
+def test_a_history_example_never_holds_its_own_answer(tmp_path):
+    lines = ["1\tU\t1\tN1 N2 N3 N4\tN8-1 N9-0", "2\tV\t2\tN5 N6\tN8-1 N9-0"]
+    examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=3)
+    rows = examples.to_rows()(examples.draw(np.random.default_rng(0), 0, 200))
+    found = set(zip(rows["candidates"][:, 0], map(tuple, rows["history"].numpy()), strict=True))
+    assert found == {(0, (1, 2)), (1, (0, 2)), (2, (0, 1)), (3, (1, 2)), (4, (-1, 5)), (5, (-1, 4))}
+    assert set(rows["candidates"][:, 1:].ravel()) == set(range(6))
 
 
 @pytest.mark.parametrize("only_clicks", [False, pytest.param(True, marks=pytest.mark.slow)])

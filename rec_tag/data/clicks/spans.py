@@ -72,6 +72,11 @@ class Spans:
         padded[present] = self.values[positions[present]]
         return padded
 
+    def sample(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """[N, count]: entries of each list, drawn with replacement."""
+        shape = (len(self), count)
+        return self.values[rng.integers(self.starts[:, None], self.stops[:, None], shape)]
+
     def longest(self) -> "Spans":
         """Of the lists that start at one place, only the longest; and none that is empty."""
         filled = self.take(np.flatnonzero(self.lengths))

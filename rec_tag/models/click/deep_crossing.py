@@ -15,7 +15,7 @@ from rec_tag.tasks.click.nets import ClickNet, ClickSizes
 class DeepCrossing(ClickNet):
     """Residual units on the pooled history and the candidate (Shan et al. 2016)."""
 
-    units: tuple[PositiveInt, ...] = option((256, 128), "each unit's inner size", min_length=1)
+    units: tuple[PositiveInt, ...] = option((256, 256), "each unit's inner size", min_length=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
         from rec_tag.layers.history import PooledWithCandidate

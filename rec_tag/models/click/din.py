@@ -22,11 +22,15 @@ class Din(ClickNet):
     units: tuple[PositiveInt, ...] = option((200, 80), "the last MLP's layer sizes", min_length=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
+        from rec_tag.layers.history import root_of_count
         from rec_tag.layers.interest import Dice, InterestInCandidate
 
         history, candidates = sizes.inputs()
         weigh = InterestInCandidate(self.attention_units, self.normalize, name="interest")
-        x = keras.layers.Concatenate()([weigh(history, candidates), candidates])
+        interest = weigh(history, candidates)
+        if not self.normalize:  # More clicks still weigh more, but fifty don't drown the candidate.
+            interest /= root_of_count(history)
+        x = keras.layers.Concatenate()([interest, candidates])
         for units in self.units:
             x = Dice()(keras.layers.Dense(units)(x))
         scores = keras.layers.Dense(1, name="score")(x)

@@ -15,7 +15,7 @@ from rec_tag.tasks.click.nets import ClickNet, ClickSizes
 class Dnn(ClickNet):
     """An MLP on the pooled history and the candidate."""
 
-    units: tuple[PositiveInt, ...] = option((256, 128), "the hidden layers' sizes", min_length=1)
+    units: tuple[PositiveInt, ...] = option((256,), "the hidden layers' sizes", min_length=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
         from rec_tag.layers.history import PooledWithCandidate

@@ -13,8 +13,8 @@ from rec_tag.tasks.click.nets import ClickNet, ClickSizes
 class Nrms(ClickNet):
     """Self-attention and additive attention on the clicks, then a dot product (Wu et al. 2019)."""
 
-    heads: int = option(8, "attention heads", ge=1)
-    head_size: int = option(16, "the size of each head", ge=1)
+    heads: int = option(4, "attention heads", ge=1)
+    head_size: int = option(32, "the size of each head", ge=1)
     attention_units: int = option(64, "the size of the additive attention", ge=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
@@ -27,4 +27,4 @@ class Nrms(ClickNet):
         in_context = attend(history, history, attention_mask=clicked[:, None, :])
         reader = AttentionPooling(self.attention_units, name="reader")(in_context, clicked)
         scores = keras.layers.Dot(axes=(2, 1), name="score")([candidates, reader])
-        return keras.Model([history, candidates], scores, name="nrms")
+        return keras.Model([history, candidates], scores / sizes.dimensions**0.5, name="nrms")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rec_tag.text.linear import SparseLinear
     from rec_tag.text.tfidf import BagOfTerms
 
-_NEVER = -1e4  # The logit of a class with no training row.
+NEVER = -1e4  # The logit of a class with no training row.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class LinearClassifier(BagOptions, ClassificationRecipe):
         """`weights` [terms, classes] and `bias`, for all of `train.names`."""
         present = np.flatnonzero(train.counts)
         weights = np.zeros((matrix.shape[1], len(train.names)), np.float32)
-        bias = np.where(train.counts > 0, 0, _NEVER).astype(np.float32)
+        bias = np.where(train.counts > 0, 0, NEVER).astype(np.float32)
         if len(present) > 1:
             weights.T[present], bias[present] = self.solve(matrix, train.classes, seed)
         return {"weights": weights, "bias": bias}

@@ -16,9 +16,7 @@ from rec_tag.data.reading import Reading
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.progress import log, track
-from rec_tag.tasks.click.scorer import text_tensors
-
-ITEMS_PER_CALL = 2048
+from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
 
 
 def new_state(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, tf.Variable]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,60 +12,78 @@ from rec_tag.data.clicks.spans import PAD, Spans
 from rec_tag.lazy import tf
 
 
-@dataclass(frozen=True)
 class Examples:
-    """Example i is the click `clicks[i]`, made after `history[i]`, in preference to `others[i]`."""
+    """Draws examples from a log, afresh each epoch.
 
-    history: Spans
-    clicks: np.ndarray
-    others: Spans
+    An example's history is the clicks from `start` to `stop` but for the one at `skip`. Its first
+    candidate is the click, and the others are the negatives.
+    """
 
-    @classmethod
-    def of_impressions(cls, log: ClickLog) -> Examples:
-        """Each click against the items that were shown with it."""
-        log = log.take(np.flatnonzero(log.rankable()))
-        shown, clicked = log.candidates.flat(), log.clicked.flat() == 1
-        owner = np.repeat(np.arange(len(log)), log.count(1))
-        ignored = Spans.of_lengths(shown[~clicked], log.count(0))
-        return cls(log.history.take(owner), shown[clicked], ignored.take(owner))
+    def __init__(self, log: ClickLog, history: int, negatives: int) -> None:
+        self.history, self.negatives = history, negatives
+        self.readers = readers(log)
+        self._everyones_clicks = Spans.of_lengths(self.readers.flat(), [self.readers.lengths.sum()])
+        self.impressions = log.take(np.flatnonzero(log.rankable()))
+        shown, clicked = self.impressions.candidates.flat(), self.impressions.clicked.flat() == 1
+        self._clicked = Spans.of_lengths(shown[clicked], self.impressions.count(1))
+        self._ignored = Spans.of_lengths(shown[~clicked], self.impressions.count(0))
 
-    @classmethod
-    def of_histories(cls, log: ClickLog) -> Examples:
-        """Each click in a history, after those before it, against the clicks of all readers.
+    def draw(self, rng: np.random.Generator, of_impressions: int, of_histories: int) -> Arrays:
+        """That many examples of each kind, shuffled together."""
+        parts = [self._of_impressions(rng, of_impressions)]
+        if len(self.readers):
+            parts.append(self._of_histories(rng, of_histories))
+        order = rng.permutation(sum(len(part["stop"]) for part in parts))
+        drawn = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+        return drawn | {"seed": rng.integers(2**31, size=(len(order), 2), dtype=np.int32)}
 
-        Those are popular items too, so only taste can tell the reader's own click from them.
-        """
-        readers = log.history.longest()
-        starts, positions = np.repeat(readers.starts, readers.lengths), readers.positions()
-        later = positions > starts
-        earlier = Spans(readers.values, starts[later], positions[later])
-        everyone = Spans.of_lengths(readers.flat(), [len(positions)])
-        return cls(
-            earlier, readers.values[positions[later]], everyone.take(np.zeros(later.sum(), int))
-        )
-
-    def __len__(self) -> int:
-        return len(self.clicks)
-
-    def draw(self, rng: np.random.Generator, negatives: int, most: int | None = None) -> Arrays:
-        """One epoch in a new order, with fresh negatives. The click is the first candidate."""
-        order = rng.permutation(len(self))[:most]
-        others = self.others.take(order)
-        picks = rng.integers(others.starts[:, None], others.stops[:, None], (len(order), negatives))
+    def _of_impressions(self, rng: np.random.Generator, count: int) -> Arrays:
+        """One click against what was shown with it. As in the metrics, impressions count alike."""
+        rows = np.resize(rng.permutation(len(self.impressions)), count)
+        click = self._clicked.take(rows).sample(rng, 1)
         return {
-            "start": self.history.starts[order],
-            "stop": self.history.stops[order],
-            "candidates": np.column_stack([self.clicks[order], others.values[picks]]),
+            "start": self.impressions.history.starts[rows],
+            "stop": self.impressions.history.stops[rows],
+            "skip": np.full(count, -1),
+            "candidates": np.hstack([click, self._ignored.take(rows).sample(rng, self.negatives)]),
         }
 
-    def rows(self, history: int) -> Callable[[Batch], Batch]:
-        """For tf.data: a batch of `draw` to item rows, `history` [B, H] and `candidates` [B, C]."""
-        values = tf.constant(np.r_[PAD, self.history.values].astype(np.int32))
+    def _of_histories(self, rng: np.random.Generator, count: int) -> Arrays:
+        """One of a reader's clicks, given their others, against the clicks of all readers.
+
+        Those are as popular as the reader's own, so only taste can tell them apart.
+        """
+        chosen = choose_readers(self.readers, rng, count)
+        target = rng.integers(chosen.starts, chosen.stops)
+        stop = np.maximum(target + 1, np.minimum(chosen.starts + self.history + 1, chosen.stops))
+        others = self._everyones_clicks.take(np.zeros(count, int)).sample(rng, self.negatives)
+        return {
+            "start": chosen.starts,
+            "stop": stop,
+            "skip": target,
+            "candidates": np.column_stack([chosen.values[target], others]),
+        }
+
+    def to_rows(self) -> Callable[[Batch], Batch]:
+        """For tf.data: adds to a batch of `draw` its `history` as item rows, [B, H]."""
+        clicks = tf.constant(np.r_[PAD, self.readers.values].astype(np.int32))
 
         def prepare(batch: Batch) -> Batch:
-            positions = batch["stop"][:, None] - np.arange(history, 0, -1)
+            positions = batch["stop"][:, None] - np.arange(self.history, 0, -1)
+            positions -= tf.cast(positions <= batch["skip"][:, None], tf.int64)
             present = positions >= batch["start"][:, None]
-            rows = tf.gather(values, tf.where(present, positions + 1, 0))
-            return {"history": rows, "candidates": batch["candidates"]}
+            return {**batch, "history": tf.gather(clicks, tf.where(present, positions + 1, 0))}
 
         return prepare
+
+
+def readers(log: ClickLog) -> Spans:
+    """Each reader's longest history, if one of its clicks can be predicted from another."""
+    longest = log.history.longest()
+    return longest.take(np.flatnonzero(longest.lengths > 1))
+
+
+def choose_readers(readers: Spans, rng: np.random.Generator, count: int) -> Spans:
+    """By the root of their number of clicks: heavy readers teach more, but don't take over."""
+    weights = np.sqrt(readers.lengths)
+    return readers.take(rng.choice(len(readers), count, p=weights / weights.sum()))

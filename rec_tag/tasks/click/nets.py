@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,12 +14,12 @@ from rec_tag.data.clicks.log import ClickLog
 from rec_tag.lazy import keras, tf
 from rec_tag.options import option
 from rec_tag.tasks.click.examples import Examples
+from rec_tag.tasks.click.monitor import auc_on_both
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
-from rec_tag.tasks.click.scoring import outcome, score_log
 from rec_tag.tasks.click.task import ClickRecipe
 from rec_tag.tasks.nets import NetOptions
 
-MONITORED_IMPRESSIONS = 500
+MIN_IMPRESSIONS = 1000  # An epoch repeats those of a smaller log, to give it time to learn.
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,18 @@ class NetScorer(ClickScorer):
 
 @dataclass(frozen=True, kw_only=True)
 class ClickNet(NetOptions, ClickRecipe):
-    """A net over frozen title vectors."""
+    """A net over frozen title vectors.
 
-    negatives: int = option(4, "non-clicks that each click is ranked against", ge=1, le=1000)
-    pretrain_epochs: int = option(2, "passes over the histories before the impressions", ge=0)
+    On the impressions alone such a net memorises the clicks within a few epochs. The histories
+    hold far more clicks, so it starts on those, and they stay in every batch.
+    """
+
+    pretrain_epochs: int = option(1, "epochs on the histories alone, before the impressions", ge=0)
+    history_examples: int = option(4, "examples from the histories for each impression", ge=0)
+    negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=1000)
+    dropout: float = option(0.3, "the share of a candidate's vector that is hidden", ge=0, lt=1)
+    batch_size: int = 128
+    patience: int = 2
 
     @abstractmethod
     def build(self, sizes: ClickSizes) -> keras.Model:
@@ -64,51 +73,48 @@ class ClickNet(NetOptions, ClickRecipe):
 
     def fit(self, context: Context, split: Split[ClickLog]) -> ClickScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
-        sizes = ClickSizes(self.history, titles.encoder.dimensions)
         table = NetScorer(titles, self.history, None).table(context, split.train.items)
+        examples = Examples(split.train, self.history, self.negatives)
+        impressions = max(len(examples.impressions), MIN_IMPRESSIONS)
+        mixed_in = self.history_examples * impressions
 
-        stage = replace(
-            self._stage("clicks", Examples.of_impressions(split.train), table, sizes),
-            monitor=lambda net: monitor(split, table, self.history, net),
-        )
-        if self.pretrain_epochs and len(histories := Examples.of_histories(split.train)):
-            pretraining = self._stage("histories", histories, table, sizes)
+        stage = self._stage("clicks", table, examples, impressions, mixed_in)
+        if self.pretrain_epochs and len(examples.readers):
+            pretraining = self._stage("histories", table, examples, 0, impressions + mixed_in)
             pretrained = context.train(replace(pretraining, epochs=self.pretrain_epochs))
             stage = replace(stage, start=pretrained.get_weights())
+        stage = replace(stage, monitor=lambda net: self._monitor(split, table, net))
         return NetScorer(titles, self.history, context.train(stage))
 
-    def _stage(self, name: str, examples: Examples, table: np.ndarray, sizes: ClickSizes) -> Stage:
+    def _stage(
+        self, name: str, table: np.ndarray, examples: Examples, impressions: int, histories: int
+    ) -> Stage:
         vectors = tf.constant(np.pad(table, [(1, 0), (0, 0)]))  # PAD + 1 is the row of zeros.
 
-        def loss(net: keras.Model, rows: Batch) -> tf.Tensor:
-            inputs = [tf.gather(vectors, rows[name] + 1) for name in ("history", "candidates")]
-            return -tf.nn.log_softmax(net(inputs, training=True))[:, 0]
+        def loss(net: keras.Model, batch: Batch) -> tf.Tensor:
+            history, shown = (
+                tf.gather(vectors, batch[key] + 1) for key in ("history", "candidates")
+            )
+            shown = tf.nn.experimental.stateless_dropout(shown, self.dropout, batch["seed"][0])
+            return -tf.nn.log_softmax(net([history, shown], training=True))[:, 0]
 
+        steps = (impressions + histories) // self.batch_size
         return Stage(
             name=name,
-            build=lambda: self.build(sizes),
-            optimizer=self.optimizer,
-            examples=lambda rng: examples.draw(rng, self.negatives),
+            build=lambda: self.build(ClickSizes(self.history, table.shape[1])),
+            optimizer=lambda: self.averaging_optimizer(steps // 2),
+            examples=lambda rng: examples.draw(rng, impressions, histories),
             batch_size=self.batch_size,
-            prepare=examples.rows(self.history),
+            prepare=examples.to_rows(),
             loss=loss,
             epochs=self.epochs,
             metric="auc",
             patience=self.patience,
         )
 
-
-def monitor(
-    split: Split[ClickLog], table: np.ndarray, history: int, net: keras.Model
-) -> Callable[[], tuple[float, float]]:
-    """AUC on an even sample of the training impressions, and on the validation ones."""
-    clicks, candidates = (tf.TensorSpec([None, n, table.shape[1]]) for n in (history, None))
-    score = tf.function(lambda h, c: net([h, c], training=False), [clicks, candidates])
-    rankable = np.flatnonzero(split.train.rankable())
-    train = split.train.take(rankable[:: len(rankable) // MONITORED_IMPRESSIONS + 1])
-    valid = split.valid.take(np.flatnonzero(split.valid.rankable()))
-
-    def auc(log: ClickLog) -> float:
-        return outcome(log, score_log(log, table, history, score)).metrics()["auc"]
-
-    return lambda: (auc(train), auc(valid))
+    def _monitor(
+        self, split: Split[ClickLog], table: np.ndarray, net: keras.Model
+    ) -> Callable[[], tuple[float, float]]:
+        specs = [tf.TensorSpec([None, count, table.shape[1]]) for count in (self.history, None)]
+        score = tf.function(lambda *inputs: net(list(inputs), training=False), specs)
+        return partial(auc_on_both(split, self.history), table, score)

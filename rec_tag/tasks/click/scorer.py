@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,19 @@ from rec_tag.contracts import Context, Scorer
 from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
+from rec_tag.progress import track
 
 if TYPE_CHECKING:
     from rec_tag.text.encoder import Encoder
 
 Encode = Callable[["tf.Tensor"], "tf.Tensor"]
+ITEMS_PER_CALL = 4096
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
 class TitleVectors:
-    """Frozen vectors, less the training mean, at unit length.
+    """Frozen vectors, less the training mean, and scaled so that a component is about ±1.
 
     Raw BERT vectors all point much the same way, and what tells them apart is what is left.
     """
@@ -48,7 +50,7 @@ class TitleVectors:
     def __call__(self, texts: tf.Tensor, encode: Encode) -> tf.Tensor:
         """[N] to [N, D]; zeros for an empty text."""
         centred = tf.math.l2_normalize(encode(texts) - self.mean.astype(np.float32), axis=-1)
-        return tf.where(texts[:, None] == "", 0.0, centred)
+        return tf.where(texts[:, None] == "", 0.0, centred * self.encoder.dimensions**0.5)
 
 
 class ClickScorer(Scorer, ABC):
@@ -77,12 +79,23 @@ class ClickScorer(Scorer, ABC):
 
     def table(self, context: Context, items: pd.DataFrame) -> np.ndarray:
         """[N, D]: what the exported `encode` gives, but through the vector cache."""
+        return map_items(context, self.titles, items, self.vectors).numpy()
 
-        def cached(texts: tf.Tensor) -> tf.Tensor:
-            decoded = [text.decode() for text in texts.numpy()]
-            return tf.constant(context.vectors(self.titles.encoder, decoded))
 
-        return self.vectors(text_tensors(items), cached).numpy()
+def map_items(
+    context: Context,
+    titles: TitleVectors,
+    items: pd.DataFrame,
+    embed: Callable[[Mapping[str, tf.Tensor], Encode], Any],
+) -> Any:
+    """Run `embed` over a table of items, a part at a time, with the cache as its encoder."""
+
+    def cached(texts: tf.Tensor) -> tf.Tensor:
+        return tf.constant(context.vectors(titles.encoder, [t.decode() for t in texts.numpy()]))
+
+    starts = track(range(0, len(items), ITEMS_PER_CALL), "Items")
+    parts = [embed(text_tensors(items[start : start + ITEMS_PER_CALL]), cached) for start in starts]
+    return tf.nest.map_structure(lambda *values: tf.concat(values, axis=0), *parts)
 
 
 def text_tensors(items: pd.DataFrame) -> dict[str, tf.Tensor]:

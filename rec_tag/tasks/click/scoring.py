@@ -17,8 +17,10 @@ PAIRS_PER_BATCH = 50_000  # Of a click and a candidate: attention models hold a 
 MAX_WIDTH = 256
 
 
-def score_log(log: ClickLog, table: np.ndarray, history: int, score: Score) -> np.ndarray:
-    """The scores of all candidates, impression after impression. `table` has a row per item."""
+def score_log(
+    log: ClickLog, table: np.ndarray, history: int, score: Score, shape: tuple[int, ...] = ()
+) -> np.ndarray:
+    """All candidates' scores, of `shape` each, in the log's order. `table` has a row per item."""
 
     def vectors(rows: np.ndarray) -> np.ndarray:
         found = table[rows]
@@ -33,7 +35,7 @@ def score_log(log: ClickLog, table: np.ndarray, history: int, score: Score) -> n
     stops = np.minimum(starts + MAX_WIDTH, (first + lengths)[owner])
     pieces = Spans(log.candidates.flat(), starts, stops)
 
-    scores = np.zeros(len(pieces.values), np.float32)
+    scores = np.zeros((len(pieces.values), *shape), np.float32)
     for batch in track(list(_batches(pieces.lengths, history)), "Scoring"):
         chosen = pieces.take(batch)
         candidates = chosen.latest(chosen.lengths.max())

@@ -26,7 +26,9 @@ from rec_tag.tasks.click.scoring import BASELINE_HISTORY, cosine, outcome, score
 from rec_tag.tasks.click.signatures import ClickSignatures
 from rec_tag.tasks.nets import TINY_BERT
 
-VALIDATION_SHARE = 0.2
+# News goes stale, so each hour that is set aside costs the model something.
+VALIDATION_SHARE = 0.1
+TEST_SHARE = 0.2
 MAX_VALIDATION = 20_000
 
 
@@ -69,20 +71,19 @@ class ClickTask(Task[ClickLog]):
         return clicks
 
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
-        _require_rankable(data, 1 if valid else 2, "Training")
         if valid is None:
-            both, held_out = data, _latest_impressions(data)
-            log.info(f"Set the latest {np.sum(held_out & data.rankable()):,} impressions aside.")
-        else:
-            if valid.continuous and valid.times.max() > data.times.max():
-                valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
-            elif repeated := int(np.isin(_stamps(valid), _stamps(data)).sum()):
-                log.warning(
-                    f"{repeated:,} impressions of {valid.source} are in the training data too."
-                )
-            _require_rankable(valid, 1, "Validation")
-            both, held_out = data.concat(valid), np.arange(len(data) + len(valid)) >= len(data)
-        return Split(both.take(np.flatnonzero(~held_out)), both.take(np.flatnonzero(held_out)))
+            return _cut_latest(data, VALIDATION_SHARE)
+        if valid.continuous and valid.times.max() > data.times.max():
+            valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
+        elif repeated := int(np.isin(_stamps(valid), _stamps(data)).sum()):
+            log.warning(f"{repeated:,} impressions of {valid.source} are in the training data too.")
+        _require_rankable(data, 1, "Training")
+        _require_rankable(valid, 1, "Validation")
+        both, rows = data.concat(valid), np.arange(len(data) + len(valid))
+        return Split(both.take(rows[: len(data)]), both.take(rows[len(data) :]))
+
+    def hold_out(self, data: ClickLog, seed: int) -> Split[ClickLog]:
+        return _cut_latest(data, TEST_SHARE)
 
     def join(self, split: Split[ClickLog]) -> ClickLog:
         return split.train.concat(split.valid)
@@ -156,15 +157,17 @@ def _with_negatives(clicks: ClickLog) -> ClickLog:
     return liveness.with_sampled_negatives(clicks)
 
 
-def _latest_impressions(clicks: ClickLog) -> np.ndarray:
-    """Which impressions to validate on. Those of one moment stay together if they can."""
+def _cut_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
+    """Impressions of one moment stay together if they can."""
+    _require_rankable(clicks, 2, "Training")
     order = np.argsort(clicks.times, kind="stable")
     rankable = order[clicks.rankable()[order]]
-    first = rankable[-min(math.ceil(VALIDATION_SHARE * len(rankable)), MAX_VALIDATION)]
-    if clicks.times[first] > clicks.times[rankable[0]]:
-        return clicks.times >= clicks.times[first]
-    place = np.argsort(order)
-    return place >= place[first]
+    first = rankable[-min(math.ceil(share * len(rankable)), MAX_VALIDATION)]
+    by_time = clicks.times[first] > clicks.times[rankable[0]]
+    place = clicks.times if by_time else np.argsort(order)
+    late = place >= place[first]
+    log.info(f"Set the latest {late[rankable].sum():,} of {len(rankable):,} impressions aside.")
+    return Split(clicks.take(np.flatnonzero(~late)), clicks.take(np.flatnonzero(late)))
 
 
 def _scored_part(clicks: ClickLog) -> ClickLog:

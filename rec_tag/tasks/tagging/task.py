@@ -123,8 +123,9 @@ def _count(flags: tf.Tensor) -> tf.Tensor:
 
 
 def _counts_for_itself(scorer: TagScorer, k: int) -> bool:
-    ranking = call_scorer(lambda texts: scorer.rank(texts, k), np.array([""], object))
-    return ranking.kept is not None
+    rank = tf.function(lambda texts: scorer.rank(texts, k), autograph=False)
+    traced = rank.get_concrete_function(tf.TensorSpec([None], tf.string))
+    return traced.structured_outputs.kept is not None
 
 
 def _precise_threshold(cuts: Cuts, target: float) -> float:

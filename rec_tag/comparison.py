@@ -1,0 +1,170 @@
+"""Several models on the same data, in one table."""
+
+import hashlib
+import json
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rec_tag import api, progress
+from rec_tag.contracts import Outcome, Recipe, Split, Task
+from rec_tag.errors import OptionError
+from rec_tag.files import cache_folder, replacing
+from rec_tag.metrics import intervals
+from rec_tag.model import source_and_reading
+from rec_tag.progress import log
+from rec_tag.registry import Entry, lookup, parse_spec
+from rec_tag.tasks import TASKS
+from rec_tag.training.checkpoints import Checkpoints
+
+
+def compare(
+    models: Sequence[str],
+    data: Any = None,
+    *,
+    test: Any = None,
+    repeats: int = 1,
+    splits: int | None = None,
+    seed: int = 0,
+    verbose: bool = True,
+    **options: Any,
+) -> pd.DataFrame:
+    """Train each of `models`, such as "rnn:cell=gru", and score them all on the same rows.
+
+    Those are `test`, or else a part of `data` that no model sees. `repeats` trains with that many
+    seeds; `splits` uses that many random splits instead, and goes on where it was interrupted.
+    `options` say how to read the data, or go to every model that has them.
+
+    There is a row for each model and baseline: each metric with its 95% interval, the mean
+    training time, and whether the row differs from the best. A model that fails has an `error`.
+    """
+    reading_options, shared = api.part_options(options)
+    entrants = _entrants([models] if isinstance(models, str) else models, shared)
+    task = TASKS[entrants[0].entry.task]
+    _check_plan(task, test, repeats, splits, seed)
+    source, reading = source_and_reading(task, data, reading_options)
+
+    with progress.shown(verbose):
+        rows = api.read_training_data(task, source, reading)
+        test = task.companions(source)[1] if test is None else test
+        if splits:
+            table = _over_splits(task, entrants, rows, range(seed, seed + splits))
+        else:
+            if test is None:
+                outer = task.hold_out(rows, seed)
+            else:
+                outer = Split(rows, task.split(rows, task.read(test, reading), seed).valid)
+            table = _over_seeds(task, entrants, outer, range(seed, seed + repeats))
+
+    specs = [entrant.spec for entrant in entrants]
+    table = table.reindex([*specs, *table.index.difference(specs, sort=False)])
+    table["seconds"] = pd.Series({e.spec: np.mean(e.seconds) for e in entrants if not e.error})
+    table["error"] = pd.Series({e.spec: e.error for e in entrants if e.error}, dtype=object)
+    table.attrs["task"] = task.name
+    return table.rename_axis("model").reset_index()
+
+
+@dataclass
+class _Entrant:
+    spec: str
+    entry: Entry
+    recipe: Recipe
+    seconds: list[float]
+    error: str | None = None
+
+    def run(self, task: Task, outer: Split, seed: int) -> dict[str, Outcome]:
+        """Its outcome and its baselines' by name; nothing if it fails, now or failed before."""
+        if self.error:
+            return {}
+        log.info(f"\n{self.spec}, seed {seed}")
+        split, started = task.split(outer.train, None, seed), time.perf_counter()
+        try:
+            model = api.learn(self.entry, self.recipe, split, seed, Checkpoints())
+            self.seconds.append(time.perf_counter() - started)
+            outcome, baselines = task.assess(model.service, outer.valid)
+        except Exception as error:  # Whatever it was, the other models' results must survive.
+            self.error = str(error).strip() or type(error).__name__
+            log.warning(f"{self.spec} failed: {self.error}")
+            return {}
+        return {self.spec: outcome, **baselines}
+
+
+def _entrants(specs: Sequence[str], shared: dict[str, Any]) -> list[_Entrant]:
+    entrants, unused = [], set(shared)
+    for spec in dict.fromkeys(specs):
+        name, own = parse_spec(spec)
+        entry = lookup(name)
+        has = {field.name for field in fields(entry.recipe)} & set(shared)
+        unused -= has
+        recipe = entry.configure({name: shared[name] for name in has} | own)
+        entrants.append(_Entrant(spec, entry, recipe, []))
+    if len({entrant.entry.task for entrant in entrants}) != 1:
+        tasks = ", ".join(f"{entrant.spec} ({entrant.entry.task})" for entrant in entrants)
+        raise OptionError(f"Give one or more models of one task, not: {tasks or 'none'}.")
+    if unused:
+        raise OptionError(f"None of these models has the option {min(unused)!r}.")
+    return entrants
+
+
+def _check_plan(task: Task, test: Any, repeats: int, splits: int | None, seed: int) -> None:
+    if repeats < 1 or seed < 0 or (splits is not None and splits < 2):
+        raise OptionError("--repeats should be at least 1, --splits 2, and --seed 0.")
+    if splits and task.split_by_time:
+        raise OptionError("Clicks are split by time, which can be done one way. Use --repeats.")
+    if splits and (test is not None or repeats > 1):
+        raise OptionError("--splits makes its own test rows and seeds: drop --test and --repeats.")
+
+
+def _over_seeds(task: Task, entrants: list[_Entrant], outer: Split, seeds: range) -> pd.DataFrame:
+    outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)
+    for seed in seeds:
+        for entrant in entrants:
+            for name, outcome in entrant.run(task, outer, seed).items():
+                outcomes[name][seed] = outcome
+    failed = {entrant.spec for entrant in entrants if entrant.error}
+    runs = {name: [*by_seed.values()] for name, by_seed in outcomes.items() if name not in failed}
+    if not runs:
+        return pd.DataFrame()
+    return intervals.by_bootstrap(runs, task.metric, np.random.default_rng(seeds.start))
+
+
+def _over_splits(task: Task, entrants: list[_Entrant], data: Any, seeds: range) -> pd.DataFrame:
+    """Each finished run leaves its metrics on disk until the whole comparison is done."""
+    results: dict[str, dict[int, dict[str, float]]] = defaultdict(dict)
+    fingerprint, records = task.fingerprint(data), []
+    for seed in seeds:
+        outer = task.hold_out(data, seed)
+        for entrant in entrants:
+            key = hashlib.sha256(repr((fingerprint, entrant.spec, entrant.recipe, seed)).encode())
+            records.append(cache_folder() / "comparisons" / f"{key.hexdigest()[:32]}.json")
+            for name, metrics in _recorded_run(records[-1], task, entrant, outer, seed).items():
+                results[name][seed] = metrics
+    for record in records:
+        record.unlink(missing_ok=True)
+    whole = {name: [*runs.values()] for name, runs in results.items() if len(runs) == len(seeds)}
+    if not whole:
+        return pd.DataFrame()
+    return intervals.by_splits(whole, task.metric, len(outer.valid) / len(data))
+
+
+def _recorded_run(
+    record: Path, task: Task, entrant: _Entrant, outer: Split, seed: int
+) -> dict[str, dict[str, float]]:
+    if record.exists():
+        log.info(f"{entrant.spec}, seed {seed}: finished before the interruption.")
+        stored = json.loads(record.read_text("utf-8"))
+        entrant.seconds.append(stored["seconds"])
+        return stored["metrics"]
+    metrics = {name: each.metrics() for name, each in entrant.run(task, outer, seed).items()}
+    if metrics:
+        with replacing(record) as draft:
+            draft.write_text(
+                json.dumps({"seconds": entrant.seconds[-1], "metrics": metrics}), "utf-8"
+            )
+    return metrics

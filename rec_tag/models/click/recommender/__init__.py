@@ -1,0 +1,1 @@
+"""`recommender`: the best default for clicks."""

@@ -1,0 +1,144 @@
+"""Candidates from several cheap scorers, reranked by a small net."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rec_tag.contracts import Context, Split, Stage
+from rec_tag.lazy import keras, tf
+from rec_tag.options import option
+from rec_tag.progress import log
+from rec_tag.registry import register
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.rows import MIN_STEPS
+from rec_tag.tasks.nets import MINI_LM, NetOptions
+from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
+
+if TYPE_CHECKING:
+    from rec_tag.text.encoder import Encoder
+    from rec_tag.text.evidence.lessons import Lessons
+    from rec_tag.text.evidence.panel import Panel
+
+CANDIDATES = 100  # Or --max-tags, if that is more.
+MONITORED_ROWS = 3000
+MAX_UNKNOWN_SHARE = 0.3
+
+
+@register("tagger", task="tagging")
+class Tagger(NetOptions, TaggingRecipe):
+    """The best default: neighbours, tag names and linear models propose tags, a net ranks them."""
+
+    encoder: str = option(MINI_LM, "a BERT's hub name or folder, or none, which is much quicker")
+    encoder_tokens: int = option(64, "how many tokens of a text the encoder reads", ge=3)
+    reranker_rows: int = option(20_000, "the most rows that the reranker learns from", ge=1)
+    units: int = option(64, "the width of the reranker's layers", ge=1)
+    refit: bool = True
+    epochs: int = 12
+    patience: int = 2
+    learning_rate: float = 0.003
+    weight_decay: float = 0.05
+
+    def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:
+        from rec_tag.text.evidence import ridge
+        from rec_tag.text.evidence.lessons import Lessons
+        from rec_tag.text.evidence.memory import Memory
+        from rec_tag.text.evidence.panel import Panel
+
+        train, width = split.train, max(CANDIDATES, self.max_tags)
+        memory = Memory.of(train.texts, train.labels, train.groups)
+        encoder = self.usable_encoder(train)
+        panel = Panel(context, memory, train.names, encoder, width, ridge.suits(memory))
+
+        rows = context.rng("reranker rows").permutation(len(memory))
+        rows = rows[: max(self.reranker_rows * CANDIDATES // width, 1)]
+        lessons = Lessons.of(context, panel, memory.texts[rows], memory.labels[rows], own=rows)
+        valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
+        exams = Lessons.of(context, panel, valid.texts, valid.labels)
+        return RerankingScorer(panel, context.train(self.stage(lessons, exams)))
+
+    def fit_again(
+        self, context: Context, split: Split[Corpus], first: RerankingScorer
+    ) -> RerankingScorer:
+        """The reranker stays: it knows no tag and no word, only how far to trust each scorer."""
+        from rec_tag.text.evidence.memory import Memory
+        from rec_tag.text.evidence.panel import Panel
+
+        train, width = split.train, max(CANDIDATES, self.max_tags)
+        memory = Memory.of(train.texts, train.labels, train.groups)
+        encoder, with_ridge = first.panel.encoder, first.panel.with_ridge
+        panel = Panel(context, memory, train.names, encoder, width, with_ridge)
+        return RerankingScorer(panel, first.net)
+
+    def usable_encoder(self, train: Corpus) -> Encoder | None:
+        from rec_tag.text.encoder import load_encoder
+
+        if self.encoder.casefold() == "none":
+            return None
+        encoder = load_encoder(self.encoder, self.encoder_tokens)
+        if (share := encoder.unknown_share(train.texts.tolist())) > MAX_UNKNOWN_SHARE:
+            log.info(
+                f"{self.encoder} doesn't know {share:.0%} of the tokens in these texts, so it is "
+                "left out. --encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 "
+                "reads many languages."
+            )
+            return None
+        return encoder
+
+    def optimizer(self) -> keras.optimizers.Optimizer:
+        return keras.optimizers.AdamW(
+            self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=0.99
+        )
+
+    def stage(self, lessons: Lessons, exams: Lessons) -> Stage:
+        from rec_tag.layers.reranker import reranker
+
+        def examples(rng: np.random.Generator) -> dict[str, np.ndarray]:
+            passes = -(-MIN_STEPS * min(self.batch_size, len(lessons)) // len(lessons))
+            return {"rows": np.concatenate([rng.permutation(len(lessons)) for _ in range(passes)])}
+
+        def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
+            losses = tf.function(lambda batch: _log_loss(net, batch), reduce_retracing=True)
+
+            def likelihood(part: Lessons) -> float:
+                rows = np.arange(min(len(part), MONITORED_ROWS))
+                batches = np.array_split(rows, -(-len(rows) // 256))
+                return -np.concatenate([losses(part.take(some)) for some in batches]).mean()
+
+            return lambda: (likelihood(lessons), likelihood(exams))
+
+        return Stage(
+            name="reranker",
+            build=lambda: reranker(*lessons.moments(), self.units),
+            optimizer=self.optimizer,
+            examples=examples,
+            batch_size=self.batch_size,
+            prepare=lambda batch: lessons.take(batch["rows"]),
+            loss=_log_loss,
+            epochs=self.epochs,
+            monitor=monitor,
+            metric="log-likelihood",
+            patience=self.patience,
+        )
+
+
+def _log_loss(net: keras.Model, batch: Any) -> tf.Tensor:
+    """Every candidate counts, and none is weighed, so the scores come out as probabilities."""
+    inputs, targets = batch
+    losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, net(inputs))
+    return tf.reduce_sum(losses * tf.sign(inputs["support"]), axis=1)
+
+
+class RerankingScorer(TagScorer):
+    net: keras.Model
+
+    def __init__(self, panel: Panel, net: keras.Model) -> None:
+        self.panel, self.net = panel, net
+
+    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
+        tags, support, features = self.panel(texts)
+        logits = self.net({"features": features, "support": support})
+        best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
+        return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))

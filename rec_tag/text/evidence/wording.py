@@ -1,0 +1,100 @@
+"""Evidence from a text's terms: the texts that share them, and the tags that they go with."""
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from rec_tag.text.cells import Cells, SparseRows, Stored, best_of_product, best_of_rows
+from rec_tag.text.evidence.memory import PROPOSALS, Candidates, Memory, Opinion, Query, log
+from rec_tag.text.evidence.votes import NEIGHBOURS, vote
+from rec_tag.text.tfidf import BagOfTerms, Terms
+
+# These bound the work for one text, however many texts and tags there are.
+TERMS_READ = 48
+TEXTS_PER_TERM = 400
+TAGS_PER_TERM = 256
+
+MIN_RATE = 0.015  # A term says nothing of a tag that a smaller share of its texts have.
+DOUBT = 2.0  # So many texts without the tag are added to each term's.
+
+_KINDS = (
+    Terms(unit="stem", ngrams=(1, 1), min_texts=1, max_terms=4_000_000),
+    Terms(unit="stem", ngrams=(2, 2), min_texts=2, scale=0.6),
+    Terms(unit="prefix", ngrams=(1, 1), min_texts=1, scale=0.7),
+)
+_TITLE = Terms(unit="stem", ngrams=(1, 1), min_texts=1, title_only=True, scale=0.8)
+
+
+class Wording:
+    def __init__(self, memory: Memory, labels: SparseRows) -> None:
+        has_bodies = any("\n" in text.rstrip() for text in memory.texts)
+        kinds = (*_KINDS, _TITLE) if has_bodies else _KINDS
+        self.labels = labels
+        self.bag, matrix = BagOfTerms.fit(memory.texts, *kinds)
+        lengths = np.sqrt(matrix.power(2).sum(1))
+        matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+        by_term = matrix.T.tocsr()
+        del matrix
+        self.texts_of = SparseRows(best_of_rows(by_term, TEXTS_PER_TERM))
+
+        spread = np.diff(by_term.indptr)
+        sizes = [block.size for block in self.bag.blocks]
+        self.spread = Stored(spread)
+        self.least_spread = Stored(np.repeat([kind.min_texts or 1 for kind in kinds], sizes))
+        self.tags_of = SparseRows(_frequent_pairs(by_term, memory.labels))
+
+    def __call__(self, query: Query) -> list[Opinion]:
+        terms = self._terms(query)
+        return [self._neighbours(query, terms), self._associations(query, terms)]
+
+    def _terms(self, query: Query) -> Cells:
+        terms = Cells.of(self.bag(query.words))
+        # Without its own row, a text's rarest terms would not be in the vocabulary.
+        others = self.spread[terms.columns] - tf.gather(query.left_out, terms.rows)
+        terms = terms.where(others >= self.least_spread[terms.columns])
+        lengths = tf.sqrt(terms.valued(terms.values**2).row_sums())
+        terms = terms.valued(terms.values / tf.gather(lengths, terms.rows))
+        return Cells.listed(*terms.best(TERMS_READ))
+
+    def _neighbours(self, query: Query, terms: Cells) -> Opinion:
+        cosines, _ = self.texts_of.times(terms).merged()
+        is_own = cosines.columns == tf.gather(query.own, cosines.rows)
+        others = cosines.valued(tf.where(is_own, 0.0, cosines.values))
+        return vote(self.labels, *others.best(NEIGHBOURS), power=2)
+
+    def _associations(self, query: Query, terms: Cells) -> Opinion:
+        """From each term's rate of a tag: the share of the texts with the term that have it."""
+        pairs, term = self.tags_of.follow(terms)
+        cells, which = pairs.merged()
+        spread = tf.gather(self.spread[terms.columns] - tf.gather(query.left_out, terms.rows), term)
+        together = pairs.values - tf.gather(query.own_tags.at(cells.rows, cells.columns), which)
+        rates = tf.nn.relu(together / (spread + DOUBT) - MIN_RATE)
+        weights = tf.gather(terms.values, term)
+        sums = [
+            cells.sums(part * weights, which) for part in (rates, rates**2, log(rates, 0.1) / 4)
+        ]
+        repeated = rates * log(together - 1, 1)
+        maxima = [cells.maxima(part, which) for part in (rates, rates * weights, repeated)]
+        overlaps = cells.maxima(rates * together, which)
+
+        def describe(candidates: Candidates) -> list[tf.Tensor]:
+            *found, overlap = cells.features(candidates.tags, [*sums, *maxima, overlaps])
+            return [
+                *(log(part, 0.02) for part in found),
+                log(overlap / (candidates.counts + 1), 0.01),
+                log(terms.row_sums(), 1)[:, None],  # Grows with the text's length.
+            ]
+
+        return Opinion([cells.valued(sums[0]).best(PROPOSALS)[0]], describe)
+
+
+def _frequent_pairs(by_term: sparse.csr_array, labels: sparse.csr_array) -> sparse.csr_array:
+    """[terms, tags] counts of texts, wherever leaving one text out could give MIN_RATE."""
+    spread = np.diff(by_term.indptr)
+    fewest = (spread - 1 + DOUBT).astype(np.float32)
+    shares = np.repeat(1 / fewest, spread), by_term.indices, by_term.indptr
+    pairs = best_of_product(
+        sparse.csr_array(shares, by_term.shape), labels, TAGS_PER_TERM, MIN_RATE
+    )
+    pairs.data = np.round(pairs.data * np.repeat(fewest, np.diff(pairs.indptr)), 2)
+    return pairs
