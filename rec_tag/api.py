@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import rec_tag.models  # noqa: F401  Registers the built-in models.
 from rec_tag import progress
 from rec_tag.contracts import Recipe, Split, Task
 from rec_tag.data.reading import Reading
-from rec_tag.errors import OptionError, StorageError
+from rec_tag.errors import OptionError
 from rec_tag.export import versions
 from rec_tag.export.manifest import Manifest
+from rec_tag.export.requirements import check_requirements, read_requirements
+from rec_tag.files import require_writable
 from rec_tag.lazy import keras
+from rec_tag.learning import learn
 from rec_tag.model import Model, source_and_reading
 from rec_tag.progress import log
-from rec_tag.registry import Entry, lookup
+from rec_tag.registry import lookup
+from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
-from rec_tag.training.checkpoints import Checkpoints
+
+AnyPath: TypeAlias = str | os.PathLike[str]
 
 
 def fit(
@@ -29,8 +36,13 @@ def fit(
     *,
     valid: Any = None,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: AnyPath | None = None,
     resume: bool = False,
+    require: str | Mapping[str, float] = "",
+    keep: int | None = None,
+    report: AnyPath | None = None,
+    tensorboard: AnyPath | None = None,
+    mixed_precision: bool = False,
     verbose: bool = True,
     **options: Any,
 ) -> Model:
@@ -38,40 +50,36 @@ def fit(
 
     `options` are the model's own, and those that say how to read the data. With `out` the model
     is also saved there, and until then each epoch leaves a checkpoint that `resume` goes on from.
+    `require`, such as "auc=0.6", holds back a model that falls short on validation data.
     """
     entry = lookup(model)
     task = TASKS[entry.task]
     reading_options, model_options = part_options(options)
     recipe = entry.configure(model_options)
     source, reading = source_and_reading(task, data, reading_options)
-    base = None if out is None else Path(out).expanduser()
-    if seed < 0:
-        raise OptionError(f"--seed can't be {seed}. It should be 0 or more.")
-    if base is not None:
-        versions.require_base_path(base, task.name)
-    elif resume:
-        raise OptionError("resume needs `out`, the folder that the interrupted run was given.")
+    required = read_requirements(require, task)
+    base, logs = (None if path is None else Path(path).expanduser() for path in (out, tensorboard))
+    _check_plan(task, seed, base, resume, keep, logs)
+    page = Report(report, f"Training {model}")
 
     with progress.shown(verbose):
-        rows = read_training_data(task, source, reading)
-        split = task.split(rows, None if valid is None else task.read(valid, reading), seed)
-        checkpoints = Checkpoints()
-        if base is not None:
-            checkpoints = Checkpoints.of_run(base, _fingerprint(task, recipe, split, seed), resume)
-        try:
-            trained = learn(entry, recipe, split, seed, checkpoints, generated=source is None)
-        except StorageError:  # Once there is room on the disk, this run can be resumed.
-            raise
-        except Exception:
-            checkpoints.discard()
-            raise
-        if base is not None:
-            trained.save(base)
-        checkpoints.discard()
+        with page.reading():
+            rows = read_training_data(task, source, reading)
+            split = task.split(rows, None if valid is None else task.read(valid, reading), seed)
+        from rec_tag.training.start import started_run
+
+        fingerprint = partial(_fingerprint, task, recipe, split, seed)
+        with started_run(seed, base, resume, fingerprint, mixed_precision, logs) as run:
+            trained = learn(entry, recipe, split, run, page, generated=source is None)
+            if run.loop.cluster.is_chief:
+                page.write(trained.task, rows)
+                check_requirements(trained.metrics, required)
+                if base is not None:
+                    trained.save(base, keep)
     return trained
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: AnyPath) -> Model:
     """Open a saved version, or the newest version in a base path."""
     folder = versions.resolve(Path(path).expanduser())
     manifest = Manifest.read(folder)
@@ -107,43 +115,18 @@ def read_training_data(task: Task, source: Any, reading: Reading) -> Any:
     return task.sample()
 
 
-def learn(
-    entry: Entry,
-    recipe: Recipe,
-    split: Split,
-    seed: int,
-    checkpoints: Checkpoints,
-    generated: bool = False,
-) -> Model:
-    """Fit, validate and, if the recipe asks for it, fit again on all the rows."""
-    from rec_tag.training.run import Run
-
-    task = TASKS[entry.task]
-    run = Run(seed, checkpoints)
-    scorer = recipe.fit(run, split)
-    tuned = task.calibrate(run, recipe, scorer, split)
-    service = task.serve(run, recipe, scorer, split.train, tuned)
-    outcome, baselines = task.assess(service, split.valid)
-
-    if recipe.refit:
-        log.info("Learning again, now from the validation rows too.")
-        del service
-        everything = Split(task.join(split), split.valid)
-        scorer = recipe.fit_again(run.for_refit(), everything, scorer)
-        service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
-
-    manifest = Manifest(
-        model=entry.name,
-        task=task.name,
-        options=asdict(recipe),
-        seed=seed,
-        generated_sample=generated,
-        facts=dict(service.facts),
-        metrics=outcome.metrics(),
-        baselines={name: baseline.metrics() for name, baseline in baselines.items()},
-        history=[asdict(epoch) for epoch in run.history],
-    )
-    return Model(manifest, service, scorer.net)
+def _check_plan(
+    task: Task, seed: int, base: Path | None, resume: bool, keep: int | None, logs: Path | None
+) -> None:
+    """What can be found wrong before the work starts."""
+    if seed < 0:
+        raise OptionError(f"--seed can't be {seed}. It should be 0 or more.")
+    if base is not None:
+        versions.require_base_path(base, task.name, keep)
+    elif resume or keep is not None:
+        raise OptionError("resume and keep need `out`, the folder to save to.")
+    if logs is not None:
+        require_writable(logs)
 
 
 def _fingerprint(task: Task, recipe: Recipe, split: Split, seed: int) -> str:

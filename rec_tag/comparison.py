@@ -16,12 +16,14 @@ from rec_tag import api, progress
 from rec_tag.contracts import Outcome, Recipe, Split, Task
 from rec_tag.errors import OptionError
 from rec_tag.files import cache_folder, replacing
+from rec_tag.learning import learn
 from rec_tag.metrics import intervals
 from rec_tag.model import source_and_reading
 from rec_tag.progress import log
 from rec_tag.registry import Entry, lookup, parse_spec
+from rec_tag.report.comparison import Comparison
+from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
-from rec_tag.training.checkpoints import Checkpoints
 
 
 def compare(
@@ -32,9 +34,10 @@ def compare(
     repeats: int = 1,
     splits: int | None = None,
     seed: int = 0,
+    report: api.AnyPath | None = None,
     verbose: bool = True,
     **options: Any,
-) -> pd.DataFrame:
+) -> Comparison:
     """Train each of `models`, such as "rnn:cell=gru", and score them all on the same rows.
 
     Those are `test`, or else a part of `data` that no model sees. `repeats` trains with that many
@@ -45,29 +48,29 @@ def compare(
     training time, and whether the row differs from the best. A model that fails has an `error`.
     """
     reading_options, shared = api.part_options(options)
-    entrants = _entrants([models] if isinstance(models, str) else models, shared)
+    page = Report(report, "Comparing models")
+    entrants = _entrants([models] if isinstance(models, str) else models, shared, page)
     task = TASKS[entrants[0].entry.task]
     _check_plan(task, test, repeats, splits, seed)
     source, reading = source_and_reading(task, data, reading_options)
 
     with progress.shown(verbose):
-        rows = api.read_training_data(task, source, reading)
-        test = task.companions(source)[1] if test is None else test
+        with page.reading():
+            rows = api.read_training_data(task, source, reading)
+            test = task.companions(source)[1] if test is None else test
+            if test is not None:
+                outer = Split(rows, task.split(rows, task.read(test, reading), seed).valid)
         if splits:
             table = _over_splits(task, entrants, rows, range(seed, seed + splits))
         else:
-            if test is None:
-                outer = task.hold_out(rows, seed)
-            else:
-                outer = Split(rows, task.split(rows, task.read(test, reading), seed).valid)
+            outer = task.hold_out(rows, seed) if test is None else outer
             table = _over_seeds(task, entrants, outer, range(seed, seed + repeats))
-
-    specs = [entrant.spec for entrant in entrants]
-    table = table.reindex([*specs, *table.index.difference(specs, sort=False)])
-    table["seconds"] = pd.Series({e.spec: np.mean(e.seconds) for e in entrants if not e.error})
-    table["error"] = pd.Series({e.spec: e.error for e in entrants if e.error}, dtype=object)
-    table.attrs["task"] = task.name
-    return table.rename_axis("model").reset_index()
+        comparison = _in_order(table, entrants, task)
+        if page:
+            scored = "held-out rows" if test is None else "the test data"
+            page.compared(comparison, f"{scored}; the details below are of each model's first run")
+            page.write(task, rows)
+    return comparison
 
 
 @dataclass
@@ -75,19 +78,25 @@ class _Entrant:
     spec: str
     entry: Entry
     recipe: Recipe
+    page: Report
     seconds: list[float]
     error: str | None = None
 
     def run(self, task: Task, outer: Split, seed: int) -> dict[str, Outcome]:
         """Its outcome and its baselines' by name; nothing if it fails, now or failed before."""
+        from rec_tag.training.loop import Loop
+        from rec_tag.training.run import Run
+
         if self.error:
             return {}
         log.info(f"\n{self.spec}, seed {seed}")
         split, started = task.split(outer.train, None, seed), time.perf_counter()
         try:
-            model = api.learn(self.entry, self.recipe, split, seed, Checkpoints())
+            model = learn(self.entry, self.recipe, split, Run(Loop(seed)))
             self.seconds.append(time.perf_counter() - started)
             outcome, baselines = task.assess(model.service, outer.valid)
+            if self.page and self.spec not in self.page.models:
+                self.page.examine(self.spec, task, model.service, outer.valid, model.history)
         except Exception as error:  # Whatever it was, the other models' results must survive.
             self.error = str(error).strip() or type(error).__name__
             log.warning(f"{self.spec} failed: {self.error}")
@@ -95,7 +104,7 @@ class _Entrant:
         return {self.spec: outcome, **baselines}
 
 
-def _entrants(specs: Sequence[str], shared: dict[str, Any]) -> list[_Entrant]:
+def _entrants(specs: Sequence[str], shared: dict[str, Any], page: Report) -> list[_Entrant]:
     entrants, unused = [], set(shared)
     for spec in dict.fromkeys(specs):
         name, own = parse_spec(spec)
@@ -103,13 +112,21 @@ def _entrants(specs: Sequence[str], shared: dict[str, Any]) -> list[_Entrant]:
         has = {field.name for field in fields(entry.recipe)} & set(shared)
         unused -= has
         recipe = entry.configure({name: shared[name] for name in has} | own)
-        entrants.append(_Entrant(spec, entry, recipe, []))
+        entrants.append(_Entrant(spec, entry, recipe, page, []))
     if len({entrant.entry.task for entrant in entrants}) != 1:
         tasks = ", ".join(f"{entrant.spec} ({entrant.entry.task})" for entrant in entrants)
         raise OptionError(f"Give one or more models of one task, not: {tasks or 'none'}.")
     if unused:
         raise OptionError(f"None of these models has the option {min(unused)!r}.")
     return entrants
+
+
+def _in_order(table: pd.DataFrame, entrants: list[_Entrant], task: Task) -> Comparison:
+    specs = [entrant.spec for entrant in entrants]
+    table = table.reindex([*specs, *table.index.difference(specs, sort=False)])
+    table["seconds"] = pd.Series({e.spec: np.mean(e.seconds) for e in entrants if not e.error})
+    table["error"] = pd.Series({e.spec: e.error for e in entrants if e.error}, dtype=object)
+    return Comparison.of(table, task)
 
 
 def _check_plan(task: Task, test: Any, repeats: int, splits: int | None, seed: int) -> None:

@@ -8,7 +8,7 @@ what `predict` and `evaluate` call.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
@@ -60,6 +60,7 @@ class Stage:
     # A loss per example, [B]. The loop adds the net's own penalties.
     loss: Callable[[keras.Model, Any], tf.Tensor]
     epochs: int
+    averaged_steps: float = 0  # If above 1, the net that is kept is the mean of about so many.
     # Given the net, returns a function that measures it on (training, validation) data, where
     # higher is better. Without one, all the epochs run and the last weights are kept.
     monitor: Callable[[keras.Model], Callable[[], tuple[float, float]]] | None = None
@@ -89,7 +90,7 @@ class Context(Protocol):
         """Fit a member, and return its Scorer."""
 
     def once(self, name: str, step: Callable[[], Arrays]) -> Arrays:
-        """Run a library step and checkpoint its arrays, so that a resumed run skips it."""
+        """Run a library step, on the chief alone, and checkpoint its arrays for a resumed run."""
 
     def tuned(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         """As `once`, for a step that looks at validation data: a refit keeps its first result."""
@@ -134,10 +135,21 @@ class Outcome(Protocol):
     def metrics(self, rows: np.ndarray | None = None) -> dict[str, float]: ...
 
 
+@dataclass(frozen=True)
+class Reason:
+    """Why one tag, class or item got its score."""
+
+    target: str
+    score: float
+    weights: Mapping[str, float]  # By word or click: how much lower the result is without it.
+    pieces: Sequence[tuple[str, str]]  # The input in order, each piece with its key in `weights`.
+
+
 class Task(ABC, Generic[Data]):
     """Everything about a kind of problem. It knows no model by name."""
 
     name: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]
     metric: ClassVar[str]  # The one that ranks models.
     headline: ClassVar[tuple[str, ...]]  # The metrics that tables show.
     reading_options: ClassVar[tuple[str, ...]]  # The fields of `Reading` that apply.
@@ -185,6 +197,20 @@ class Task(ABC, Generic[Data]):
     @abstractmethod
     def predict(self, service: Service, data: Data, top_k: int | None) -> pd.DataFrame:
         """One row per input row, with the columns of a `.jsonl` line."""
+
+    @abstractmethod
+    def predict_in_parts(
+        self, service: Service, source: Any, reading: Any, top_k: int | None
+    ) -> Iterator[pd.DataFrame]:
+        """As `read` and `predict`, but a bounded number of rows at a time."""
+
+    @abstractmethod
+    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+        """For one text or history: why `target`, or else why each of its best results."""
+
+    @abstractmethod
+    def preview(self, data: Data, rows: int) -> pd.DataFrame:
+        """The first rows as they were understood, for a user to check."""
 
     @abstractmethod
     def assess(self, service: Service, data: Data) -> tuple[Outcome, dict[str, Outcome]]:

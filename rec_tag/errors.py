@@ -23,6 +23,12 @@ class StorageError(RecTagError):
     """A saved model, a checkpoint or an output file can't be read or written."""
 
 
+class RequirementError(RecTagError):
+    """A model falls short of what the user requires of it, and is held back."""
+
+    exit_status = 3
+
+
 class TrainingError(RecTagError):
     """Training broke down on valid input."""
 

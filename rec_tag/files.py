@@ -30,14 +30,14 @@ def require_writable(folder: Path) -> None:
     """Fail now, and not after the work, if `folder` can't be made or written to."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
-        raise StorageError(f"Can't write to {folder}: {nearest} is a file. Choose another --out.")
+        raise StorageError(f"Can't write to {folder}: {nearest} is a file. Choose another path.")
     probe = nearest / f".{uuid.uuid4().hex}.partial"
     try:
         probe.touch()
         probe.unlink()
     except OSError as error:
         raise StorageError(
-            f"Can't write to {folder}: {error.strerror}. Choose another --out."
+            f"Can't write to {folder}: {error.strerror}. Choose another path."
         ) from error
 
 

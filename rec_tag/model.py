@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from rec_tag.export import versions
 from rec_tag.export.manifest import Manifest
 from rec_tag.lazy import keras
 from rec_tag.options import configure, flag
+from rec_tag.report.explanation import Explanation
 from rec_tag.report.history import History
+from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.click import catalogue
 
@@ -47,18 +49,50 @@ class Model:
     def history(self) -> History:
         return History.of(self.manifest.history)
 
-    def evaluate(self, data: Any = None, **reading: Any) -> dict[str, float]:
-        """The task's metrics on labelled data."""
-        return self.assess(data, **reading)[0].metrics()
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the validation metrics beside the baselines', and return matplotlib's axes."""
+        return self._validation_table().plot.bar(ax=ax, rot=0, title="On validation data")
 
-    def assess(self, data: Any = None, **reading: Any) -> tuple[Outcome, dict[str, Outcome]]:
+    def evaluate(
+        self, data: Any = None, report: str | os.PathLike[str] | None = None, **reading: Any
+    ) -> dict[str, float]:
+        """The task's metrics on labelled data. `report` is an HTML file to write."""
+        return self.assess(data, report, **reading)[0].metrics()
+
+    def assess(
+        self, data: Any = None, report: str | os.PathLike[str] | None = None, **reading: Any
+    ) -> tuple[Outcome, dict[str, Outcome]]:
         """The outcome on labelled data, and those of the no-training baselines by name."""
-        return self.task.assess(self.service, self._read(data, reading))
+        name = self.manifest.model
+        page = Report(report, f"Evaluating {name}")
+        with page.reading():
+            rows = self.task.read(*self._source(data, reading), self.service.facts)
+            outcome, baselines = self.task.assess(self.service, rows)
+        if page:
+            page.measured(self.task, {name: outcome, **baselines}, "the data that was given")
+            page.examine(name, self.task, self.service, rows, self.history)
+            page.write(self.task, rows)
+        return outcome, baselines
 
     def predict(self, data: Any = None, top_k: int | None = None, **reading: Any) -> pd.DataFrame:
         """One result per row of `data`, in order. It needs no labels."""
+        return pd.concat(self.predict_in_parts(data, top_k, **reading), ignore_index=True)
+
+    def predict_in_parts(
+        self, data: Any = None, top_k: int | None = None, **reading: Any
+    ) -> Iterator[pd.DataFrame]:
+        """As `predict`, but a part of a file at a time, so that it needn't fit in memory."""
         _require_positive(top_k)
-        return self.task.predict(self.service, self._read(data, reading), top_k)
+        return self.task.predict_in_parts(self.service, *self._source(data, reading), top_k)
+
+    def explain(self, given: Any, target: str | None = None, top_k: int = 3) -> Explanation:
+        """Which words of a text led to its tags or class, or which clicks to a recommendation.
+
+        `given` is one text, or a reader's item ids or titles, oldest first. `target` is the tag,
+        class or item to explain; by default the class, or the best `top_k` tags or items.
+        """
+        _require_positive(top_k)
+        return Explanation.of(self.task.explain(self.service, given, target, top_k))
 
     def recommend(self, history: Sequence[str], top_k: int = 10) -> pd.DataFrame:
         """The best live items that aren't in `history`, a reader's item ids, oldest first."""
@@ -71,25 +105,43 @@ class Model:
         self._require_clicks("refresh")
         catalogue.refresh(self.service, reading_for(self.task, {**reading, "items": items}))
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Add the next version to a TF Serving base path, and return that version's folder."""
+    def save(self, path: str | os.PathLike[str], keep: int | None = None) -> Path:
+        """Add the next version to a TF Serving base path, and return that version's folder.
+
+        With `keep`, only so many of the newest versions stay.
+        """
         from rec_tag.export.saved_model import write_service
+        from rec_tag.export.verification import verify
+        from rec_tag.export.warm_up import generated_requests, write_warm_up
 
         def write(folder: Path) -> None:
+            requests = generated_requests(self.service)
             write_service(self.service, folder)
+            write_warm_up(requests, folder)
             self.manifest.write(folder)
+            verify(self.service, folder, requests)
 
         base = Path(path).expanduser()
-        versions.require_base_path(base, self.task.name)
+        versions.require_base_path(base, self.task.name, keep)
         self.path = versions.add_version(base, write)
+        if keep is not None:
+            versions.prune(base, keep)
         return self.path
 
-    def _read(self, data: Any, options: dict[str, Any]) -> Any:
+    def _repr_html_(self) -> str:
+        table = self._validation_table().rename_axis(columns="validation")
+        return table.to_html(float_format="{:.4f}".format)
+
+    def _validation_table(self) -> pd.DataFrame:
+        results = {self.manifest.model: self.metrics, **self.manifest.baselines}
+        return pd.DataFrame(results).loc[list(self.task.headline)]
+
+    def _source(self, data: Any, options: dict[str, Any]) -> tuple[Any, Reading]:
         source, reading = source_and_reading(self.task, data, options)
         if source is None:
             raise OptionError("Give the data to score: a path or a DataFrame.")
         main, test = self.task.companions(source)
-        return self.task.read(main if test is None else test, reading, self.service.facts)
+        return main if test is None else test, reading
 
     def _require_clicks(self, method: str) -> None:
         if self.task.name != "click":

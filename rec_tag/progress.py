@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from tqdm import tqdm as terminal_bar
@@ -22,6 +22,33 @@ def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         terminal_bar.write(self.format(record), file=sys.stderr)
+
+
+class _Recorder(logging.Filter):
+    def __init__(self, notes: list[str], level: int) -> None:
+        super().__init__()
+        self.notes, self.level = notes, level
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        self.notes.append(record.getMessage())
+        return record.levelno >= self.level
+
+
+@contextmanager
+def recorded(notes: list[str], shown_from: int | None = None) -> Iterator[None]:
+    """Add the block's notes to `notes`, whether or not they are shown."""
+    recorder, level = _Recorder(notes, shown_from or log.getEffectiveLevel()), log.level
+    log.addFilter(recorder)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeFilter(recorder)
+        log.setLevel(level)
+
+
+def hidden() -> AbstractContextManager[None]:
+    return recorded([], shown_from=logging.ERROR)
 
 
 @contextmanager

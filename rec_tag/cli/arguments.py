@@ -51,6 +51,16 @@ def add_saved_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a saved model; its newest version is used")
 
 
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE", help="also write a report, as one HTML file")
+
+
+def add_keep(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep", metavar="N", type=int, help="delete all but the N newest versions"
+    )
+
+
 def shown_value(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_reading_options, add_saved_model
+from rec_tag.cli.arguments import add_reading_options, add_report, add_saved_model
 from rec_tag.cli.tables import metrics_table
 
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_model(parser)
     parser.add_argument("--data", metavar="PATH", help="labelled data")
     parser.add_argument("--json", dest="as_json", action="store_true", help="print a JSON object")
+    add_report(parser)
     add_reading_options(parser)
 
 

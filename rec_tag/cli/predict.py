@@ -26,6 +26,5 @@ def run(folder: str, out: str, top_k: int | None = None, **reading: Any) -> None
     model = api.load(folder)
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
-    predictions = model.predict(top_k=top_k, **reading)
-    write_predictions(predictions, path)
-    print(f"Wrote {len(predictions):,} results to {path}.")
+    rows = write_predictions(model.predict_in_parts(top_k=top_k, **reading), path)
+    print(f"Wrote {rows:,} results to {path}.")

@@ -5,18 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_reading_options, add_saved_model
+from rec_tag.cli.arguments import add_keep, add_reading_options, add_saved_model
 from rec_tag.export import versions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_model(parser)
     parser.add_argument("--items", metavar="FILE", required=True, help="today's table of items")
+    add_keep(parser)
     add_reading_options(parser, {"columns", "date_order", "encoding"})
 
 
-def run(folder: str, items: str, **reading: Any) -> None:
+def run(folder: str, items: str, keep: int | None = None, **reading: Any) -> None:
     model = api.load(folder)
     base = versions.resolve(Path(folder).expanduser()).parent
     model.refresh(items, **reading)
-    print(f"Saved to {model.save(base)}.")
+    print(f"Saved to {model.save(base, keep)}.")

@@ -6,7 +6,8 @@ import shlex
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_options, add_reading_options
+from rec_tag.cli.arguments import add_keep, add_options, add_reading_options, add_report
+from rec_tag.cli.serving import serving_commands
 from rec_tag.cli.tables import metrics_table
 from rec_tag.model import Model
 from rec_tag.options import options_of
@@ -27,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add("--seed", metavar="N", type=int, help="the seed of all that is random (default: 0)")
         add("--resume", action="store_true", help="go on from an interrupted run's checkpoint")
         add("--json", dest="as_json", action="store_true", help="print only the metrics, as JSON")
+        add("--require", metavar="METRIC=X", action="append", help="save only if it reaches this")
+        add_keep(model)
+        add_report(model)
+        add("--tensorboard", metavar="DIR", help="write the learning curves there")
+        add("--mixed-precision", action="store_true", help="train in float16 on a GPU")
         add_reading_options(model, set(TASKS[entry.task].reading_options) - {"since"})
         add_options(model, f"options of {entry.name}", options_of(entry.recipe))
 
@@ -35,10 +41,14 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
     generated = "data" not in options and "events" not in options
     # No real model is served from a folder that the sample's model lands in.
     out = out or f"saved_models/{model}{'-sample' if generated else ''}"
+    options["require"] = ",".join(options.get("require", ()))
     try:
         trained = api.fit(model, out=out, **options)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("To go on, repeat the command with --resume.") from None
+    if trained.path is None:
+        log.info("This worker is done. The chief has saved the model.")
+        return
 
     manifest, task = trained.manifest, trained.task
     say = log.info if as_json else print
@@ -50,6 +60,7 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
         results = {name: each.metrics() for name, each in {model: outcome, **baselines}.items()}
         say("\n" + metrics_table("Dev", results, _shown(trained, results[model])))
     say(f"\nSaved to {trained.path}.")
+    say("\n  ".join(["To serve it:", *serving_commands(trained.path.parent, model, task.name)]))
     say(_next_step(trained, out))
     if as_json:
         print(json.dumps(results[model]))

@@ -28,9 +28,16 @@ def require_output(path: Path, inputs: Iterable[Path]) -> None:
             raise OptionError(f"--out {path} would overwrite the input. Choose another name.")
 
 
-def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
+def write_predictions(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    """Return how many rows were written."""
+    suffix, rows = path.suffix.lower(), 0
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        _WRITERS[path.suffix.lower()](predictions, file)
+        for number, part in enumerate(parts):
+            if suffix == ".csv" and number == 0:
+                csv.writer(file).writerow(part.columns)
+            _WRITERS[suffix](part, file)
+            rows += len(part)
+    return rows
 
 
 def _json_lines(predictions: pd.DataFrame, file: IO[str]) -> None:
@@ -39,9 +46,7 @@ def _json_lines(predictions: pd.DataFrame, file: IO[str]) -> None:
 
 
 def _csv(predictions: pd.DataFrame, file: IO[str]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(predictions.columns)
-    writer.writerows(map(_cell, row) for row in predictions.itertuples(index=False))
+    csv.writer(file).writerows(map(_cell, row) for row in predictions.itertuples(index=False))
 
 
 def _cell(value: Any) -> Any:

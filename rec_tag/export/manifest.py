@@ -20,6 +20,7 @@ class Manifest:
     task: str
     options: dict[str, Any]
     seed: int
+    replicas: int  # How many devices, on all hosts together, trained it.
     generated_sample: bool
     facts: dict[str, Any]  # The task's own: columns, thresholds, limits.
     metrics: dict[str, float]  # On validation data.

@@ -1,7 +1,8 @@
 """A Service to a SavedModel, and back."""
 
 import types
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,14 @@ def write_service(service: Service, folder: Path) -> None:
     root.weights = list({id(v): v for function in functions for v in function.variables}.values())
     root.resources = _resources(service.parts)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    try:
+    with as_storage_error(folder):
         tf.saved_model.save(root, str(folder), dict(service.signatures), options)
+
+
+@contextmanager
+def as_storage_error(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except tf.errors.OpError as error:
         raise StorageError(f"Can't save to {folder.parent}: {error.message}") from error
 

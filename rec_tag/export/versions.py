@@ -4,11 +4,13 @@ import errno
 import shutil
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from rec_tag.errors import StorageError
+from rec_tag.errors import OptionError, StorageError
 from rec_tag.export.manifest import MANIFEST, Manifest
 from rec_tag.files import require_writable
+from rec_tag.progress import log
 
 
 def versions(base: Path) -> list[Path]:
@@ -27,13 +29,14 @@ def resolve(path: Path) -> Path:
     raise StorageError(f"{path} {problem}. Give the folder that training saved to (its --out).")
 
 
-def require_base_path(base: Path, task: str) -> None:
+def require_base_path(base: Path, task: str, keep: int | None = None) -> None:
     """Serving switches to a new version at once, so it must answer the same requests."""
+    if keep is not None and keep < 1:
+        raise OptionError(f"--keep can't be {keep}. It should be at least 1.")
     require_writable(base)
     if (base / MANIFEST).exists():
         raise StorageError(f"{base} is one version of a model. Save to {base.parent} instead.")
-    ours = [version for version in versions(base) if (version / MANIFEST).exists()]
-    if ours and (held := Manifest.read(ours[-1]).task) != task:
+    if (ours := _ours(base)) and (held := Manifest.read(ours[-1]).task) != task:
         raise StorageError(
             f"{base} holds a {held} model, and this is a {task} model. Choose another --out."
         )
@@ -41,7 +44,7 @@ def require_base_path(base: Path, task: str) -> None:
 
 def add_version(base: Path, write: Callable[[Path], None]) -> Path:
     """Let `write` fill a hidden folder, then give that folder the next free number."""
-    draft = base / f".{uuid.uuid4().hex}.partial"
+    draft = _hidden(base)
     try:
         draft.mkdir(parents=True)
         write(draft)
@@ -56,3 +59,21 @@ def add_version(base: Path, write: Callable[[Path], None]) -> Path:
         raise StorageError(f"Can't save to {base}: {error.strerror or error}.") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def prune(base: Path, keep: int) -> None:
+    """Delete all but the newest `keep` versions. Each loses its number before its files."""
+    for version in _ours(base)[:-keep]:
+        try:
+            with suppress(FileNotFoundError):  # Another save may be pruning too.
+                shutil.rmtree(version.rename(_hidden(base)))
+        except OSError as error:
+            log.warning(f"Can't delete the old version {version}: {error.strerror or error}.")
+
+
+def _ours(base: Path) -> list[Path]:
+    return [version for version in versions(base) if (version / MANIFEST).exists()]
+
+
+def _hidden(base: Path) -> Path:
+    return base / f".{uuid.uuid4().hex}.partial"

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 CUTOFFS = (1, 3, 5)
 DEPTH = max(CUTOFFS)
+_OF_SETS = ("set_precision", "set_recall", "set_f1")
+_OF_RANKS = ("precision", "recall", "ndcg", "psp")
+METRICS = (*(f"{name}@{k}" for k in CUTOFFS for name in (*_OF_RANKS, *_OF_SETS)), *_OF_SETS)
 
 
 def inverse_propensities(counts: np.ndarray, documents: int) -> np.ndarray:

@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from rec_tag.report.section import new_axes
+
 
 class History(pd.DataFrame):
     """One row an epoch: `stage`, `epoch`, `loss`, and `metric` on `train` and `valid` data."""
@@ -14,16 +16,14 @@ class History(pd.DataFrame):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the metric by epoch, dashed on training data, and return matplotlib's axes."""
-        from matplotlib import pyplot, ticker
-
-        ax = ax or pyplot.subplots()[1]
+        ax = ax or new_axes()
         measured = self.dropna(subset="valid")
         for stage, epochs in measured.groupby("stage", sort=False):
             (line,) = ax.plot(epochs["epoch"], epochs["valid"], "o-", label=f"{stage}, validation")
             colour = line.get_color()
             ax.plot(epochs["epoch"], epochs["train"], "--", c=colour, label=f"{stage}, training")
         ax.set(xlabel="epoch", ylabel=", ".join(measured["metric"].unique()))
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        ax.locator_params(axis="x", integer=True)
         if len(measured):
             ax.legend()
         return ax

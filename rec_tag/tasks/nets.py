@@ -10,6 +10,9 @@ from rec_tag.options import option
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
+# An epoch repeats the rows of a small corpus, or early stopping would come before any learning.
+MIN_STEPS = 16
+
 
 @dataclass(frozen=True, kw_only=True)
 class NetOptions:
@@ -18,15 +21,17 @@ class NetOptions:
         3, "stop after this many epochs with no gain; 0 runs them all and keeps the last", ge=0
     )
     batch_size: int = option(64, "examples per step", ge=1)
-    learning_rate: float = option(0.002, "AdamW's step size", gt=0)
-    weight_decay: float = option(0.0, "AdamW's decoupled weight decay", ge=0)
+    learning_rate: float = option(0.002, "Adam's step size", gt=0)
+    weight_decay: float = option(0.0, "decoupled weight decay, as in AdamW", ge=0)
+    averaging: float = option(
+        0.5, "keep the weights' moving average over about so many epochs; 0 for none", ge=0
+    )
 
     def optimizer(self) -> keras.optimizers.Optimizer:
-        return keras.optimizers.AdamW(self.learning_rate, self.weight_decay)
+        from rec_tag.layers.optimizers import FusedAdam
 
-    def averaging_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
-        """The model that is kept is the mean of the weights over about that many last steps."""
-        momentum = 1 - 1 / max(steps, 1)
-        return keras.optimizers.AdamW(
-            self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=momentum
-        )
+        return FusedAdam(self.learning_rate, weight_decay=self.weight_decay or None)
+
+    def averaged_steps(self, examples: int) -> float:
+        """For an epoch of so many examples. In a very long one, the average would lag behind."""
+        return self.averaging * min(max(examples / self.batch_size, MIN_STEPS), 1000)

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.errors import OptionError
-from rec_tag.progress import track
+from rec_tag.progress import log, track
 from rec_tag.text import pretrained
 from rec_tag.text.bert import Bert
 from rec_tag.text.tokenizer import Tokenizer, read_tokenizer
@@ -21,6 +21,8 @@ _BYTES_PER_TOKEN = 32  # Several times what any language needs, so this cut lose
 _TOKENS_PER_BATCH = 1024
 _TEXTS_PER_CALL = 1024
 _SAMPLE_SIZE = 2000
+_MAX_UNKNOWN_SHARE = 0.3
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,19 @@ class Encoder:
         ids = self._tokens(tf.constant(sample, tf.string)).values.numpy()
         return float(np.mean(ids == self.tokenizer.unknown_id)) if len(ids) else 0.0
 
+    def misfit(self, texts: Sequence[str], source: str) -> str | None:
+        """Why this encoder can't read `texts`, if it can't."""
+        if (share := self.unknown_share(texts)) <= _MAX_UNKNOWN_SHARE:
+            return None
+        return (
+            f"The encoder {self.name} doesn't know {share:.0%} of the tokens in {source}. "
+            f"Choose one for their language, such as --encoder {_MULTILINGUAL}."
+        )
+
+    def require_fit(self, texts: Sequence[str], source: str) -> None:
+        if problem := self.misfit(texts, source):
+            raise OptionError(problem)
+
     def _as_bytes(self, texts: Sequence[str]) -> np.ndarray:
         limit = self.max_tokens * _BYTES_PER_TOKEN
         return np.array([text[:limit].encode(errors="ignore") for text in texts], object)
@@ -136,6 +151,17 @@ def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:
     with ThreadPoolExecutor(1) as outside:
         model = outside.submit(_read_model, folder, pretrained.stamp(folder)).result()
     return _encoder(name, model, max_tokens)
+
+
+def optional_encoder(name: str, max_tokens: int, texts: Sequence[str]) -> Encoder | None:
+    """For a model that can do without: None if `name` is "none", or if it can't read `texts`."""
+    if name.casefold() == "none":
+        return None
+    encoder = load_encoder(name, max_tokens)
+    if problem := encoder.misfit(texts, "these texts"):
+        log.warning(f"{problem} For now it is left out.")
+        return None
+    return encoder
 
 
 @lru_cache(maxsize=4)

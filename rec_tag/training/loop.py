@@ -2,9 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 
 import keras
 import numpy as np
@@ -14,6 +13,7 @@ from rec_tag.contracts import Stage
 from rec_tag.errors import TrainingError
 from rec_tag.progress import log, track
 from rec_tag.training.checkpoints import Checkpoints, numbered, unnumbered
+from rec_tag.training.cluster import Cluster, find_cluster
 from rec_tag.training.seeds import generator, seeded_layers
 from rec_tag.training.steps import Stepper
 
@@ -35,59 +35,94 @@ class Epoch:
         return f"{line}, {self.metric} {self.train:.4f} on training, {self.valid:.4f} on validation"
 
 
+@dataclass(frozen=True)
+class Loop:
+    seed: int = 0
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    cluster: Cluster = field(default_factory=find_cluster)
+    mixed_precision: bool = False
+    after_epoch: Callable[[Epoch], None] | None = None
+
+    def train(self, stage: Stage) -> tuple[keras.Model, list[Epoch]]:
+        """Return a plain net with the best epoch's weights, and what each epoch measured."""
+        with seeded_layers(self.seed, stage.name):
+            stepper = Stepper(stage, self.cluster.strategy, self.mixed_precision)
+        measure = stage.monitor(stepper.net) if stage.monitor else None
+        epochs, best_weights = self._restore(stepper)
+
+        while not _finished(stage, epochs):
+            epoch = self._run_epoch(stepper, len(epochs) + 1)
+            with stepper.average.applied():
+                if measure:
+                    epoch = self._measured(epoch, stage, measure, epochs)
+                if epoch.kept:
+                    best_weights = stepper.net.get_weights()
+            epochs.append(epoch)
+            self._save(stepper, epochs, best_weights)
+            log.info(str(epoch))
+            if self.after_epoch:
+                self.after_epoch(epoch)
+
+        if best_epoch(epochs) < len(epochs):
+            log.info(f"{stage.name}: keeping epoch {best_epoch(epochs)}, the best on validation.")
+        # Variables made under a strategy can't be exported as they are.
+        plain = self.cluster.strategy is tf.distribute.get_strategy()
+        net = stepper.net if plain else stage.build()
+        net.set_weights(best_weights)
+        return net, epochs
+
+    def _run_epoch(self, stepper: Stepper, number: int) -> Epoch:
+        stage, total = stepper.stage, 0.0
+        examples = stage.examples(generator(self.seed, f"{stage.name}/{number}"))
+        with stepper.epoch(examples) as (steps, losses):
+            for loss in track(losses, f"{stage.name}, epoch {number}", steps):
+                _require_finite(loss, "loss", stage, number)
+                total += loss
+        # The last step's damage would show in no loss.
+        for weight in stepper.net.trainable_variables:
+            _require_finite(float(np.sum(weight.numpy())), f"weight {weight.path}", stage, number)
+        return Epoch(stage.name, number, total / steps)
+
+    def _measured(
+        self,
+        epoch: Epoch,
+        stage: Stage,
+        measure: Callable[[], tuple[float, float]],
+        earlier: list[Epoch],
+    ) -> Epoch:
+        scores = self.cluster.from_chief(lambda: {"scores": np.array(measure())})["scores"]
+        train, valid = map(float, scores)
+        _require_finite(valid, f"validation {stage.metric}", stage, epoch.epoch)
+        kept = not stage.patience or all(valid > (other.valid or 0.0) for other in earlier)
+        return replace(epoch, metric=stage.metric, train=train, valid=valid, kept=kept)
+
+    def _save(self, stepper: Stepper, epochs: list[Epoch], best: list[np.ndarray]) -> None:
+        history = np.array(json.dumps([asdict(epoch) for epoch in epochs]))
+        arrays = {"epochs": history, **numbered("best", best)}
+        if not _finished(stepper.stage, epochs):
+            arrays |= numbered("state", [variable.numpy() for variable in stepper.variables])
+            arrays |= numbered("average", stepper.average.arrays)
+        self.checkpoints.write(stepper.stage.name, arrays)
+
+    def _restore(self, stepper: Stepper) -> tuple[list[Epoch], list[np.ndarray]]:
+        stored = self.cluster.from_chief(lambda: self.checkpoints.read(stepper.stage.name) or {})
+        if not stored:
+            return [], []
+        epochs = [Epoch(**epoch) for epoch in json.loads(stored["epochs"].item())]
+        if not _finished(stepper.stage, epochs):
+            for variable, value in zip(stepper.variables, unnumbered("state", stored), strict=True):
+                variable.assign(value)
+            stepper.average.arrays = unnumbered("average", stored)
+        return epochs, unnumbered("best", stored)
+
+
 def best_epoch(epochs: list[Epoch]) -> int:
     return max((epoch.epoch for epoch in epochs if epoch.kept), default=0)
-
-
-def train(
-    stage: Stage, seed: int, strategy: tf.distribute.Strategy, checkpoints: Checkpoints
-) -> tuple[keras.Model, list[Epoch]]:
-    """Return a plain net with the best epoch's weights, and what each epoch measured."""
-    with seeded_layers(seed, stage.name):
-        stepper = Stepper(stage, strategy)
-    measure = stage.monitor(stepper.net) if stage.monitor else None
-    epochs, best_weights = _restore(stepper, checkpoints)
-
-    while not _finished(stage, epochs):
-        number = len(epochs) + 1
-        loss = _run_epoch(stepper, seed, number)
-        with _averaged_weights(stepper):
-            epoch = Epoch(stage.name, number, loss)
-            if measure:
-                on_train, on_valid = map(float, measure())
-                _require_finite(on_valid, f"validation {stage.metric}", stage, number)
-                kept = not stage.patience or all(on_valid > (e.valid or 0.0) for e in epochs)
-                epoch = Epoch(stage.name, number, loss, stage.metric, on_train, on_valid, kept)
-            if epoch.kept:
-                best_weights = stepper.net.get_weights()
-        epochs.append(epoch)
-        _save(stepper, checkpoints, epochs, best_weights)
-        log.info(str(epoch))
-
-    if best_epoch(epochs) < len(epochs):
-        log.info(f"{stage.name}: keeping epoch {best_epoch(epochs)}, the best on validation.")
-    # Variables made under a strategy can't be exported as they are.
-    net = stepper.net if strategy is tf.distribute.get_strategy() else stage.build()
-    net.set_weights(best_weights)
-    return net, epochs
 
 
 def _finished(stage: Stage, epochs: list[Epoch]) -> bool:
     stalled = len(epochs) - best_epoch(epochs)
     return len(epochs) >= stage.epochs or 0 < stage.patience <= stalled
-
-
-def _run_epoch(stepper: Stepper, seed: int, number: int) -> float:
-    stage = stepper.stage
-    steps, losses = stepper.epoch(stage.examples(generator(seed, f"{stage.name}/{number}")))
-    total = 0.0
-    for loss in track(losses, f"{stage.name}, epoch {number}", steps):
-        _require_finite(loss, "loss", stage, number)
-        total += loss
-    # The last step's damage would show in no loss.
-    for weight in stepper.net.trainable_variables:
-        _require_finite(float(np.sum(weight.numpy())), f"weight {weight.path}", stage, number)
-    return total / steps
 
 
 def _require_finite(value: float, what: str, stage: Stage, epoch: int) -> None:
@@ -96,33 +131,3 @@ def _require_finite(value: float, what: str, stage: Stage, epoch: int) -> None:
             f"The {what} became NaN or infinite in epoch {epoch} of {stage.name}, "
             "so no model was saved. Try a lower --learning-rate."
         )
-
-
-@contextmanager
-def _averaged_weights(stepper: Stepper) -> Iterator[None]:
-    """Where the optimizer keeps a moving average of the weights, that is the model to keep."""
-    if not stepper.optimizer.use_ema:
-        yield
-        return
-    current = stepper.net.get_weights()
-    stepper.optimizer.finalize_variable_values(stepper.net.trainable_variables)
-    yield
-    stepper.net.set_weights(current)
-
-
-def _save(
-    stepper: Stepper, checkpoints: Checkpoints, epochs: list[Epoch], best: list[np.ndarray]
-) -> None:
-    state = numbered("state", [variable.numpy() for variable in stepper.variables])
-    history = np.array(json.dumps([asdict(epoch) for epoch in epochs]))
-    checkpoints.write(stepper.stage.name, {"epochs": history, **state, **numbered("best", best)})
-
-
-def _restore(stepper: Stepper, checkpoints: Checkpoints) -> tuple[list[Epoch], list[np.ndarray]]:
-    stored = checkpoints.read(stepper.stage.name)
-    if stored is None:
-        return [], stepper.net.get_weights()
-    for variable, value in zip(stepper.variables, unnumbered("state", stored), strict=True):
-        variable.assign(value)
-    epochs = [Epoch(**epoch) for epoch in json.loads(stored["epochs"].item())]
-    return epochs, unnumbered("best", stored)

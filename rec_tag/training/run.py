@@ -6,23 +6,18 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from rec_tag.contracts import Arrays, Recipe, Split, Stage, TextEncoder
 from rec_tag.text.cache import cached_vectors
-from rec_tag.training.checkpoints import Checkpoints
-from rec_tag.training.loop import Epoch, best_epoch, train
+from rec_tag.training.loop import Epoch, Loop, best_epoch
 from rec_tag.training.seeds import generator
-from rec_tag.training.steps import choose_strategy
 
 
 @dataclass(frozen=True)
 class Run:
     """Members and the refit get copies that share the record of what was trained and tuned."""
 
-    seed: int = 0
-    checkpoints: Checkpoints = field(default_factory=Checkpoints)
-    strategy: tf.distribute.Strategy = field(default_factory=choose_strategy)
+    loop: Loop = field(default_factory=Loop)
     scope: str = ""
     refitting: bool = False
     stages: dict[str, list[Epoch]] = field(default_factory=dict)
@@ -36,19 +31,17 @@ class Run:
         return replace(self, refitting=True)
 
     def rng(self, name: str) -> np.random.Generator:
-        return generator(self.seed, self.scope + name)
+        return generator(self.loop.seed, self.scope + name)
 
     def train(self, stage: Stage) -> keras.Model:
         name = self.scope + stage.name
         if self.refitting:
             epochs = best_epoch(self.stages[name]) if name in self.stages else stage.epochs
             stage = replace(stage, name=f"refit/{name}", epochs=epochs, monitor=None)
-            return train(stage, self.seed, self.strategy, self.checkpoints)[0]
+            return self.loop.train(stage)[0]
         if name in self.stages:
             raise ValueError(f"Two stages of one fit are named {name!r}.")
-        net, self.stages[name] = train(
-            replace(stage, name=name), self.seed, self.strategy, self.checkpoints
-        )
+        net, self.stages[name] = self.loop.train(replace(stage, name=name))
         return net
 
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
@@ -56,11 +49,15 @@ class Run:
 
     def once(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         key = f"{'refit/' if self.refitting else ''}{self.scope}{name}.step"
-        if (stored := self.checkpoints.read(key)) is not None:
-            return stored
-        arrays = step()
-        self.checkpoints.write(key, arrays)
-        return arrays
+
+        def stored_or_run() -> Arrays:
+            if (stored := self.loop.checkpoints.read(key)) is not None:
+                return stored
+            arrays = step()
+            self.loop.checkpoints.write(key, arrays)
+            return arrays
+
+        return self.loop.cluster.from_chief(stored_or_run)
 
     def tuned(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         if self.scope + name not in self.tunings:

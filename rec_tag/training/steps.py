@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import keras
@@ -9,26 +10,29 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Arrays, Stage
+from rec_tag.training.averaging import MovingAverage
 
-
-def choose_strategy() -> tf.distribute.Strategy:
-    if len(tf.config.list_logical_devices("GPU")) > 1:
-        return tf.distribute.MirroredStrategy()
-    return tf.distribute.get_strategy()
+LOSS_SCALE = 128.0  # Keeps small gradients from vanishing in float16.
 
 
 class Stepper:
     """Holds a Stage's net and optimizer, and the traced step that updates them."""
 
-    def __init__(self, stage: Stage, strategy: tf.distribute.Strategy) -> None:
+    def __init__(
+        self, stage: Stage, strategy: tf.distribute.Strategy, mixed_precision: bool = False
+    ) -> None:
         self.stage = stage
         self.strategy = strategy
+        self.mixed_precision = mixed_precision
         with strategy.scope():
             self.net: keras.Model = stage.build()
             if stage.start is not None:
                 self.net.set_weights(stage.start)
             self.optimizer = stage.optimizer()
             self.optimizer.build(self.net.trainable_variables)
+        if mixed_precision:
+            self.optimizer.loss_scale_factor = LOSS_SCALE
+        self.average = MovingAverage(self.net, stage.averaged_steps)
         self._step = tf.function(self._distributed_step, autograph=False)
 
     @property
@@ -36,12 +40,12 @@ class Stepper:
         """All the state of training. `net.weights` would leave out dropout's seeds."""
         return [*self.net.variables, *self.optimizer.variables]
 
-    def epoch(self, examples: Arrays) -> tuple[int, Iterator[float]]:
+    @contextmanager
+    def epoch(self, examples: Arrays) -> Iterator[tuple[int, Iterator[float]]]:
         """The number of steps, and an iterator that takes them and yields their losses."""
-        batches = _whole_batches(
-            examples, self.stage.batch_size, self.strategy.num_replicas_in_sync
-        )
-        shares, replicas = len(next(iter(batches.values()))), self.strategy.num_replicas_in_sync
+        replicas = self.strategy.num_replicas_in_sync
+        batches = _whole_batches(examples, self.stage.batch_size, replicas)
+        steps = len(next(iter(batches.values()))) // replicas
 
         def shard(worker: tf.distribute.InputContext) -> tf.data.Dataset:
             return (
@@ -51,9 +55,15 @@ class Stepper:
                 .prefetch(2)
             )
 
-        iterator = iter(self.strategy.distribute_datasets_from_function(shard))
-        steps = shares // replicas
-        return steps, (float(self._step(iterator)) for _ in range(steps))
+        def losses() -> Iterator[float]:
+            iterator = iter(self.strategy.distribute_datasets_from_function(shard))
+            taken = int(self.optimizer.iterations.numpy())
+            for step in range(taken + 1, taken + steps + 1):
+                yield float(self._step(iterator))
+                self.average.update(step)
+
+        with _float16_on_gpus() if self.mixed_precision else nullcontext():
+            yield steps, losses()
 
     def _distributed_step(self, iterator: Iterator[Any]) -> tf.Tensor:
         losses = self.strategy.run(self._replica_step, args=(next(iterator),))
@@ -64,9 +74,21 @@ class Stepper:
             loss = tf.nn.compute_average_loss(self.stage.loss(self.net, batch))
             if penalties := self.net.losses:
                 loss += tf.nn.scale_regularization_loss(tf.add_n(penalties))
+            scaled = self.optimizer.scale_loss(loss)
         variables = self.net.trainable_variables
-        self.optimizer.apply(tape.gradient(loss, variables), variables)
+        self.optimizer.apply(tape.gradient(scaled, variables), variables)
         return loss
+
+
+@contextmanager
+def _float16_on_gpus() -> Iterator[None]:
+    """TensorFlow rewrites the step's graph, so the net itself, and its export, stay float32."""
+    before = tf.config.optimizer.get_experimental_options().get("auto_mixed_precision")
+    tf.config.optimizer.set_experimental_options({"auto_mixed_precision": True})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"auto_mixed_precision": before})
 
 
 def _whole_batches(examples: Arrays, batch_size: int, replicas: int) -> dict[str, np.ndarray]:

@@ -67,9 +67,9 @@ def test_predict_writes_a_line_per_impression(run, saved, tmp_path):
 
 def test_leaderboard_ranks_and_csv_cells_that_stay_text(tmp_path):
     table = pd.DataFrame({"id": ["=1+1", "-1"], "scores": [[0.1, 0.9, 0.5], [1.0]]})
-    write_predictions(table, tmp_path / "ranks.txt")
+    write_predictions([table], tmp_path / "ranks.txt")
     assert (tmp_path / "ranks.txt").read_text() == "=1+1 [3,1,2]\n-1 [1]\n"
-    write_predictions(table, tmp_path / "scores.csv")
+    write_predictions([table[:1], table[1:]], tmp_path / "scores.csv")
     rows = list(csv.reader((tmp_path / "scores.csv").read_text().splitlines()))
     assert rows[1:] == [["'=1+1", "[0.1, 0.9, 0.5]"], ["-1", "[1.0]"]]
 

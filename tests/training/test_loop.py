@@ -7,7 +7,11 @@ import tensorflow as tf
 
 from rec_tag.contracts import Stage
 from rec_tag.errors import StorageError, TrainingError
+from rec_tag.layers.optimizers import FusedAdam
+from rec_tag.training.averaging import MovingAverage
 from rec_tag.training.checkpoints import Checkpoints
+from rec_tag.training.cluster import Cluster
+from rec_tag.training.loop import Loop
 from rec_tag.training.run import Run
 
 X = np.random.default_rng(0).normal(size=(50, 3)).astype(np.float32)
@@ -58,7 +62,7 @@ def scripted(scores, seen):
 
 def test_it_learns_and_a_seed_decides_the_result():
     stage = replace(STAGE, epochs=20)
-    first, again, other = (slope(Run(seed).train(stage)) for seed in (0, 0, 1))
+    first, again, other = (slope(Run(Loop(seed)).train(stage)) for seed in (0, 0, 1))
     assert first == pytest.approx([0.8, -1.6, 2.4], abs=0.4)  # Dropout shrinks it by a fifth.
     assert (first == again).all() and (first != other).all()
 
@@ -86,17 +90,17 @@ def test_no_patience_keeps_the_last_epoch():
     assert (slope(net) == seen[3]).all()
 
 
-@pytest.mark.parametrize("averaged", [False, True])
+@pytest.mark.parametrize("averaged", [0, 6])
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, averaged):
-    stage = replace(STAGE, optimizer=lambda: keras.optimizers.Adam(0.1, use_ema=averaged))
+    stage = replace(STAGE, averaged_steps=averaged)
     unbroken = Run().train(replace(stage, monitor=scripted([1, 2, 3, 4], [])))
     with pytest.raises(KeyboardInterrupt):
         broken = replace(stage, monitor=scripted([1, 2, KeyboardInterrupt()], []))
-        Run(0, Checkpoints.of_run(tmp_path, "run", resume=False)).train(broken)
+        Run(Loop(0, Checkpoints.of_run(tmp_path, "run", resume=False))).train(broken)
     with pytest.raises(StorageError, match="other data or options"):
         Checkpoints.of_run(tmp_path, "another run", resume=True)
 
-    run = Run(0, Checkpoints.of_run(tmp_path, "run", resume=True))
+    run = Run(Loop(0, Checkpoints.of_run(tmp_path, "run", resume=True)))
     assert (slope(run.train(replace(stage, monitor=scripted([3, 4], [])))) == slope(unbroken)).all()
     assert [epoch.valid for epoch in run.history] == [1, 2, 3, 4]
 
@@ -108,7 +112,7 @@ def test_a_loss_that_turns_nan_is_an_error():
 
 def test_a_strategy_gives_the_same_weights_in_a_plain_net():
     stage = replace(STAGE, build=lambda: linear(dropout=0.0))
-    net = Run(strategy=tf.distribute.MirroredStrategy(["CPU:0"])).train(stage)
+    net = Run(Loop(cluster=Cluster(tf.distribute.MirroredStrategy(["CPU:0"])))).train(stage)
     assert slope(net) == pytest.approx(slope(Run().train(stage)), abs=1e-5)
     assert not isinstance(net.weights[0].value, tf.distribute.DistributedValues)
 
@@ -119,7 +123,31 @@ def test_library_steps_run_once_and_only_tuned_ones_survive_a_refit(tmp_path):
     def step():
         return {"n": np.array(next(counter))}
 
-    run = Run(0, Checkpoints(tmp_path))
+    run = Run(Loop(0, Checkpoints(tmp_path)))
     assert [run.once("a", step)["n"], run.tuned("b", step)["n"]] == [0, 1]
-    assert Run(0, Checkpoints(tmp_path)).once("a", step)["n"] == 0
+    assert Run(Loop(0, Checkpoints(tmp_path))).once("a", step)["n"] == 0
     assert [run.for_refit().once("a", step)["n"], run.for_refit().tuned("b", step)["n"]] == [2, 1]
+
+
+def test_the_fused_optimizer_takes_keras_own_steps():
+    fused = replace(STAGE, optimizer=lambda: FusedAdam(0.1, weight_decay=0.2))
+    plain = replace(STAGE, optimizer=lambda: keras.optimizers.AdamW(0.1, weight_decay=0.2))
+    assert slope(Run().train(fused)) == pytest.approx(slope(Run().train(plain)), abs=1e-5)
+
+
+def test_the_moving_average_by_hand():
+    net = linear()
+    average = MovingAverage(net, span=2)
+    for step, value in enumerate([8, 4, 0], 1):  # The rates are 1, 3/4 and 3/5.
+        net.weights[0].assign(np.full((3, 1), value))
+        average.update(step)
+    with average.applied():
+        assert slope(net) == pytest.approx([2, 2, 2])
+    assert slope(net).tolist() == [0, 0, 0]
+
+
+def test_mixed_precision_undoes_its_loss_scale_and_its_setting():
+    stage = replace(STAGE, optimizer=lambda: keras.optimizers.SGD(0.05))
+    net = Run(Loop(mixed_precision=True)).train(stage)
+    assert slope(net) == pytest.approx(slope(Run().train(stage)), abs=0.02)
+    assert not tf.config.optimizer.get_experimental_options().get("auto_mixed_precision")

@@ -1,6 +1,8 @@
 """MIND's `behaviors.tsv`: id, user, time, history and candidates, separated by tabs."""
 
 from array import array
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +20,26 @@ from rec_tag.progress import log, track
 MIND_TIME = "%m/%d/%Y %I:%M:%S %p"
 
 
-def read_behaviors(path: Path, items: pd.DataFrame, reading: Reading) -> ClickLog:
-    parsed = _Behaviors(path, items)
+def read_behaviors(
+    path: Path, items: pd.DataFrame, reading: Reading, most: int | None = None
+) -> Iterator[ClickLog]:
+    """The file in parts of at `most` so many impressions, or else in one."""
+    rows, count, skipped = _impressions(path, reading), 0, 0
+    while True:
+        parsed = _Behaviors(path, items)
+        for number, cells in islice(rows, most):
+            parsed.add(number, *cells)
+        if not parsed.lines:
+            break
+        count, skipped = count + len(parsed.lines), skipped + parsed.skipped
+        yield _as_log(parsed, items, reading)
+    if not count:
+        raise DataError(f"{path} holds no impressions.")
+    if skipped:
+        log.info(f"Skipped {skipped:,} history ids that have no title in the news file.")
+
+
+def _impressions(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
     for number, cells in track(tab_rows(path, reading.encoding), f"Reading {path.name}"):
         if len(cells) < 5 or any(cell.strip() for cell in cells[5:]):
             raise DataError(
@@ -27,11 +47,10 @@ def read_behaviors(path: Path, items: pd.DataFrame, reading: Reading) -> ClickLo
                 "id, user, time, history and candidates, separated by tabs."
             )
         if "time" not in cells[2].lower():  # Or else it is a header.
-            parsed.add(number, *cells[:5])
-    if not parsed.lines:
-        raise DataError(f"{path} holds no impressions.")
-    if parsed.skipped:
-        log.info(f"Skipped {parsed.skipped:,} history ids that have no title in the news file.")
+            yield number, cells[:5]
+
+
+def _as_log(parsed: "_Behaviors", items: pd.DataFrame, reading: Reading) -> ClickLog:
     starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
     return ClickLog(
         items=items,
@@ -40,7 +59,7 @@ def read_behaviors(path: Path, items: pd.DataFrame, reading: Reading) -> ClickLo
         history=Spans(np.frombuffer(parsed.clicks, np.int32), starts, stops),
         candidates=Spans.of_lengths(np.frombuffer(parsed.candidates, np.int32), parsed.lengths),
         clicked=Spans.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
-        source=str(path),
+        source=str(parsed.path),
     )
 
 

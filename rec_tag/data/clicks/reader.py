@@ -1,12 +1,13 @@
 """Click data from whatever `--data`, `--events` and `--items` point to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from rec_tag.data import limits
 from rec_tag.data.clicks.columns import ColumnNames
 from rec_tag.data.clicks.downloads import DOWNLOADS
 from rec_tag.data.clicks.events import read_events
@@ -25,10 +26,9 @@ SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq")
 
 
 def read_clicks(source: Source, reading: Reading, remembered: Mapping[str, str]) -> ClickLog:
-    events, items_source = _locate(source, reading.items)
-    items = read_items(replace(reading, items=items_source), remembered)
-    if isinstance(events, Path) and events.name.lower().startswith("behaviors.tsv"):
-        clicks = read_behaviors(events, items, reading)
+    events, items = _events_and_items(source, reading, remembered)
+    if isinstance(events, Path) and _is_mind(events):
+        [clicks] = read_behaviors(events, items, reading)
     else:
         clicks = read_events(events, items, ColumnNames.of(reading, remembered), reading)
     log.info(
@@ -41,6 +41,30 @@ def read_clicks(source: Source, reading: Reading, remembered: Mapping[str, str])
         )
         clicks = replace(clicks, scored_after=parse_times(option, "--since", reading.date_order)[0])
     return with_recent_items(clicks)
+
+
+def stream_clicks(
+    source: Source, reading: Reading, remembered: Mapping[str, str]
+) -> Iterator[ClickLog]:
+    """In parts over one table of items. Events are read whole: any of them may be history."""
+    events, items = _events_and_items(source, reading, remembered)
+    if isinstance(events, Path) and _is_mind(events):
+        yield from read_behaviors(events, items, reading, limits.PART_ROWS)
+        return
+    clicks = read_events(events, items, ColumnNames.of(reading, remembered), reading)
+    for start in range(0, len(clicks), limits.PART_ROWS):
+        yield clicks.take(np.arange(start, min(start + limits.PART_ROWS, len(clicks))))
+
+
+def _events_and_items(
+    source: Source, reading: Reading, remembered: Mapping[str, str]
+) -> tuple[Path | pd.DataFrame, pd.DataFrame]:
+    events, items = _locate(source, reading.items)
+    return events, read_items(replace(reading, items=items), remembered)
+
+
+def _is_mind(events: Path) -> bool:
+    return events.name.lower().startswith("behaviors.tsv")
 
 
 def _locate(source: Source, items: Source | None) -> tuple[Path | pd.DataFrame, Source]:

@@ -72,10 +72,13 @@ class Spans:
         padded[present] = self.values[positions[present]]
         return padded
 
-    def sample(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """[N, count]: entries of each list, drawn with replacement."""
+    def sample(self, rng: np.random.Generator, count: int, weights: np.ndarray) -> np.ndarray:
+        """[N, count]: entries of each list, drawn with replacement. `weights` go by value."""
+        running = np.r_[0, np.cumsum(weights[self.values])]
         shape = (len(self), count)
-        return self.values[rng.integers(self.starts[:, None], self.stops[:, None], shape)]
+        points = rng.uniform(running[self.starts, None], running[self.stops, None], shape)
+        places = np.searchsorted(running, points, side="right") - 1
+        return self.values[np.minimum(places, self.stops[:, None] - 1)]
 
     def longest(self) -> "Spans":
         """Of the lists that start at one place, only the longest; and none that is empty."""

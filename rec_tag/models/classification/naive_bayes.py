@@ -9,6 +9,7 @@ import numpy as np
 
 from rec_tag.options import option
 from rec_tag.registry import register
+from rec_tag.tasks.classification import solvers
 from rec_tag.tasks.classification.linear import LinearClassifier
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -34,13 +35,4 @@ class NaiveBayes(LinearClassifier):
     def solve(
         self, matrix: csr_array, classes: np.ndarray, seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.naive_bayes import BernoulliNB, MultinomialNB
-
-        learner = BernoulliNB if self.variant == "bernoulli" else MultinomialNB
-        model = learner(alpha=self.smoothing).fit(matrix.astype(np.float64), classes)
-        weights, bias = model.feature_log_prob_, model.class_log_prior_
-        if self.variant == "bernoulli":
-            absent = np.log1p(-np.exp(weights))
-            weights, bias = weights - absent, bias + absent.sum(1)
-        # What all classes share changes no probability, but would cost float32 its precision.
-        return weights - weights.mean(0), bias - bias.mean()
+        return solvers.naive_bayes(matrix, classes, self.smoothing, self.variant == "bernoulli")

@@ -8,6 +8,7 @@ import numpy as np
 
 from rec_tag.options import option
 from rec_tag.registry import register
+from rec_tag.tasks.classification import solvers
 from rec_tag.tasks.classification.linear import LinearClassifier
 
 if TYPE_CHECKING:
@@ -23,10 +24,4 @@ class Svm(LinearClassifier):
     def solve(
         self, matrix: csr_array, classes: np.ndarray, seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.svm import LinearSVC
-
-        svm = LinearSVC(C=self.cost, random_state=seed).fit(matrix, classes)
-        if len(svm.classes_) > 2:
-            return svm.coef_, svm.intercept_
-        signs = np.array([-1, 1])  # Two classes share one margin.
-        return signs[:, None] * svm.coef_, signs * svm.intercept_
+        return solvers.svm(matrix, classes, self.cost, seed)

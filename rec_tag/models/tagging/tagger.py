@@ -10,21 +10,17 @@ import numpy as np
 from rec_tag.contracts import Context, Split, Stage
 from rec_tag.lazy import keras, tf
 from rec_tag.options import option
-from rec_tag.progress import log
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.rows import MIN_STEPS
-from rec_tag.tasks.nets import MINI_LM, NetOptions
+from rec_tag.tasks.nets import MIN_STEPS, MINI_LM, NetOptions
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
 
 if TYPE_CHECKING:
-    from rec_tag.text.encoder import Encoder
     from rec_tag.text.evidence.lessons import Lessons
     from rec_tag.text.evidence.panel import Panel
 
 CANDIDATES = 100  # Or --max-tags, if that is more.
 MONITORED_ROWS = 3000
-MAX_UNKNOWN_SHARE = 0.3
 
 
 @register("tagger", task="tagging")
@@ -42,6 +38,7 @@ class Tagger(NetOptions, TaggingRecipe):
     weight_decay: float = 0.05
 
     def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:
+        from rec_tag.text.encoder import optional_encoder
         from rec_tag.text.evidence import ridge
         from rec_tag.text.evidence.lessons import Lessons
         from rec_tag.text.evidence.memory import Memory
@@ -49,7 +46,7 @@ class Tagger(NetOptions, TaggingRecipe):
 
         train, width = split.train, max(CANDIDATES, self.max_tags)
         memory = Memory.of(train.texts, train.labels, train.groups)
-        encoder = self.usable_encoder(train)
+        encoder = optional_encoder(self.encoder, self.encoder_tokens, train.texts.tolist())
         panel = Panel(context, memory, train.names, encoder, width, ridge.suits(memory))
 
         rows = context.rng("reranker rows").permutation(len(memory))
@@ -71,26 +68,6 @@ class Tagger(NetOptions, TaggingRecipe):
         encoder, with_ridge = first.panel.encoder, first.panel.with_ridge
         panel = Panel(context, memory, train.names, encoder, width, with_ridge)
         return RerankingScorer(panel, first.net)
-
-    def usable_encoder(self, train: Corpus) -> Encoder | None:
-        from rec_tag.text.encoder import load_encoder
-
-        if self.encoder.casefold() == "none":
-            return None
-        encoder = load_encoder(self.encoder, self.encoder_tokens)
-        if (share := encoder.unknown_share(train.texts.tolist())) > MAX_UNKNOWN_SHARE:
-            log.info(
-                f"{self.encoder} doesn't know {share:.0%} of the tokens in these texts, so it is "
-                "left out. --encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 "
-                "reads many languages."
-            )
-            return None
-        return encoder
-
-    def optimizer(self) -> keras.optimizers.Optimizer:
-        return keras.optimizers.AdamW(
-            self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=0.99
-        )
 
     def stage(self, lessons: Lessons, exams: Lessons) -> Stage:
         from rec_tag.layers.reranker import reranker
@@ -118,6 +95,7 @@ class Tagger(NetOptions, TaggingRecipe):
             prepare=lambda batch: lessons.take(batch["rows"]),
             loss=_log_loss,
             epochs=self.epochs,
+            averaged_steps=self.averaged_steps(len(lessons)),
             monitor=monitor,
             metric="log-likelihood",
             patience=self.patience,

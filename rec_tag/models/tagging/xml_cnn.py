@@ -70,11 +70,11 @@ class XmlCnn(DropoutOptions, TaggingNet):
     def stage(self, context: Context, split: Split[Corpus], features: Featurizer) -> Stage:
         stage = super().stage(context, split, features)
         if self.samples(len(split.train.names)):
-            return replace(stage, optimizer=self.lazy_optimizer)
+            return replace(stage, optimizer=self.lazy_optimizer, averaged_steps=0)
         return stage
 
     def lazy_optimizer(self) -> keras.optimizers.Optimizer:
-        from rec_tag.layers.lazy_adam import LazyAdam
+        from rec_tag.layers.optimizers import LazyAdam
 
         optimizer = LazyAdam(self.learning_rate, weight_decay=self.weight_decay or None)
         optimizer.exclude_from_weight_decay(var_names=["label_"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rec_tag.text.tfidf import BagOfTerms
 
 NEVER = -1e4  # The logit of a class with no training row.
+MAX_WEIGHTS = 100_000_000  # Of terms times classes: with very many classes, fewer terms are kept.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,8 @@ class LinearClassifier(BagOptions, ClassificationRecipe):
     def fit(self, context: Context, split: Split[Corpus]) -> LinearScorer:
         from rec_tag.text.linear import SparseLinear
 
-        bag, matrix = self.fit_bag(split.train)
+        terms = min(self.max_terms, MAX_WEIGHTS // len(split.train.names))
+        bag, matrix = replace(self, max_terms=terms).fit_bag(split.train)
         seed = int(context.rng("solver").integers(2**31))
         fitted = context.once("weights", lambda: self.weights(matrix, split.train, seed))
         return LinearScorer(bag, SparseLinear(fitted["weights"], fitted["bias"]))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Context, Facts, Outcome, Service, Split
+from rec_tag.contracts import Context, Facts, Outcome, Reason, Service, Split
 from rec_tag.data.reading import Reading
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.errors import OptionError
@@ -13,8 +15,15 @@ from rec_tag.lazy import tf
 from rec_tag.metrics.calibration import SMALLEST, best_temperature
 from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.tasks.classification.recipe import ClassScorer
+from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer, call_service, label_names, make_service
+from rec_tag.tasks.documents.serving import (
+    call_scorer,
+    call_service,
+    call_texts,
+    label_names,
+    make_service,
+)
 from rec_tag.tasks.documents.task import DocumentTask
 
 # One number is tuned: more rows would only cost time, and fewer would say nothing.
@@ -24,7 +33,7 @@ MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 20, 2000
 class ClassificationTask(DocumentTask):
     name = "classification"
     metric = "accuracy"
-    headline = ("accuracy", "macro_f1")
+    metrics = headline = ("accuracy", "macro_f1")
     reading_options = ("text", "target", "id", "encoding")
     real_data_hint = (
         "For real data, give --data a table with the columns text and label, "
@@ -67,6 +76,15 @@ class ClassificationTask(DocumentTask):
     def probabilities(self, service: Service, data: Corpus) -> np.ndarray:
         """[N, classes], in the order of `service.facts["classes"]`."""
         return call_service(service, data, lambda outputs: [outputs["probabilities"]])[0]
+
+    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+        text = self.one_text(service, given)
+        if target is None:
+            [best] = call_texts(service, [text], lambda out: [out["probabilities"].argmax(1)])
+        labels = best if target is None else [occlusion.label_number(service, target)]
+        return occlusion.reasons(
+            service, text, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
+        )
 
     def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
         truth = self.truth(service, data)

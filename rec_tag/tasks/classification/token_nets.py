@@ -1,36 +1,20 @@
-"""What the built-in nets share: averaged weights, dropout, and their LSTMs."""
+"""What the built-in nets share: dropout, and their LSTMs."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
-from rec_tag.contracts import Context, Split, Stage
 from rec_tag.lazy import keras
 from rec_tag.options import option
 from rec_tag.tasks.classification.net import ClassificationNet, SoftmaxNet
-from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.nets import Sizes
-
-if TYPE_CHECKING:
-    from rec_tag.text.features import Featurizer
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegularisedNet(SoftmaxNet):
-    """Keeps a moving average of the weights, over about the last half of an epoch."""
-
     dropout: float = option(0.5, "the share of inputs and of last features dropped", ge=0, lt=1)
     patience: int = 2
-
-    def stage(self, context: Context, split: Split[Corpus], features: Featurizer) -> Stage:
-        steps = max(len(split.train) / self.batch_size / 2, 1)
-        return replace(
-            super().stage(context, split, features),
-            optimizer=lambda: keras.optimizers.AdamW(
-                self.learning_rate, self.weight_decay, use_ema=True, ema_momentum=1 - 1 / steps
-            ),
-        )
 
     def logits(self, sizes: Sizes, features: Any) -> Any:
         return sizes.output()(keras.layers.Dropout(self.dropout)(features))

@@ -10,7 +10,7 @@ import pandas as pd
 from rec_tag.contracts import Service
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.liveness import live_periods
-from rec_tag.data.clicks.log import TEXT_FIELDS
+from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
 from rec_tag.data.clicks.spans import PAD
 from rec_tag.data.reading import Reading
 from rec_tag.errors import OptionError
@@ -19,10 +19,11 @@ from rec_tag.progress import log, track
 from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
 
 
-def new_state(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, tf.Variable]:
+def new_state(data: ClickLog, vectors: np.ndarray) -> dict[str, tf.Variable]:
+    learned = np.isin(np.arange(len(data.items)), data.used_items())
     return {
         name: tf.Variable(values, trainable=False, shape=[None, *values.shape[1:]], name=name)
-        for name, values in _in_key_order(_columns(items, vectors)).items()
+        for name, values in _in_key_order(_columns(data.items, vectors, learned)).items()
     }
 
 
@@ -31,6 +32,12 @@ def find(state: Mapping[str, tf.Variable], ids: tf.Tensor) -> tf.Tensor:
     rows = tf.searchsorted(state["keys"], tf.reshape(_hash(ids), [-1]))
     rows = tf.reshape(tf.minimum(rows, tf.size(state["keys"]) - 1), tf.shape(ids))
     return tf.where(tf.gather(state["ids"], rows) == ids, rows, PAD)
+
+
+def was_learned(service: Service, items: pd.DataFrame) -> np.ndarray:
+    """[N]: whether the item was in a history or an impression of the training data."""
+    rows = find(service.state, tf.constant(items["item"].tolist(), tf.string)).numpy()
+    return service.state["learned"].numpy()[rows] & (rows != PAD)
 
 
 def item_vectors(service: Service, items: pd.DataFrame) -> np.ndarray:
@@ -50,7 +57,7 @@ def refresh(service: Service, reading: Reading) -> None:
     items = read_items(reading, service.facts["columns"])
     # Where the table dates its items, one with no date is a draft.
     items["recent"] = not items.attrs["dated"]
-    new = _columns(items, item_vectors(service, items))
+    new = _columns(items, item_vectors(service, items), was_learned(service, items))
     old = {name: variable.numpy() for name, variable in service.state.items()}
     old["opens"] = np.full_like(old["opens"], np.inf)
     dropped = ~np.isin(old["keys"], new["keys"])
@@ -86,7 +93,9 @@ def recommend(service: Service, history: Sequence[str], top_k: int) -> pd.DataFr
     return found[found["item"] != ""].head(top_k)
 
 
-def _columns(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, np.ndarray]:
+def _columns(
+    items: pd.DataFrame, vectors: np.ndarray, learned: np.ndarray
+) -> dict[str, np.ndarray]:
     ids = tf.constant(items["item"].tolist(), tf.string)
     opens, closes = live_periods(items)
     return {
@@ -94,6 +103,7 @@ def _columns(items: pd.DataFrame, vectors: np.ndarray) -> dict[str, np.ndarray]:
         "keys": _hash(ids).numpy(),
         "contents": _contents(items),
         "vectors": vectors,
+        "learned": learned,
         "opens": np.where(items["title"] == "", np.inf, opens),
         "closes": closes,
     }

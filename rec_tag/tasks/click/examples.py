@@ -11,6 +11,8 @@ from rec_tag.data.clicks.log import ClickLog
 from rec_tag.data.clicks.spans import PAD, Spans
 from rec_tag.lazy import tf
 
+DAMPING = 0.75
+
 
 class Examples:
     """Draws examples from a log, afresh each epoch.
@@ -22,11 +24,19 @@ class Examples:
     def __init__(self, log: ClickLog, history: int, negatives: int) -> None:
         self.history, self.negatives = history, negatives
         self.readers = readers(log)
-        self._everyones_clicks = Spans.of_lengths(self.readers.flat(), [self.readers.lengths.sum()])
+        self._everyones_clicks = self.readers.flat()
         self.impressions = log.take(np.flatnonzero(log.rankable()))
         shown, clicked = self.impressions.candidates.flat(), self.impressions.clicked.flat() == 1
         self._clicked = Spans.of_lengths(shown[clicked], self.impressions.count(1))
         self._ignored = Spans.of_lengths(shown[~clicked], self.impressions.count(0))
+
+        # A few items fill most impressions, and a net would learn just those by heart. They are
+        # drawn less often, as clicks and as negatives alike, so their appeal stays unbiased.
+        lengths = self.impressions.candidates.lengths
+        exposure = np.bincount(shown, np.repeat(1 / lengths, lengths), len(log.items))
+        self._weights = (1 + exposure) ** -DAMPING
+        of_clicks = np.add.reduceat(self._weights[self._clicked.values], self._clicked.starts)
+        self._chances = of_clicks / self._clicked.lengths
 
     def draw(self, rng: np.random.Generator, of_impressions: int, of_histories: int) -> Arrays:
         """That many examples of each kind, shuffled together."""
@@ -38,14 +48,17 @@ class Examples:
         return drawn | {"seed": rng.integers(2**31, size=(len(order), 2), dtype=np.int32)}
 
     def _of_impressions(self, rng: np.random.Generator, count: int) -> Arrays:
-        """One click against what was shown with it. As in the metrics, impressions count alike."""
-        rows = np.resize(rng.permutation(len(self.impressions)), count)
-        click = self._clicked.take(rows).sample(rng, 1)
+        """One click against what was shown with it."""
+        # At even steps through the chances, so that an epoch leaves few impressions out.
+        running = np.cumsum(self._chances)
+        rows = np.searchsorted(running, (np.arange(count) + rng.random()) * running[-1] / count)
+        click = self._clicked.take(rows).sample(rng, 1, self._weights)
+        others = self._ignored.take(rows).sample(rng, self.negatives, self._weights)
         return {
             "start": self.impressions.history.starts[rows],
             "stop": self.impressions.history.stops[rows],
             "skip": np.full(count, -1),
-            "candidates": np.hstack([click, self._ignored.take(rows).sample(rng, self.negatives)]),
+            "candidates": np.hstack([click, others]),
         }
 
     def _of_histories(self, rng: np.random.Generator, count: int) -> Arrays:
@@ -56,7 +69,7 @@ class Examples:
         chosen = choose_readers(self.readers, rng, count)
         target = rng.integers(chosen.starts, chosen.stops)
         stop = np.maximum(target + 1, np.minimum(chosen.starts + self.history + 1, chosen.stops))
-        others = self._everyones_clicks.take(np.zeros(count, int)).sample(rng, self.negatives)
+        others = rng.choice(self._everyones_clicks, (count, self.negatives))
         return {
             "start": chosen.starts,
             "stop": stop,

@@ -98,16 +98,16 @@ class ClickNet(NetOptions, ClickRecipe):
             shown = tf.nn.experimental.stateless_dropout(shown, self.dropout, batch["seed"][0])
             return -tf.nn.log_softmax(net([history, shown], training=True))[:, 0]
 
-        steps = (impressions + histories) // self.batch_size
         return Stage(
             name=name,
             build=lambda: self.build(ClickSizes(self.history, table.shape[1])),
-            optimizer=lambda: self.averaging_optimizer(steps // 2),
+            optimizer=self.optimizer,
             examples=lambda rng: examples.draw(rng, impressions, histories),
             batch_size=self.batch_size,
             prepare=examples.to_rows(),
             loss=loss,
             epochs=self.epochs,
+            averaged_steps=self.averaged_steps(impressions + histories),
             metric="auc",
             patience=self.patience,
         )

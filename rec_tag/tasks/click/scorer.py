@@ -12,7 +12,6 @@ import pandas as pd
 
 from rec_tag.contracts import Context, Scorer
 from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
-from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.progress import track
 
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 Encode = Callable[["tf.Tensor"], "tf.Tensor"]
 ITEMS_PER_CALL = 4096
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,7 @@ class TitleVectors:
 
         loaded = load_encoder(encoder, max_tokens)
         titles = log.items["title"].iloc[log.used_items()].tolist()
-        if (unknown := loaded.unknown_share(titles)) > 0.3:
-            raise OptionError(
-                f"The encoder {encoder} doesn't know {unknown:.0%} of the tokens in the titles of "
-                f"{log.source}. Choose one for their language, such as --encoder {MULTILINGUAL}."
-            )
+        loaded.require_fit(titles, log.source)
         return cls(loaded, context.vectors(loaded, titles).mean(axis=0, dtype=np.float64))
 
     def __call__(self, texts: tf.Tensor, encode: Encode) -> tf.Tensor:

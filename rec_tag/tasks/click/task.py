@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Context, Facts, Outcome, Recipe, Service, Split, Task
-from rec_tag.data.clicks import downloads, liveness
+from rec_tag.contracts import Context, Facts, Outcome, Reason, Recipe, Service, Split, Task
+from rec_tag.data.clicks import downloads
 from rec_tag.data.clicks.log import ClickLog
-from rec_tag.data.clicks.reader import read_clicks
+from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
 from rec_tag.data.reading import Reading
-from rec_tag.errors import DataError
 from rec_tag.lazy import tf
 from rec_tag.options import option
 from rec_tag.progress import log
-from rec_tag.tasks.click import catalogue
+from rec_tag.tasks.click import catalogue, occlusion
+from rec_tag.tasks.click.impressions import (
+    cut_latest,
+    require_rankable,
+    scored_part,
+    stamps,
+    with_negatives,
+)
 from rec_tag.tasks.click.scorer import ClickScorer
 from rec_tag.tasks.click.scoring import BASELINE_HISTORY, cosine, outcome, score_log
 from rec_tag.tasks.click.signatures import ClickSignatures
@@ -29,7 +35,6 @@ from rec_tag.tasks.nets import TINY_BERT
 # News goes stale, so each hour that is set aside costs the model something.
 VALIDATION_SHARE = 0.1
 TEST_SHARE = 0.2
-MAX_VALIDATION = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,7 @@ class ClickRecipe(Recipe[ClickLog]):
 
 class ClickTask(Task[ClickLog]):
     name = "click"
+    metrics = ("auc", "mrr", "ndcg@5", "ndcg@10", "auc_pooled")
     metric = "auc"
     headline = ("auc", "mrr", "ndcg@5", "ndcg@10")
     reading_options = ("events", "items", "columns", "date_order", "since", "encoding")
@@ -63,7 +69,7 @@ class ClickTask(Task[ClickLog]):
     def read(self, source: Any, reading: Reading, facts: Facts | None = None) -> ClickLog:
         clicks = read_clicks(source, reading, facts["columns"] if facts else {})
         if facts is None:
-            return _with_negatives(clicks)
+            return with_negatives(clicks)
         if reading.since is None and clicks.continuous:
             # The log that the model was trained on still has its validation part to score.
             later = clicks.times.max() > facts["data_ends"]
@@ -72,18 +78,18 @@ class ClickTask(Task[ClickLog]):
 
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
         if valid is None:
-            return _cut_latest(data, VALIDATION_SHARE)
+            return cut_latest(data, VALIDATION_SHARE)
         if valid.continuous and valid.times.max() > data.times.max():
             valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
-        elif repeated := int(np.isin(_stamps(valid), _stamps(data)).sum()):
+        elif repeated := int(np.isin(stamps(valid), stamps(data)).sum()):
             log.warning(f"{repeated:,} impressions of {valid.source} are in the training data too.")
-        _require_rankable(data, 1, "Training")
-        _require_rankable(valid, 1, "Validation")
+        require_rankable(data, 1, "Training")
+        require_rankable(valid, 1, "Validation")
         both, rows = data.concat(valid), np.arange(len(data) + len(valid))
         return Split(both.take(rows[: len(data)]), both.take(rows[len(data) :]))
 
     def hold_out(self, data: ClickLog, seed: int) -> Split[ClickLog]:
-        return _cut_latest(data, TEST_SHARE)
+        return cut_latest(data, TEST_SHARE)
 
     def join(self, split: Split[ClickLog]) -> ClickLog:
         return split.train.concat(split.valid)
@@ -104,7 +110,7 @@ class ClickTask(Task[ClickLog]):
         data: ClickLog,
         tuned: Facts,
     ) -> Service:
-        state = catalogue.new_state(data.items, scorer.table(context, data.items))
+        state = catalogue.new_state(data, scorer.table(context, data.items))
         facts = {
             **tuned,
             "learning_ends": float(data.times.max()),
@@ -118,101 +124,84 @@ class ClickTask(Task[ClickLog]):
         return Service(signatures.traced(), facts, state, parts=scorer)
 
     def predict(self, service: Service, data: ClickLog, top_k: int | None) -> pd.DataFrame:
-        scores = _score(service, data, _table(service, data))
-        cuts = np.cumsum(data.candidates.lengths)[:-1]
-        ids = data.items["item"].to_numpy(object)[data.candidates.flat()]
-        rows = list(zip(np.split(ids, cuts), np.split(scores, cuts), strict=True))
-        if top_k is not None:
-            best = [np.argsort(-row_scores, kind="stable")[:top_k] for _, row_scores in rows]
-            rows = [(i[order], s[order]) for (i, s), order in zip(rows, best, strict=True)]
+        return _predictions(data, _Vectors(service).score(data), top_k)
+
+    def predict_in_parts(
+        self, service: Service, source: Any, reading: Reading, top_k: int | None
+    ) -> Iterator[pd.DataFrame]:
+        vectors = _Vectors(service)
+        for part in stream_clicks(source, reading, service.facts["columns"]):
+            yield _predictions(part, vectors.score(part), top_k)
+
+    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+        return occlusion.reasons(service, given, target, top_k)
+
+    def preview(self, data: ClickLog, rows: int) -> pd.DataFrame:
+        titles = data.items["title"]
         return pd.DataFrame(
             {
-                "id": data.ids,
-                "candidates": [candidates.tolist() for candidates, _ in rows],
-                "scores": [row_scores.tolist() for _, row_scores in rows],
+                "id": data.ids[row],
+                "time (UTC)": pd.Timestamp(data.times[row], unit="s"),
+                "earlier clicks": len(data.history[row]),
+                "candidates": len(data.candidates[row]),
+                "clicked": "; ".join(titles.iloc[data.candidates[row][data.clicked[row] == 1]]),
             }
+            for row in range(min(rows, len(data)))
         )
 
+    def truth(self, data: ClickLog) -> ClickLog:
+        """The impressions that count in the metrics."""
+        return scored_part(with_negatives(data))
+
+    def scores(self, service: Service, data: ClickLog) -> tuple[np.ndarray, np.ndarray]:
+        """Of all the candidates, end to end: the model's, and the untrained cosine's."""
+        vectors = _Vectors(service)
+        scores = vectors.score(data)
+        titles = vectors.table[:, : service.facts["title_dimensions"]]
+        return scores, score_log(data, titles, BASELINE_HISTORY, cosine)
+
     def assess(self, service: Service, data: ClickLog) -> tuple[Outcome, dict[str, Outcome]]:
-        data = _scored_part(_with_negatives(data))
-        table = _table(service, data)
-        result = outcome(data, _score(service, data, table))
+        data = self.truth(data)
+        result, baseline = (outcome(data, scores) for scores in self.scores(service, data))
         if result.left_out:
             log.info(
                 f"{result.left_out:,} impressions with no click, or only clicks, are left out."
             )
-        titles = table[:, : service.facts["title_dimensions"]]
-        baseline = outcome(data, score_log(data, titles, BASELINE_HISTORY, cosine))
         return result, {f"untrained cosine ({service.facts['encoder']})": baseline}
 
 
-def _with_negatives(clicks: ClickLog) -> ClickLog:
-    if clicks.sampled_negatives or not liveness.holds_only_clicks(clicks):
-        return clicks
-    log.info(
-        f"{clicks.source} holds only clicks, so each is ranked against a sample of "
-        f"{liveness.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be compared "
-        "with those of real impressions."
-    )
-    return liveness.with_sampled_negatives(clicks)
+class _Vectors:
+    """The vectors of one table of items. Each is encoded when a log first uses it."""
 
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.table = np.zeros((0, 0), np.float32)
+        self._known = np.zeros(0, int)
 
-def _cut_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
-    """Impressions of one moment stay together if they can."""
-    _require_rankable(clicks, 2, "Training")
-    order = np.argsort(clicks.times, kind="stable")
-    rankable = order[clicks.rankable()[order]]
-    first = rankable[-min(math.ceil(share * len(rankable)), MAX_VALIDATION)]
-    by_time = clicks.times[first] > clicks.times[rankable[0]]
-    place = clicks.times if by_time else np.argsort(order)
-    late = place >= place[first]
-    log.info(f"Set the latest {late[rankable].sum():,} of {len(rankable):,} impressions aside.")
-    return Split(clicks.take(np.flatnonzero(~late)), clicks.take(np.flatnonzero(late)))
+    def score(self, clicks: ClickLog) -> np.ndarray:
+        new = np.setdiff1d(clicks.used_items(), self._known, assume_unique=True)
+        vectors = catalogue.item_vectors(self.service, clicks.items.iloc[new])
+        if not self.table.size:
+            self.table = np.zeros((len(clicks.items), vectors.shape[1]), np.float32)
+        self.table[new], self._known = vectors, np.r_[self._known, new]
+        return score_log(clicks, self.table, self.service.facts["history"], self._signature)
 
-
-def _scored_part(clicks: ClickLog) -> ClickLog:
-    later, labelled = clicks.times > clicks.scored_after, clicks.labelled()
-    if not later.all():
-        moment = pd.Timestamp(clicks.scored_after, unit="s").round("s")
-        if not later.any():
-            raise DataError(
-                f"{clicks.source} has no events after {moment} UTC, and the earlier ones are only "
-                "history. Give a longer log, or set that time with --since."
-            )
-        log.info(f"Scoring what happened after {moment} UTC; earlier events are the history.")
-    if not labelled.all() and labelled.any():
-        log.info(f"{np.sum(~labelled):,} impressions with no labels are left out.")
-    scored = clicks.take(np.flatnonzero(later & labelled))
-    _require_rankable(scored, 1, "Evaluation")
-    return scored
-
-
-def _require_rankable(clicks: ClickLog, least: int, purpose: str) -> None:
-    if (count := int(clicks.rankable().sum())) < least:
-        raise DataError(
-            f"{purpose} needs at least {least} labelled impression{'s' * (least > 1)} with both a "
-            f"click and a non-click, and {clicks.source} has {count}. "
-            "Impressions without labels can only be given to predict."
-        )
-
-
-def _stamps(clicks: ClickLog) -> np.ndarray:
-    table = pd.DataFrame({"id": clicks.ids, "time": clicks.times})
-    return pd.util.hash_pandas_object(table, index=False).to_numpy()
-
-
-def _table(service: Service, clicks: ClickLog) -> np.ndarray:
-    """A vector for each item that the log uses, and zeros for the rest."""
-    used = clicks.used_items()
-    vectors = catalogue.item_vectors(service, clicks.items.iloc[used])
-    table = np.zeros((len(clicks.items), vectors.shape[1]), np.float32)
-    table[used] = vectors
-    return table
-
-
-def _score(service: Service, clicks: ClickLog, table: np.ndarray) -> np.ndarray:
-    def score(history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    def _signature(self, history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         inputs = {"history": tf.constant(history), "candidates": tf.constant(candidates)}
-        return service.signatures["score_vectors"](**inputs)["scores"]
+        return self.service.signatures["score_vectors"](**inputs)["scores"]
 
-    return score_log(clicks, table, service.facts["history"], score)
+
+def _predictions(data: ClickLog, scores: np.ndarray, top_k: int | None) -> pd.DataFrame:
+    cuts = np.cumsum(data.candidates.lengths)[:-1]
+    ids = data.items["item"].to_numpy(object)[data.candidates.flat()]
+    rows = list(zip(np.split(ids, cuts), np.split(scores, cuts), strict=True))
+    if top_k is not None:
+        best = [np.argsort(-row_scores, kind="stable")[:top_k] for _, row_scores in rows]
+        rows = [(i[order], s[order]) for (i, s), order in zip(rows, best, strict=True)]
+    return pd.DataFrame(
+        {
+            "id": data.ids,
+            "candidates": [candidates.tolist() for candidates, _ in rows],
+            "scores": [row_scores.tolist() for _, row_scores in rows],
+        }
+    )

@@ -41,8 +41,12 @@ class Sizes:
         return self.features.embedding(mask_zero)
 
     def output(self) -> keras.layers.Layer:
-        """A logit per label."""
-        return keras.layers.Dense(self.labels, bias_initializer=self.prior, name="logits")
+        """A logit per label. It starts at the base rates: noise on top of them would be undone
+        by silencing the layers below, and a ReLU doesn't come back from that."""
+        start = keras.initializers.RandomNormal(stddev=0.01)
+        return keras.layers.Dense(
+            self.labels, kernel_initializer=start, bias_initializer=self.prior, name="logits"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,12 +72,7 @@ class TokenOptions:
             return vocabulary.whole_words(train.texts, self.max_tokens, self.embedding_size)
         if self.embeddings == "encoder":
             encoder = load_encoder(self.encoder, self.max_tokens)
-            if (share := encoder.unknown_share(train.texts.tolist())) > 0.3:
-                raise OptionError(
-                    f"{self.encoder} doesn't know {share:.0%} of the tokens in "
-                    f"{train.documents.source}. Use --embeddings word-pieces, or --encoder "
-                    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
-                )
+            encoder.require_fit(train.texts.tolist(), train.documents.source)
             return vocabulary.EncoderVocabulary(encoder)
         if not (path := Path(self.embeddings).expanduser()).is_file():
             raise OptionError(
@@ -159,6 +158,7 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
             prepare=prepare,
             loss=lambda net, batch: self.loss(net, *batch),
             epochs=self.epochs,
+            averaged_steps=self.averaged_steps(len(split.train)),
             monitor=monitor,
             metric=self.monitored,
             patience=self.patience,

@@ -10,12 +10,11 @@ import numpy as np
 from rec_tag.contracts import Arrays
 from rec_tag.lazy import tf
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.nets import MIN_STEPS
 
 if TYPE_CHECKING:
     from rec_tag.text.features import Featurizer
 
-# An epoch repeats the rows of a small corpus, or early stopping would come before any learning.
-MIN_STEPS = 16
 _BATCHES_SORTED_TOGETHER = 32
 
 

@@ -75,9 +75,15 @@ def call_service(
     service: Service, data: Corpus, keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
 ) -> list[np.ndarray]:
     """Score `data`. `keep` picks arrays from each batch's outputs, which come back joined."""
+    return call_texts(service, data.documents.joined(), keep)
+
+
+def call_texts(
+    service: Service, raw: Sequence[str], keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
+) -> list[np.ndarray]:
     from rec_tag.text.batches import map_by_length, text_lengths
 
-    texts = np.array(data.documents.joined(), object)
+    texts = np.array(raw, object)
 
     def call(rows: np.ndarray) -> Sequence[Any]:
         outputs = service.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))

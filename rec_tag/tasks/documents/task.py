@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Any, ClassVar
@@ -12,9 +13,9 @@ import pandas as pd
 
 from rec_tag.contracts import Facts, Service, Split, Task
 from rec_tag.data.documents import Layout
-from rec_tag.data.read_documents import read_documents
+from rec_tag.data.read_documents import read_documents, stream_documents
 from rec_tag.data.reading import Reading
-from rec_tag.errors import DataError
+from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import log
 from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
@@ -70,6 +71,30 @@ class DocumentTask(Task[Corpus]):
         digest.update(pd.util.hash_pandas_object(data.documents.texts).to_numpy().tobytes())
         digest.update(repr(data.documents.labels).encode())
         return digest.hexdigest()
+
+    def predict_in_parts(
+        self, service: Service, source: Any, reading: Reading, top_k: int | None
+    ) -> Iterator[pd.DataFrame]:
+        for documents in stream_documents(
+            source, reading, Layout.from_facts(service.facts["layout"])
+        ):
+            yield self.predict(service, Corpus(documents), top_k)
+
+    def one_text(self, service: Service, given: Any) -> str:
+        """From a string, a row with the text columns, or a list or table of one of these."""
+        if isinstance(given, str | Mapping | pd.Series):
+            given = [given.to_dict() if isinstance(given, pd.Series) else given]
+        texts = self.read(given, Reading(), service.facts).documents.joined()
+        if len(texts) != 1:
+            raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
+        return texts[0]
+
+    def preview(self, data: Corpus, rows: int) -> pd.DataFrame:
+        first = data.documents.take(slice(rows))
+        table = first.texts.copy()
+        labels = [", ".join(row) for row in first.labels or ()]
+        table.insert(table.shape[1], first.layout.target, labels, allow_duplicates=True)
+        return table
 
     def truth(self, service: Service, data: Corpus) -> Corpus:
         """The labelled rows, numbered as the model numbers labels. Those it never saw come last."""

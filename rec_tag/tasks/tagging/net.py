@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rec_tag.contracts import Context, Split, Stage
 from rec_tag.lazy import keras, tf
 from rec_tag.metrics.tagging import DEPTH
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.nets import DocumentNet, Sizes, TokenOptions
-from rec_tag.tasks.documents.rows import MIN_STEPS
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer, top_tags
 
 if TYPE_CHECKING:
@@ -24,22 +22,9 @@ if TYPE_CHECKING:
 class TaggingNet(TokenOptions, TagOptions, DocumentNet):
     """One sigmoid per tag. A subclass gives `build`, from token ids [B, T] to logits [B, tags]."""
 
-    averaging: float = option(
-        1.0, "keep the weights' moving average over about so many epochs; 0 for none", ge=0
-    )
+    averaging: float = 1.0
 
     monitored = "ndcg@5"
-
-    def stage(self, context: Context, split: Split[Corpus], features: Featurizer) -> Stage:
-        steps = self.averaging * np.clip(len(split.train) / self.batch_size, MIN_STEPS, 500)
-
-        def optimizer() -> keras.optimizers.Optimizer:
-            plain = self.optimizer()
-            if steps > 1:
-                plain.use_ema, plain.ema_momentum = True, float(1 - 1 / steps)
-            return plain
-
-        return replace(super().stage(context, split, features), optimizer=optimizer)
 
     def prior(self, train: Corpus) -> np.ndarray:
         rates = (train.counts + 1) / (len(train) + 2)

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Context, Facts, Outcome, Service, Split
+from rec_tag.contracts import Context, Facts, Outcome, Reason, Service, Split
 from rec_tag.data.reading import Reading
 from rec_tag.data.text_samples import tagging_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.metrics.tagging import DEPTH, Cuts, TaggingOutcome, find_hits, inverse_propensities
+from rec_tag.metrics.tagging import (
+    DEPTH,
+    METRICS,
+    Cuts,
+    TaggingOutcome,
+    find_hits,
+    inverse_propensities,
+)
 from rec_tag.progress import log
+from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer, call_service, make_service
+from rec_tag.tasks.documents.serving import call_scorer, call_service, call_texts, make_service
 from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
 
 
 class TaggingTask(DocumentTask):
     name = "tagging"
+    metrics = METRICS
     metric = "precision@1"
     headline = ("precision@1", "recall@5", "ndcg@5", "psp@5", "set_f1")
     reading_options = ("text", "target", "id", "tag_separator", "encoding")
@@ -94,15 +106,35 @@ class TaggingTask(DocumentTask):
         tags, scores = call_service(service, data, keep)
         return pd.DataFrame({"id": data.documents.ids, "tags": tags, "scores": scores})
 
-    def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
-        truth = self.truth(service, data)
+    def rankings(self, service: Service, data: Corpus) -> list[np.ndarray]:
+        """Tag numbers and scores [N, K], and how many of them the model keeps, [N]."""
         numbers = pd.Index(service.state["names"].numpy())
 
         def keep(outputs: dict[str, np.ndarray]) -> list[np.ndarray]:
             tags = numbers.get_indexer(outputs["tags"].ravel()).astype(np.int32)
-            return [tags.reshape(outputs["tags"].shape), outputs["count"]]
+            return [tags.reshape(outputs["tags"].shape), outputs["scores"], outputs["count"]]
 
-        ranked, kept = call_service(service, truth, keep)
+        return call_service(service, data, keep)
+
+    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+        text, names = self.one_text(service, given), service.state["names"].numpy()
+        if target is None:
+            [best] = call_texts(service, [text], lambda outputs: [outputs["tags"][:, :top_k]])
+            labels = [tag for tag in pd.Index(names).get_indexer(best[0]) if tag >= 0]
+        else:
+            labels = [occlusion.label_number(service, target)]
+
+        def scores(outputs: dict[str, np.ndarray], labels: Sequence[int]) -> np.ndarray:
+            """A tag that has dropped off the list counts as the list's last."""
+            places = outputs["tags"][:, :, None] == names[labels]  # [B, K, n]
+            listed = outputs["scores"][:, :, None]
+            return np.where(places, listed, listed[:, -1:]).max(1)
+
+        return occlusion.reasons(service, text, labels, scores)
+
+    def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
+        truth = self.truth(service, data)
+        ranked, _, kept = self.rankings(service, truth)
         ranked = ranked[:, : max(DEPTH, kept.max())]
         counts, rows = service.state["counts"].numpy(), service.facts["training_rows"]
         weights = inverse_propensities(np.pad(counts, (0, len(truth.names) - len(counts))), rows)

@@ -62,6 +62,7 @@ class Recommender(NetOptions, ClickRecipe):
         self, name: str, split: Split[ClickLog], fields: Fields, table: dict[str, tf.Tensor]
     ) -> Stage:
         everyone = readers(split.train)
+        count = int(np.clip(len(everyone), *READERS_PER_EPOCH))
 
         def monitor(tower: keras.Model) -> Callable[[], tuple[float, float]]:
             measure = auc_on_both(split, self.history)
@@ -71,12 +72,11 @@ class Recommender(NetOptions, ClickRecipe):
             name=name,
             build=lambda: build_tower(fields, self.units, self.dropout),
             optimizer=self.optimizer,
-            examples=lambda rng: draw_clicks(
-                everyone, rng, np.clip(len(everyone), *READERS_PER_EPOCH)
-            ),
+            examples=lambda rng: draw_clicks(everyone, rng, count),
             batch_size=self.batch_size,
             loss=lambda tower, batch: co_click_loss(tower, table, batch),
             epochs=self.epochs,
+            averaged_steps=self.averaged_steps(count),
             monitor=monitor,
             metric="auc",
             patience=self.patience,

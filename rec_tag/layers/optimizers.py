@@ -1,4 +1,4 @@
-"""An optimizer for tables that are far larger than what one batch reads of them."""
+"""Adam for nets whose embedding tables are far larger than what one batch reads of them."""
 
 from typing import Any
 
@@ -6,7 +6,26 @@ import keras
 import tensorflow as tf
 
 
-class LazyAdam(keras.optimizers.Adam):
+class FusedAdam(keras.optimizers.Adam):
+    """The same steps as Keras's Adam, in one op a variable. Its dozen take longer than the net."""
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].handle,
+            v=self._velocities[index].handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=tf.convert_to_tensor(gradient),
+        )
+
+
+class LazyAdam(FusedAdam):
     """Adam that moves only the rows that have a gradient. Keras's own moves all, at every step."""
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:

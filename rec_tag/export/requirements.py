@@ -1,0 +1,37 @@
+"""The least that a model must reach on validation data to be saved."""
+
+from collections.abc import Mapping
+
+from rec_tag.contracts import Task
+from rec_tag.errors import OptionError, RequirementError
+from rec_tag.options import suggest
+
+
+def read_requirements(given: str | Mapping[str, float], task: Task) -> dict[str, float]:
+    """From a mapping, or from text such as `auc=0.6,mrr=0.3`."""
+    if isinstance(given, str):
+        pairs: list[tuple] = [part.partition("=")[::2] for part in given.split(",") if part.strip()]
+    else:
+        pairs = list(given.items())
+    required = {}
+    for written, value in pairs:
+        name = written.removesuffix(">").strip().lower()
+        if name not in task.metrics:
+            raise OptionError(
+                f"--require: no metric is named {name!r}. {suggest(name, task.metrics)}"
+            )
+        try:
+            required[name] = float(value)
+        except ValueError:
+            raise OptionError(f"--require needs a number, as in {name}=0.6.") from None
+    return required
+
+
+def check_requirements(metrics: Mapping[str, float], required: Mapping[str, float]) -> None:
+    short = [
+        f"{name} is {metrics[name]:.4f}, below the required {least:g}"
+        for name, least in required.items()
+        if not metrics[name] >= least
+    ]
+    if short:
+        raise RequirementError(f"On validation data {'; '.join(short)}. No model was saved.")

@@ -1,0 +1,44 @@
+"""Why a model gave a result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from rec_tag.contracts import Reason
+from rec_tag.report.html import render
+
+
+class Explanation(pd.DataFrame):
+    """For each `target` and its `score`, the `weight` of each `part`, highest first.
+
+    A weight is how much lower the result is without that word or click. In a notebook, the text
+    is drawn with the parts that speak for the target in green, and those against it in red.
+    """
+
+    _metadata = ["reasons"]  # noqa: RUF012  pandas's way to declare an attribute.
+
+    @classmethod
+    def of(cls, reasons: Sequence[Reason]) -> Explanation:
+        rows = [
+            (reason.target, reason.score, part, weight)
+            for reason in reasons
+            for part, weight in sorted(reason.weights.items(), key=lambda pair: -pair[1])
+        ]
+        explanation = cls(rows, columns=["target", "score", "part", "weight"])
+        explanation.reasons = tuple(reasons)
+        return explanation
+
+    def _repr_html_(self) -> str:
+        return render("explanation.html", subjects=map(_subject, self.reasons))
+
+
+def _subject(reason: Reason) -> dict[str, Any]:
+    return {
+        "target": reason.target,
+        "score": reason.score,
+        "pieces": [(text, reason.weights.get(part, 0)) for text, part in reason.pieces],
+        "largest": max(map(abs, reason.weights.values()), default=0),
+    }

@@ -1,0 +1,1 @@
+"""Where a model does well and badly, for each task."""

@@ -1,0 +1,59 @@
+"""How a tagger does on rare and frequent tags, and as its cut moves."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Service
+from rec_tag.metrics.tagging import Cuts, find_hits
+from rec_tag.report.section import WORST, Section, drawn, excerpt
+from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.tagging.task import TaggingTask
+
+FREQUENCIES = {"never": 0, "1 to 9": 1, "10 to 99": 10, "100 to 999": 100, "1,000 or more": 1000}
+
+
+def findings(task: TaggingTask, service: Service, data: Corpus) -> list[Section]:
+    truth = task.truth(service, data)
+    ranked, scores, count = task.rankings(service, truth)
+    hits, kept = find_hits(ranked, truth.labels), np.arange(ranked.shape[1]) < count[:, None]
+    cuts = Cuts.of(scores, hits, np.diff(truth.labels.indptr))
+
+    def curve(ax: Any) -> None:
+        step = max(len(cuts.recall) // 2000, 1)
+        ax.plot(cuts.recall[::step], cuts.precision[::step])
+        ax.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
+        ax.grid(alpha=0.3)
+
+    return [
+        _by_frequency(service, truth, ranked[kept], ranked[kept & hits]),
+        Section("Precision against recall", "As the cut on the scores moves.", image=drawn(curve)),
+        _worst(truth, ranked, np.where(kept & ~hits, scores, 0)),
+    ]
+
+
+def _by_frequency(service: Service, truth: Corpus, kept: np.ndarray, right: np.ndarray) -> Section:
+    counts = service.state["counts"].numpy()
+    counts = np.pad(counts, (0, len(truth.names) - len(counts)))
+    band = np.digitize(counts, list(FREQUENCIES.values())) - 1
+    true, given, found = (
+        pd.Series(np.bincount(band[tags], minlength=len(FREQUENCIES)))
+        for tags in (truth.labels.indices, kept, right)
+    )
+    table = pd.DataFrame({"rows in training": list(FREQUENCIES), "true": true, "kept": given})
+    table = table.assign(precision=found / given, recall=found / true)[true + given > 0]
+    return Section("By tag frequency", "Of the tags that the model kept.", table)
+
+
+def _worst(truth: Corpus, ranked: np.ndarray, wrong: np.ndarray) -> Section:
+    rows = np.argsort(-wrong.max(1), kind="stable")[: min(WORST, wrong.any(1).sum())]
+    some = truth.take(rows)
+    table = {
+        "id": some.documents.ids,
+        "text": [excerpt(text) for text in some.texts],
+        "true tags": [", ".join(tags) for tags in some.documents.labels or ()],
+        "wrong tag": [truth.names[tag] for tag in ranked[rows, wrong[rows].argmax(1)]],
+        "score": wrong[rows].max(1),
+    }
+    return Section("Worst mistakes", "The wrong tags that it was surest of.", pd.DataFrame(table))

@@ -1,0 +1,85 @@
+"""The one-file HTML report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rec_tag import progress
+from rec_tag.contracts import Outcome, Service, Task
+from rec_tag.errors import OptionError
+from rec_tag.files import replacing, require_writable
+from rec_tag.metrics import intervals
+from rec_tag.report.comparison import Comparison
+from rec_tag.report.findings import classification, click, tagging
+from rec_tag.report.history import History
+from rec_tag.report.html import render
+from rec_tag.report.section import Section, drawn, excerpt
+
+_FINDINGS: dict[str, Any] = {
+    "click": click.findings,
+    "tagging": tagging.findings,
+    "classification": classification.findings,
+}
+
+
+class Report:
+    """Gathers its parts as a command runs. With no path it is false, and writes nothing."""
+
+    def __init__(self, path: str | os.PathLike[str] | None, title: str) -> None:
+        self.path = None if path is None else Path(path).expanduser()
+        self.title = title
+        self.notes: list[str] = []
+        self.metrics: list[Section] = []
+        self.models: dict[str, list[Section]] = {}
+        if self.path is not None:
+            if self.path.suffix.lower() not in (".html", ".htm") or self.path.is_dir():
+                raise OptionError(f"--report {self.path} should be a file that ends in .html.")
+            require_writable(self.path.parent)
+
+    def __bool__(self) -> bool:
+        return self.path is not None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """What the readers say inside this block goes into the report."""
+        with progress.recorded(self.notes) if self else nullcontext():
+            yield
+
+    def measured(self, task: Task, outcomes: Mapping[str, Outcome], rows: str) -> None:
+        runs = {name: [outcome] for name, outcome in outcomes.items()}
+        table = intervals.by_bootstrap(runs, task.metric, np.random.default_rng(0))
+        self.compared(Comparison.of(table, task), rows)
+
+    def compared(self, comparison: Comparison, rows: str) -> None:
+        note = " ".join([f"On {rows}.", *comparison.notes()])
+        image = drawn(comparison.plot) if "p_value" in comparison else None
+        self.metrics = [Section("Metrics", note, comparison.summary(), image)]
+
+    def examine(self, name: str, task: Task, service: Service, data: Any, history: History) -> None:
+        """`data` has labels that the model hasn't learned."""
+        curves = []
+        if history["valid"].notna().any():
+            note = "Where the training curve climbs alone, the net is learning its rows by heart."
+            curves = [Section("Learning curves", note, image=drawn(history.plot))]
+        with progress.hidden():  # What there is to say of the data has been said.
+            self.models[name] = [*curves, *_FINDINGS[task.name](task, service, data)]
+
+    def write(self, task: Task, data: Any) -> None:
+        if self.path is None:
+            return
+        first_rows = task.preview(data, 5).map(lambda cell: excerpt(str(cell)))
+        page = render(
+            "report.html",
+            title=self.title,
+            sections=[Section("The data as read", " ".join(self.notes), first_rows), *self.metrics],
+            models=self.models,
+        )
+        with replacing(self.path) as draft:
+            draft.write_text(page, "utf-8", errors="replace")
+        progress.log.info(f"Wrote the report to {self.path}.")

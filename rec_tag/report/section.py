@@ -1,0 +1,43 @@
+"""Parts of the HTML report, and axes to plot on."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+WORST = 15  # How many mistakes are shown.
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    note: str = ""
+    table: pd.DataFrame | None = None
+    image: str | None = None  # From `drawn`.
+    shaded: bool = False  # Whether each count is coloured by its share of its row.
+
+
+def new_axes() -> Any:
+    from matplotlib import pyplot
+
+    return pyplot.subplots()[1]
+
+
+def drawn(draw: Callable[[Any], Any]) -> str:
+    """What `draw` puts on matplotlib's axes, as a data URI. pyplot would keep the figure alive."""
+    from matplotlib.figure import Figure
+
+    figure, svg = Figure((7, 3.6), layout="constrained"), io.BytesIO()
+    draw(figure.subplots())
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def excerpt(text: str, length: int = 200) -> str:
+    text = " ".join(text[: 4 * length].split())
+    return text if len(text) <= length else f"{text[:length]}…"

@@ -1,0 +1,58 @@
+"""Which words lead to a tag or class: the exported graph's answer without each of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rec_tag.contracts import Reason, Service
+from rec_tag.data.labels import fold_label
+from rec_tag.errors import OptionError
+from rec_tag.options import suggest
+from rec_tag.tasks.documents.serving import call_texts, label_names
+
+MOST_WORDS = 500  # Each costs one prediction. Words that first come later are not weighed.
+
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_PIECES = re.compile(
+    rf"(?P<markup></?\w+(?:\s[^<>]*)?>|&#?\w+;)|(?P<word>[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:#|\+\+)?)"
+)
+
+# A signature's outputs and label numbers, to those labels' scores [B, n].
+Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]
+
+
+def reasons(service: Service, text: str, labels: Sequence[int], scores: Scores) -> list[Reason]:
+    """A weight is the fall in a label's log-odds when every occurrence of the word is taken out."""
+    pieces = _pieces(text[: service.facts["max_characters"]])
+    words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]
+    texts = ["".join(piece for piece, word in pieces if word != gone) for gone in ("\0", *words)]
+    [found] = call_texts(service, texts, lambda outputs: [scores(outputs, labels)])
+    chances = np.clip(found.astype(np.float64), 1e-9, 1 - 1e-7)
+    log_odds, names = np.log(chances / (1 - chances)), label_names(service)
+    return [
+        Reason(names[label], float(score), dict(zip(words, falls.tolist(), strict=True)), pieces)
+        for label, score, falls in zip(
+            labels, found[0], (log_odds[0] - log_odds[1:]).T, strict=True
+        )
+    ]
+
+
+def label_number(service: Service, label: str) -> int:
+    names = label_names(service)
+    folded = [fold_label(name) for name in names]
+    if fold_label(str(label)) not in folded:
+        raise OptionError(f"The model has no label {label!r}. {suggest(str(label), names[:50])}")
+    return folded.index(fold_label(str(label)))
+
+
+def _pieces(text: str) -> list[tuple[str, str]]:
+    """The whole text in order, each piece with its word in lower case, or "" between words."""
+    pieces, end = [], 0
+    for match in _PIECES.finditer(text):
+        if match["word"]:
+            pieces += [(text[end : match.start()], ""), (match[0], match[0].lower())]
+            end = match.end()
+    return [*pieces, (text[end:], "")]

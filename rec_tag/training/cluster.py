@@ -1,0 +1,86 @@
+"""The devices and hosts that train together."""
+
+import io
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Arrays
+from rec_tag.errors import OptionError
+
+_NUMBERS_PER_MESSAGE = 2**24
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Every worker runs the same code. What they must agree on comes from the chief."""
+
+    strategy: tf.distribute.Strategy
+
+    @property
+    def has_workers(self) -> bool:
+        return isinstance(self.strategy, tf.distribute.MultiWorkerMirroredStrategy)
+
+    @property
+    def is_chief(self) -> bool:
+        return not self.has_workers or self.strategy.extended.should_checkpoint
+
+    def from_chief(self, step: Callable[[], Arrays]) -> Arrays:
+        """The chief runs `step`. The others wait for it, and get its arrays."""
+        if not self.has_workers:
+            return step()
+        packed = io.BytesIO()
+        if self.is_chief:
+            np.savez(packed, allow_pickle=False, **step())
+        size = self._sum(np.array([packed.tell()], np.int64)).item()
+        numbers = np.frombuffer(packed.getvalue().ljust(size + -size % 8, b"\0"), np.int64)
+        parts = np.array_split(numbers, -(-len(numbers) // _NUMBERS_PER_MESSAGE))
+        received = b"".join(self._sum(part).tobytes() for part in parts)[:size]
+        with np.load(io.BytesIO(received), allow_pickle=False) as arrays:
+            return dict(arrays)
+
+    def all_equal(self, digest: str) -> bool:
+        chiefs = self.from_chief(lambda: {"digest": np.array(digest)})["digest"].item()
+        return not self.has_workers or not self._sum(np.array([digest != chiefs], np.int64)).item()
+
+    def wait_for_all(self) -> None:
+        self.from_chief(dict)
+
+    def _sum(self, numbers: np.ndarray) -> np.ndarray:
+        """Over the workers. Each one's first device speaks for it."""
+        devices = len(self.strategy.extended.worker_devices)
+
+        def of_device(replica: tf.distribute.experimental.ValueContext) -> tf.Tensor:
+            return tf.constant(numbers * (replica.replica_id_in_sync_group % devices == 0))
+
+        values = self.strategy.experimental_distribute_values_from_function(of_device)
+        return self.strategy.reduce("SUM", values, axis=None).numpy()
+
+
+@cache
+def find_cluster() -> Cluster:
+    """Across hosts, TensorFlow needs this to be called before its first op."""
+    if _has_other_workers():
+        return Cluster(tf.distribute.MultiWorkerMirroredStrategy())
+    if len(tf.config.list_logical_devices("GPU")) > 1:
+        return Cluster(tf.distribute.MirroredStrategy())
+    return Cluster(tf.distribute.get_strategy())
+
+
+def _has_other_workers() -> bool:
+    try:
+        settings = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        hosts = settings.get("cluster", {})
+        if hosts:
+            hosts[settings["task"]["type"]][settings["task"]["index"]]
+        return sum(len(hosts.get(role, [])) for role in ("chief", "worker")) > 1
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise OptionError(
+            'TF_CONFIG should be JSON such as {"cluster": {"worker": ["a:2222", "b:2222"]}, '
+            '"task": {"type": "worker", "index": 0}}, in which the task is one of the hosts.'
+        ) from None
