@@ -1,5 +1,6 @@
 """The time of one xml_cnn training step by the number of tags, on random batches."""
 
+import json
 import time
 
 import keras
@@ -38,5 +39,4 @@ def milliseconds(tags: int) -> float:
 
 
 if __name__ == "__main__":
-    for tags in 10_000, 100_000, 1_000_000:
-        print(f"{tags:>9,} tags: {milliseconds(tags):.1f} ms")
+    print(json.dumps({"milliseconds": {10**n: milliseconds(10**n) for n in (4, 5, 6)}}))

@@ -45,7 +45,10 @@ class _TextEstimator(BaseEstimator):
         for name in sorted(params.keys() - known):
             raise OptionError(f"{self!r} has no parameter {name!r}. {suggest(name, known)}")
         for name, value in params.items():
-            (vars(self) if name in own else self._options)[name] = value
+            if name in own:
+                setattr(self, name, value)
+            else:
+                self._options[name] = value
         return self
 
     def __sklearn_tags__(self) -> Tags:

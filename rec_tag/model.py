@@ -22,6 +22,7 @@ from rec_tag.report.history import History
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.click import catalogue
+from rec_tag.tasks.tagging.task import TaggingTask
 
 
 class Model:
@@ -94,15 +95,21 @@ class Model:
         _require_positive(top_k)
         return Explanation.of(self.task.explain(self.service, given, target, top_k))
 
+    def precision_recall(self, data: Any, **reading: Any) -> pd.DataFrame:
+        """For a tagger: `precision` and `recall` on labelled data, as the `threshold` moves."""
+        self._require_task("tagging", "precision_recall")
+        rows = self.task.read(*self._source(data, reading), self.service.facts)
+        return TaggingTask().cuts(self.service, rows)
+
     def recommend(self, history: Sequence[str], top_k: int = 10) -> pd.DataFrame:
         """The best live items that aren't in `history`, a reader's item ids, oldest first."""
-        self._require_clicks("recommend")
+        self._require_task("click", "recommend")
         _require_positive(top_k)
         return catalogue.recommend(self.service, history, top_k)
 
     def refresh(self, items: Any, **reading: Any) -> None:
         """Make `items` the catalogue to recommend from, without retraining."""
-        self._require_clicks("refresh")
+        self._require_task("click", "refresh")
         catalogue.refresh(self.service, reading_for(self.task, {**reading, "items": items}))
 
     def save(self, path: str | os.PathLike[str], keep: int | None = None) -> Path:
@@ -143,10 +150,10 @@ class Model:
         main, test = self.task.companions(source)
         return main if test is None else test, reading
 
-    def _require_clicks(self, method: str) -> None:
-        if self.task.name != "click":
+    def _require_task(self, task: str, method: str) -> None:
+        if self.task.name != task:
             raise OptionError(
-                f"{method} needs a click model, and this is a {self.task.name} model."
+                f"{method} needs a {task} model, and this is a {self.task.name} model."
             )
 
 

@@ -16,7 +16,10 @@ log = logging.getLogger("rec_tag")
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Draw a bar over `steps` in a terminal or a notebook; log files get none."""
     visible = log.isEnabledFor(logging.INFO) and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    return terminal_bar(steps, label, total, leave=False, delay=0.5, disable=not visible)
+    # Nested bars share one line, since a notebook can't move its cursor up.
+    return terminal_bar(
+        steps, label, total, leave=False, delay=0.5, position=0, disable=not visible
+    )
 
 
 class _AboveBars(logging.Handler):

@@ -17,6 +17,7 @@ QUICK = {
     "recommender": "towers=1,units=16,epochs=1",
     # tagging
     "itag": "units=16,attention_units=8,epochs=2,batch_size=32,learning_rate=0.02,max_tags=5",
+    "tagger": "units=8,epochs=2",
     "tlstm": "units=16,attention_units=8,topics=4,epochs=3,batch_size=32,learning_rate=0.03",
     "xml_cnn": "filters=16,bottleneck=32,epochs=4,batch_size=32,learning_rate=0.01",
     # classification
@@ -29,6 +30,7 @@ QUICK = {
     "chollet_cnn": f"{SMALL_NET},filters=16",
     "bow_mlp": "epochs=2",
     "stack": "folds=2",
+    "classifier": "folds=2",
 }
 
 # Checked by .ci/full.
@@ -43,6 +45,7 @@ VARIANTS = [
     # tagging
     "itag:layers=2,beam_width=1,embeddings=random,refit=true",
     "itag:copying=false,epochs=5",
+    "tagger:encoder=none",
     "tlstm:head=softmax1",
     "tlstm:head=softmax2,topics=0",
     "xml_cnn:sample_above=0,negatives=2",

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import rec_tag
-from rec_tag import api
+from rec_tag import comparison
 from rec_tag.cli.main import main
 from rec_tag.registry import parse_spec
 from rec_tag.testing.planted import planted
@@ -40,7 +40,7 @@ def test_a_row_is_the_mean_of_its_seeds_on_the_test_data(task, name):
 
 
 def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
-    learn, seen = api.learn, []
+    learn, seen = comparison.learn, []
 
     def interrupted_once(entry, recipe, split, *rest):
         seen.append((entry.name, sorted([*split.train.documents.ids, *split.valid.documents.ids])))
@@ -48,7 +48,7 @@ def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
             raise KeyboardInterrupt
         return learn(entry, recipe, split, *rest)
 
-    monkeypatch.setattr(api, "learn", interrupted_once)
+    monkeypatch.setattr(comparison, "learn", interrupted_once)
     arguments = (["svm", "naive_bayes"], planted("classification").test)
     with pytest.raises(KeyboardInterrupt):
         rec_tag.compare(*arguments, splits=2, verbose=False)

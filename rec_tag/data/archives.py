@@ -50,13 +50,15 @@ def unreadable(path: Path, error: Exception) -> DataError:
     )
 
 
-def require_unpackable(path: Path, size: int) -> None:
+def require_unpackable(
+    path: Path, size: int, remedy: str = "unpack it yourself and give the file inside"
+) -> None:
     in_proportion = limits.MAX_PACKING_RATIO * path.stat().st_size
     allowed = min(limits.MAX_UNPACKED_BYTES, max(limits.ALWAYS_UNPACKED_BYTES, in_proportion))
     if size > allowed:
         raise DataError(
             f"{path} unpacks to more than {allowed // 2**20:,} MiB, the limit for an archive of "
-            "its size. If you trust it, unpack it yourself and give the file inside."
+            f"its size. If you trust it, {remedy}."
         )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rec_tag.data import limits
-from rec_tag.data.archives import opened, unreadable
+from rec_tag.data.archives import opened, require_unpackable, unreadable
 from rec_tag.data.cells import cell_text, fold_name
 from rec_tag.data.delimited import read_delimited
 from rec_tag.data.json_lines import read_objects
@@ -119,6 +119,7 @@ def string_parts(
 def parquet_parts(stream: IO[bytes], name: str) -> Iterator[Table]:
     try:
         file, start = pq.ParquetFile(stream, pre_buffer=False), 1
+        require_unpackable(Path(name), _unpacked_size(file.metadata), "save it as CSV")
         empty = [file.schema_arrow.empty_table()]
         for batch in file.iter_batches(limits.PART_ROWS) if file.metadata.num_rows else empty:
             frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
@@ -127,6 +128,12 @@ def parquet_parts(stream: IO[bytes], name: str) -> Iterator[Table]:
             start += len(frame)
     except (pa.ArrowException, UnicodeError) as error:
         raise unreadable(Path(name), error) from error
+
+
+def _unpacked_size(metadata: pq.FileMetaData) -> int:
+    """Runs of equal cells take next to no room even before compression, so cells count too."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return sum(group.total_byte_size + group.num_rows * group.num_columns for group in groups)
 
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:

@@ -21,6 +21,7 @@ _YEAR_LAST = (
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?)?$"
 )
 _MIND_SPELLING = r"[1-9][0-9]?/[1-9][0-9]?/[0-9]{4} [0-9]{1,2}:[0-9]{2}:[0-9]{2} [AP]M"
+_SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 and 2100, as spreadsheets count.
 _MONTH_NAME = r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\b[0-9]{4}\b"
 
 
@@ -42,6 +43,7 @@ def parse_times(table: Table, column: str, date_order: DateOrder) -> np.ndarray:
         seconds[text.index] = _spelled(compact, "%Y%m%d%H%M%S")
     else:
         seconds[text.index[numeric]] = _from_epoch(text[numeric])
+        _refuse_day_numbers(seconds[text.index[numeric]], text[numeric], table)
         dates = text[~numeric]
         iso, year_last = dates.str.match(_YEAR_FIRST), dates.str.match(_YEAR_LAST)
         seconds[dates.index[iso]] = _spelled(dates[iso].str.removesuffix(" UTC"), "ISO8601")
@@ -73,6 +75,15 @@ def _from_epoch(text: pd.Series) -> np.ndarray:
     """1e11 is the year 5138 in seconds and 1973 in milliseconds, so size tells the unit."""
     values = pc.cast(pa.array(text), pa.float64()).to_numpy()
     return values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
+
+
+def _refuse_day_numbers(numbers: np.ndarray, text: pd.Series, table: Table) -> None:
+    first, last = _SPREADSHEET_DAYS
+    if len(numbers) and first <= numbers.min() and numbers.max() <= last:
+        raise DataError(
+            f"{table.where(text.index[0])}: {text.iloc[0]!r} looks like a spreadsheet's count of "
+            "days, not like seconds since 1970. Format that column as dates, and save it again."
+        )
 
 
 def _from_year_last(text: pd.Series, table: Table, order: DateOrder) -> np.ndarray:

@@ -21,7 +21,7 @@ class Planted:
 
 def planted(task: str) -> Planted:
     if task == "click":
-        events, items = click_sample(readers=150, impressions=1000, titles=200, catchiness=0.0)
+        events, items = click_sample(150, 1000, titles=200, catchiness=0.0, earlier_clicks=12)
         earlier = events["time"] < events["time"].quantile(0.8)
         return Planted((events[earlier], items), (events, items), pass_mark=0.62)
     rows = _documents(600, most_labels=2 if task == "tagging" else 1)

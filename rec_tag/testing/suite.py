@@ -17,17 +17,17 @@ from rec_tag.registry import lookup
 from rec_tag.testing.planted import WORDS, Planted, planted
 from rec_tag.testing.tiny_bert import write_tiny_bert
 
-# What a SavedModel can't hold if it is to run in TF Serving on a CPU.
-UNPORTABLE_OPS = ("PyFunc", "EagerPyFunc", "Cudnn")
-
 
 def check_model(name: str, **options: Any) -> Model:
     """Raise AssertionError unless the model behaves as all models must; return it, trained.
 
     It has to learn a planted signal, repeat itself from a seed, ignore padding and batch-mates,
-    and give the same results after export. It is trained on small generated data with a tiny
-    random BERT, so no download is needed. `options` can make it smaller and quicker.
+    give the same results after export, and answer odd requests in TF Serving's loader. It is
+    trained on small generated data with a tiny random BERT, so no download is needed. `options`
+    can make it smaller and quicker.
     """
+    from rec_tag.testing.serving import check_serves
+
     entry = lookup(name)
     data = planted(entry.task)
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,8 +39,8 @@ def check_model(name: str, **options: Any) -> Model:
         _require_equal(twin.predict(data.test), predictions, 1e-5, "two runs with one seed")
         check_rows_are_independent(model, data)
 
-        folder = model.save(Path(scratch, "saved"))
-        check_portable(folder)
+        folder = model.save(Path(scratch, "saved")).rename(Path(scratch, "moved"))
+        check_serves(folder, model.service)
         loaded = api.load(folder)
         _require_equal(loaded.predict(data.test), predictions, 1e-5, "before and after export")
         check_rows_are_independent(loaded, data)
@@ -84,15 +84,6 @@ def check_rows_are_independent(model: Model, data: Planted) -> None:
         if output.dtype.kind == "f":
             message = f"The output {name!r} depends on padding or on the batch."
             np.testing.assert_allclose(beside[name], alone[name], 1e-4, 1e-4, err_msg=message)
-
-
-def check_portable(folder: Path) -> None:
-    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
-    (saved,) = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
-    ops = [op.name for op in saved.meta_info_def.stripped_op_list.op]
-    if unportable := [op for op in ops if op.startswith(UNPORTABLE_OPS)]:
-        raise AssertionError(f"The export has ops that a CPU server can't run: {unportable}.")
 
 
 def _require_equal(left: pd.DataFrame, right: pd.DataFrame, tolerance: float, what: str) -> None:

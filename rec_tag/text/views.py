@@ -1,6 +1,7 @@
 """Several ways to see a text, each as a feature vector for a linear model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,8 @@ def fit_views(
     return views
 
 
-class _Presence(NamedTuple):
+@dataclass(frozen=True)
+class _Presence:
     """Which terms occur, as a vector of length 1."""
 
     bag: BagOfTerms
@@ -51,7 +53,8 @@ class _Presence(NamedTuple):
         return terms.with_values(tf.gather(tf.math.rsqrt(tf.cast(counts, tf.float32)), row))
 
 
-class _Kernel(NamedTuple):
+@dataclass(frozen=True)
+class _Kernel:
     """How near a text's vector is to each of some training texts', decorrelated."""
 
     encoder: Encoder

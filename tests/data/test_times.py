@@ -105,3 +105,8 @@ def test_any_cells_give_times_or_our_error(cells):
         assert "the DataFrame, row" in str(error)
     else:
         assert np.isnan(times).tolist() == [not cell.strip() for cell in cells]
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
+    with pytest.raises(DataError, match="count of days"):
+        parse(["45292.5", "45293"])

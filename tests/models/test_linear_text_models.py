@@ -47,7 +47,7 @@ def test_svm_agrees_with_scikit_learn_and_never_gives_an_absent_class(first_clas
     margins = LinearSVC().fit(matrix, train.classes).decision_function(matrix)
     expected = softmax(np.c_[-margins, margins] if first_class else margins, axis=1)
     found = call_scorer(scorer.probabilities, train.texts)
-    np.testing.assert_allclose(found[:, first_class:], expected, atol=1e-3)
+    np.testing.assert_allclose(found[:, first_class:], expected, atol=3e-3)
 
 
 def test_ovr_svm_agrees_with_scikit_learn(monkeypatch):

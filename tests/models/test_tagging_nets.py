@@ -44,7 +44,7 @@ def test_topics_steer_the_attention_and_nothing_else():
     ],
 )
 def test_what_each_head_learns_and_keeps(head, learned, kept):
-    recipe = lookup("tlstm").configure({"head": head, "keep": 2})
+    recipe = lookup("tlstm").configure({"head": head, "top_k": 2})
     targets = recipe.targets(tf.constant([[1, 2, -1]]), Sizes(3, None, None))
     assert targets.numpy().tolist() == [learned]
     logits = tf.math.log([[0.1, 0.6, 0.3], [0.45, 0.2, 0.35]])
@@ -111,7 +111,7 @@ def test_only_the_copy_gate_finds_two_word_tags_that_no_training_row_has(copying
 def test_itag_stops_by_itself_and_never_repeats(trained):
     model, posts = trained("itag"), planted("tagging").test
     own, five = model.predict(posts), model.predict(posts, top_k=5)
-    assert np.mean(own.tags.map(len) == posts.labels.map(len)) > 0.8
+    assert np.mean(own.tags.map(len) == posts.labels.map(len).to_numpy()) > 0.8
     assert set(posts.labels.map(len)) == {1, 2}
     for kept, tags, scores in zip(own.tags, five.tags, five.scores, strict=True):
         assert len(set(tags)) == len(tags) == 5

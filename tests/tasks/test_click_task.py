@@ -31,32 +31,39 @@ def test_impressions_of_one_moment_split_in_file_order(tmp_path):
 def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3\tN4-1 N5-0 N6-0 N7-0", "2\tV\t2\t\tN8-1 N9-0", "3\tW\t3\t\tN1-0"]
     examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=9)
-    draws = [examples.draw(np.random.default_rng(epoch), 2, 0) for epoch in (1, 2)]
     negatives = []
-    for draw in draws:
-        rows = examples.to_rows()(draw)
-        long, short = np.argsort(rows["candidates"][:, 0])
-        assert rows["history"].numpy()[[long, short]].tolist() == [[1, 2], [-1, -1]]
-        assert rows["candidates"][short].tolist() == [7] + [8] * 9
-        assert set(rows["candidates"][long, 1:]) <= {4, 5, 6}
-        negatives.append(rows["candidates"][long].tolist())
+    for epoch in (1, 2):
+        drawn = example_rows(examples, epoch, 20, 0)
+        assert {(click, history) for click, history, _ in drawn} == {(3, (1, 2)), (7, (-1, -1))}
+        assert all(set(others) <= ({8} if click == 7 else {4, 5, 6}) for click, _, others in drawn)
+        negatives.append(sorted(others for _, _, others in drawn))
     assert negatives[0] != negatives[1]
 
 
 def test_a_history_example_never_holds_its_own_answer(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3 N4\tN8-1 N9-0", "2\tV\t2\tN5 N6\tN8-1 N9-0"]
     examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=3)
-    rows = examples.to_rows()(examples.draw(np.random.default_rng(0), 0, 200))
-    found = set(zip(rows["candidates"][:, 0], map(tuple, rows["history"].numpy()), strict=True))
+    drawn = example_rows(examples, 0, 0, 200)
+    found = {(click, history) for click, history, _ in drawn}
     assert found == {(0, (1, 2)), (1, (0, 2)), (2, (0, 1)), (3, (1, 2)), (4, (-1, 5)), (5, (-1, 4))}
-    assert set(rows["candidates"][:, 1:].ravel()) == set(range(6))
+    assert {item for _, _, others in drawn for item in others} == set(range(6))
+
+
+def example_rows(examples, seed, *counts):
+    """Each example's click, history and negatives."""
+    rows = examples.to_rows()(examples.draw(np.random.default_rng(seed), *counts))
+    return [
+        (shown[place], tuple(history), np.delete(shown, place).tolist())
+        for histories, group in zip(rows["history"].numpy(), rows["candidates"], strict=True)
+        for place, (history, shown) in enumerate(zip(histories, group, strict=True))
+    ]
 
 
 @pytest.mark.parametrize("only_clicks", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_later_clicks_leave_a_fixed_length_run_unchanged(tiny_bert, only_clicks):
     events = EVENTS[EVENTS["clicked"] == 1].drop(columns="clicked") if only_clicks else EVENTS
     events = events.drop_duplicates(["user", "item"]) if only_clicks else events
-    late = events["time"] > events["time"].quantile(0.9)
+    late = events["time"] > events["time"].quantile(0.93)  # All of it is validation data.
     # Each late row gets an item of its own, which nothing earlier knows.
     new = pd.DataFrame({"item": [f"X{n}" for n in range(late.sum())], "title": "storm and snow"})
     changed = events.copy()

@@ -100,7 +100,10 @@ class _Behaviors:
     def _add_candidates(self, line: int, shown: list[str]) -> None:
         where = f"{self.path}, line {line}"
         if not 0 < len(shown) <= MAX_CANDIDATES:
-            raise DataError(f"{where} has {len(shown):,} candidates, not 1 to {MAX_CANDIDATES:,}.")
+            raise DataError(
+                f"{where} has {len(shown):,} candidates. It needs at least 1, and the limit is "
+                f"{MAX_CANDIDATES:,}."
+            )
         if all(entry.endswith(("-0", "-1")) and entry[:-2] in self.rows for entry in shown):
             self.candidates.extend([self.rows[entry[:-2]] for entry in shown])
             self.labels.extend([entry[-1] == "1" for entry in shown])

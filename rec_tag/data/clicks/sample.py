@@ -26,6 +26,7 @@ def click_sample(
     impressions: int = 3000,
     titles: int = 800,
     catchiness: float = 2.0,
+    earlier_clicks: int = 4,
     seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Events and items. Each reader has two favourite topics, and a week of earlier clicks."""
@@ -59,7 +60,7 @@ def click_sample(
             }
         )
 
-    earlier = events(12 * readers, shown=10, first_day=0).query("clicked == 1")
+    earlier = events(earlier_clicks * readers, shown=10, first_day=0).query("clicked == 1")
     return pd.concat([earlier, events(impressions, 10, first_day=7)], ignore_index=True), items
 
 

@@ -24,7 +24,7 @@ class Han(LstmNet):
     max_tokens: int = 256
 
     def featurizer(self, train: Corpus) -> Sentences:
-        return Sentences(super().featurizer(train), self.sentence_tokens)
+        return Sentences(self.vocabulary(train), self.sentence_tokens)
 
     def build(self, sizes: Sizes) -> keras.Model:
         from rec_tag.layers.attention import AttentionPooling

@@ -48,7 +48,7 @@ class Stack(ClassificationRecipe):
         return StackScorer(scorers, combiner)
 
     def recipes(self) -> dict[str, Recipe]:
-        recipes = {}
+        recipes: dict[str, Recipe] = {}
         for spec in _BETWEEN_MEMBERS.split(",".join(self.members)):
             name, options = parse_spec(spec)
             if (entry := lookup(name)).task != "classification":

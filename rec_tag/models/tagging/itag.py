@@ -58,8 +58,7 @@ class ITag(DropoutOptions, TaggingNet):
     def featurizer(self, train: Corpus) -> Featurizer:
         from rec_tag.text.mentions import TokensAndMentions
 
-        vocabulary: Any = super().featurizer(train)
-        return TokensAndMentions(vocabulary, train.names)
+        return TokensAndMentions(self.vocabulary(train), train.names)
 
     def targets(self, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
         """They are a sequence already: most frequent first, then -1 for the end."""

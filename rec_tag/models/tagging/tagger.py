@@ -32,9 +32,9 @@ class Tagger(NetOptions, TaggingRecipe):
     reranker_rows: int = option(20_000, "the most rows that the reranker learns from", ge=1)
     units: int = option(64, "the width of the reranker's layers", ge=1)
     refit: bool = True
-    epochs: int = 12
+    epochs: int = 8
     patience: int = 2
-    learning_rate: float = 0.003
+    learning_rate: float = 0.005
     weight_decay: float = 0.05
 
     def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:
@@ -47,7 +47,8 @@ class Tagger(NetOptions, TaggingRecipe):
         train, width = split.train, max(CANDIDATES, self.max_tags)
         memory = Memory.of(train.texts, train.labels, train.groups)
         encoder = optional_encoder(self.encoder, self.encoder_tokens, train.texts.tolist())
-        panel = Panel(context, memory, train.names, encoder, width, ridge.suits(memory))
+        with_ridge = ridge.suits(memory)
+        panel = Panel(context, memory, train.names, encoder, width, with_ridge, leave_one_out=True)
 
         rows = context.rng("reranker rows").permutation(len(memory))
         rows = rows[: max(self.reranker_rows * CANDIDATES // width, 1)]
@@ -66,7 +67,7 @@ class Tagger(NetOptions, TaggingRecipe):
         train, width = split.train, max(CANDIDATES, self.max_tags)
         memory = Memory.of(train.texts, train.labels, train.groups)
         encoder, with_ridge = first.panel.encoder, first.panel.with_ridge
-        panel = Panel(context, memory, train.names, encoder, width, with_ridge)
+        panel = Panel(context, memory, train.names, encoder, width, with_ridge, leave_one_out=False)
         return RerankingScorer(panel, first.net)
 
     def stage(self, lessons: Lessons, exams: Lessons) -> Stage:

@@ -26,9 +26,9 @@ class Tlstm(DropoutOptions, TaggingNet):
     head: Literal["sigmoid", "softmax1", "softmax2"] = option(
         "sigmoid",
         "sigmoid learns all of a text's tags; the others learn its most frequent one, and keep "
-        "a tag above 0.5 (softmax1) or the best --keep (softmax2)",
+        "a tag above 0.5 (softmax1) or the best --top-k (softmax2)",
     )
-    keep: int = option(3, "how many tags softmax2 keeps", ge=1)
+    top_k: int = option(3, "how many tags softmax2 keeps", ge=1)
     units: int = option(128, "the size of the LSTM's state", ge=1)
     attention_units: int = option(64, "the size of the attention's hidden layer", ge=1)
     topics: int = option(100, "how many LDA topics; 0 leaves plain attention", ge=0)
@@ -55,7 +55,7 @@ class Tlstm(DropoutOptions, TaggingNet):
         from rec_tag.text.tfidf import BagOfTerms
         from rec_tag.text.topics import WORDS, TokensAndTopics, fit_topics
 
-        vocabulary: Any = super().featurizer(train)
+        vocabulary = self.vocabulary(train)
         if not self.topics or context is None:  # `build` needs no more than this.
             return vocabulary
         bag, counts = BagOfTerms.fit(train.texts, WORDS)
@@ -83,4 +83,4 @@ class Tlstm(DropoutOptions, TaggingNet):
         scores, tags = tf.math.top_k(tf.nn.softmax(net(inputs, training=False)), k)
         if self.head == "softmax1":
             return Ranking(tags, scores, tf.cast(scores[:, 0] > 0.5, tf.int32))
-        return Ranking(tags, scores, tf.fill(tf.shape(tags)[:1], min(self.keep, k)))
+        return Ranking(tags, scores, tf.fill(tf.shape(tags)[:1], min(self.top_k, k)))

@@ -56,9 +56,11 @@ class XmlCnn(DropoutOptions, TaggingNet):
             pooled.append(DynamicMaxPooling(self.chunks)(features, tokens > 0))
         # ReLU commutes with the maximum, and has less to do after it.
         hidden = keras.layers.Flatten()(keras.ops.relu(keras.ops.concatenate(pooled, axis=2)))
+        hidden = keras.layers.Dropout(self.dropout)(hidden)
         if self.bottleneck:
-            hidden = keras.layers.Dense(self.bottleneck, "relu")(hidden)
-        encoder = keras.Model(tokens, keras.layers.Dropout(self.dropout)(hidden), name="encoder")
+            # Its inputs are all positive, so Adam's first steps would silence ReLUs for good.
+            hidden = keras.layers.Dense(self.bottleneck, "elu")(hidden)
+        encoder = keras.Model(tokens, hidden, name="encoder")
         output = sizes.output()
         if self.samples(sizes.labels):
             output = SampledOutput(sizes.labels, self.negatives, sizes.prior, name="logits")

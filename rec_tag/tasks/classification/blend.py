@@ -26,7 +26,8 @@ def fit_blend(names: list[str], scores: np.ndarray, classes: np.ndarray) -> Arra
     if lead.sum() > np.sqrt(np.abs(lead).sum()):
         log.info(f"The blend is worse than {names[best]} alone, so only that is kept.")
         weights, bias = np.zeros_like(weights), np.zeros_like(bias)
-        weights[[best]] = _fit(scores[[best]], classes, biased=False)[0]
+        # However wild its mistakes, its choices have to show.
+        weights[best] = max(_fit(scores[[best]], classes, biased=False)[0][0], 1e-3)
     return {"weights": weights, "bias": bias}
 
 

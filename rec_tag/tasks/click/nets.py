@@ -20,6 +20,7 @@ from rec_tag.tasks.click.task import ClickRecipe
 from rec_tag.tasks.nets import NetOptions
 
 MIN_IMPRESSIONS = 1000  # An epoch repeats those of a smaller log, to give it time to learn.
+MAX_HISTORY_EXAMPLES = 200_000  # An epoch: a log that would get more has impressions enough.
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,12 @@ class ClickNet(NetOptions, ClickRecipe):
     hold far more clicks, so it starts on those, and they stay in every batch.
     """
 
-    pretrain_epochs: int = option(1, "epochs on the histories alone, before the impressions", ge=0)
+    pretrain_epochs: int = option(2, "epochs on the histories alone, before the impressions", ge=0)
     history_examples: int = option(4, "examples from the histories for each impression", ge=0)
-    negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=1000)
-    dropout: float = option(0.3, "the share of a candidate's vector that is hidden", ge=0, lt=1)
+    negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=100)
+    dropout: float = option(0.3, "the share of a title's vector that training hides", ge=0, lt=1)
     batch_size: int = 128
-    patience: int = 2
+    averaging: float = 1.5
 
     @abstractmethod
     def build(self, sizes: ClickSizes) -> keras.Model:
@@ -76,11 +77,13 @@ class ClickNet(NetOptions, ClickRecipe):
         table = NetScorer(titles, self.history, None).table(context, split.train.items)
         examples = Examples(split.train, self.history, self.negatives)
         impressions = max(len(examples.impressions), MIN_IMPRESSIONS)
-        mixed_in = self.history_examples * impressions
+        mixed_in = min(self.history_examples * impressions, MAX_HISTORY_EXAMPLES)
 
         stage = self._stage("clicks", table, examples, impressions, mixed_in)
         if self.pretrain_epochs and len(examples.readers):
-            pretraining = self._stage("histories", table, examples, 0, impressions + mixed_in)
+            pretraining = self._stage(
+                "histories", table, examples, 0, max(mixed_in, MIN_IMPRESSIONS)
+            )
             pretrained = context.train(replace(pretraining, epochs=self.pretrain_epochs))
             stage = replace(stage, start=pretrained.get_weights())
         stage = replace(stage, monitor=lambda net: self._monitor(split, table, net))
@@ -91,19 +94,26 @@ class ClickNet(NetOptions, ClickRecipe):
     ) -> Stage:
         vectors = tf.constant(np.pad(table, [(1, 0), (0, 0)]))  # PAD + 1 is the row of zeros.
 
+        def thinned(rows: tf.Tensor, seed: tf.Tensor, alike_along: int) -> tf.Tensor:
+            """[B, group, n] to [B * group, n, D]."""
+            found = tf.gather(vectors, rows + 1)
+            shape = [1 if axis == alike_along else tf.shape(found)[axis] for axis in range(4)]
+            found = tf.nn.experimental.stateless_dropout(found, self.dropout, seed, None, shape)
+            return tf.reshape(found, [-1, rows.shape[2], table.shape[1]])
+
         def loss(net: keras.Model, batch: Batch) -> tf.Tensor:
-            history, shown = (
-                tf.gather(vectors, batch[key] + 1) for key in ("history", "candidates")
-            )
-            shown = tf.nn.experimental.stateless_dropout(shown, self.dropout, batch["seed"][0])
-            return -tf.nn.log_softmax(net([history, shown], training=True))[:, 0]
+            # A group's readers see a candidate alike. Sharing the clicks' masks only saves time.
+            history = thinned(batch["history"], batch["seed"][0], alike_along=0)
+            shown = thinned(batch["candidates"], batch["seed"][0, ::-1], alike_along=1)
+            scores = tf.reshape(net([history, shown], training=True), tf.shape(batch["candidates"]))
+            return _group_loss(scores, from_histories=batch["skip"] >= 0)
 
         return Stage(
             name=name,
             build=lambda: self.build(ClickSizes(self.history, table.shape[1])),
             optimizer=self.optimizer,
             examples=lambda rng: examples.draw(rng, impressions, histories),
-            batch_size=self.batch_size,
+            batch_size=max(self.batch_size // examples.group, 1),
             prepare=examples.to_rows(),
             loss=loss,
             epochs=self.epochs,
@@ -118,3 +128,13 @@ class ClickNet(NetOptions, ClickRecipe):
         specs = [tf.TensorSpec([None, count, table.shape[1]]) for count in (self.history, None)]
         score = tf.function(lambda *inputs: net(list(inputs), training=False), specs)
         return partial(auc_on_both(split, self.history), table, score)
+
+
+def _group_loss(scores: tf.Tensor, from_histories: tf.Tensor) -> tf.Tensor:
+    """[B] from [B, readers, candidates], with the clicks on the diagonal.
+
+    Where a group shares its candidates, each click also has to pick its reader. That teaches taste
+    without unteaching what the impressions say of an item's appeal to everyone.
+    """
+    of_click, of_reader = (-tf.linalg.diag_part(tf.nn.log_softmax(scores, axis)) for axis in (2, 1))
+    return tf.reduce_mean(tf.where(from_histories, (of_click + of_reader) / 2, of_click), axis=1)

@@ -22,7 +22,8 @@ def reasons(
     if isinstance(history, str):
         raise OptionError("The history is a list of item ids or titles, oldest first.")
     clicks, vectors = _vectors(service, [str(click) for click in history if click != ""])
-    clicks, vectors = (each[-service.facts["history"] :] for each in (clicks, vectors))
+    latest = slice(-service.facts["history"], None)
+    clicks, vectors = clicks[latest], vectors[latest]
     distinct = list(dict.fromkeys(clicks))
     kept = np.array(clicks, object) != np.array([None, *distinct], object)[:, None]  # [1 + n, H]
     histories = vectors * kept[..., None].astype(np.float32)

@@ -20,6 +20,7 @@ from rec_tag.tasks.nets import TINY_BERT, NetOptions
 
 if TYPE_CHECKING:
     from rec_tag.text.features import Featurizer
+    from rec_tag.text.vocabulary import Vocabulary
 
 MONITORED_TRAINING_ROWS = 1000
 
@@ -41,12 +42,8 @@ class Sizes:
         return self.features.embedding(mask_zero)
 
     def output(self) -> keras.layers.Layer:
-        """A logit per label. It starts at the base rates: noise on top of them would be undone
-        by silencing the layers below, and a ReLU doesn't come back from that."""
-        start = keras.initializers.RandomNormal(stddev=0.01)
-        return keras.layers.Dense(
-            self.labels, kernel_initializer=start, bias_initializer=self.prior, name="logits"
-        )
+        """A logit per label. It starts near the base rates."""
+        return keras.layers.Dense(self.labels, bias_initializer=self.prior, name="logits")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +60,9 @@ class TokenOptions:
     max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
 
     def featurizer(self, train: Corpus) -> Featurizer:
+        return self.vocabulary(train)
+
+    def vocabulary(self, train: Corpus) -> Vocabulary:
         from rec_tag.text import vocabulary
         from rec_tag.text.encoder import load_encoder
 

@@ -135,15 +135,27 @@ class TaggingTask(DocumentTask):
     def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
         truth = self.truth(service, data)
         ranked, _, kept = self.rankings(service, truth)
-        ranked = ranked[:, : max(DEPTH, kept.max())]
         counts, rows = service.state["counts"].numpy(), service.facts["training_rows"]
-        weights = inverse_propensities(np.pad(counts, (0, len(truth.names) - len(counts))), rows)
-
         usual = max(round(counts.sum() / rows), 1)
         frequent = np.tile(np.argsort(-counts, kind="stable")[: max(DEPTH, usual)], (len(truth), 1))
-        baseline = TaggingOutcome.of(frequent, np.full(len(truth), usual), truth.labels, weights)
-        outcome = TaggingOutcome.of(ranked, kept, truth.labels, weights)
-        return outcome, {"most frequent tags": baseline}
+        baseline = outcome_of(frequent, np.full(len(truth), usual), truth, counts, rows)
+        return outcome_of(ranked, kept, truth, counts, rows), {"most frequent tags": baseline}
+
+    def cuts(self, service: Service, data: Corpus) -> pd.DataFrame:
+        """`precision` and `recall` of the tags that reach each `threshold`."""
+        truth = self.truth(service, data)
+        ranked, scores, _ = self.rankings(service, truth)
+        cuts = Cuts.of(scores, find_hits(ranked, truth.labels), np.diff(truth.labels.indptr))
+        table = {"threshold": cuts.thresholds, "precision": cuts.precision, "recall": cuts.recall}
+        return pd.DataFrame(table)
+
+
+def outcome_of(
+    ranked: np.ndarray, kept: np.ndarray, truth: Corpus, counts: np.ndarray, rows: int
+) -> TaggingOutcome:
+    """`counts` says how many of the training `rows` had each tag."""
+    weights = inverse_propensities(np.pad(counts, (0, len(truth.names) - len(counts))), rows)
+    return TaggingOutcome.of(ranked[:, : max(DEPTH, kept.max())], kept, truth.labels, weights)
 
 
 def _options(recipe: object) -> TagOptions:

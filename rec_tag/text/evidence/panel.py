@@ -28,7 +28,10 @@ class Shortlist(NamedTuple):
 
 
 class Panel:
-    """Training and serving call the same graph. It differs only in `own`; see Query."""
+    """Training and serving call the same graph. It differs only in `own`; see Query.
+
+    A panel that will only be asked about new texts can do without `leave_one_out`.
+    """
 
     def __init__(
         self,
@@ -38,6 +41,7 @@ class Panel:
         encoder: Encoder | None,
         width: int,
         with_ridge: bool,
+        leave_one_out: bool,
     ) -> None:
         self.encoder, self.with_ridge = encoder, with_ridge
         self.width = min(width, len(names))
@@ -56,7 +60,7 @@ class Panel:
             name_vectors = _directions(self.vectors(context, spoken))
             self.scorers.append(Meaning(memory, self.labels, vectors, name_vectors))
         if with_ridge:
-            self.scorers.append(ridge.Ridge(memory, vectors, context.once))
+            self.scorers.append(ridge.Ridge(memory, vectors, leave_one_out, context.once))
         inputs = STRINGS, tf.TensorSpec([None, vectors.shape[1]]), tf.TensorSpec([None], tf.int32)
         self.shortlist = tf.function(self._shortlist, input_signature=inputs, autograph=False)
 

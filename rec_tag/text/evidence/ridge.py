@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
-from scipy import linalg
+from scipy import linalg, sparse
 
 from rec_tag.contracts import Arrays
 from rec_tag.progress import track
@@ -17,6 +17,8 @@ MAX_TEXTS = 16_000
 MAX_TAGS = 2_000
 
 PENALTY = 1.0
+INTERCEPT = 0.1
+SHARPNESS = 2.0  # Of the kernel on an encoder's vectors.
 COMMON_TERMS = 768  # These are multiplied as a dense matrix, which is quicker.
 _KINDS = (
     Terms(ngrams=(1, 2)),
@@ -32,37 +34,38 @@ def suits(memory: Memory) -> bool:
 
 
 class Ridge:
+    """With `leave_one_out` it also scores the Memory's own texts, which takes twice as long."""
+
     def __init__(
         self,
         memory: Memory,
         vectors: np.ndarray,
+        leave_one_out: bool,
         once: Callable[[str, Callable[[], Arrays]], Arrays],
     ) -> None:
         # The rows of a Memory are in the order of their hashes, so the first are a random sample.
         self.size = min(len(memory), MAX_TEXTS)
+        vectors = vectors[: self.size]
         self.bag, matrix = BagOfTerms.fit(memory.texts[: self.size], *_KINDS)
-        self.vectors = Stored(vectors[: self.size])
+        self.vectors = Stored(vectors)
+
         by_term = matrix.T.tocsr()
-        common = np.argsort(-np.diff(by_term.indptr), kind="stable")[:COMMON_TERMS]
+        frequent = np.argsort(-np.diff(by_term.indptr), kind="stable")[:COMMON_TERMS]
         places = np.full(self.bag.size, COMMON_TERMS)
-        places[common] = np.arange(len(common))
-        self.places = Stored(places, np.int32)
-        self.common = Stored(by_term[common].toarray())
+        places[frequent] = np.arange(len(frequent))
+        common = by_term[frequent].toarray()
         rare = by_term.multiply((places == COMMON_TERMS)[:, None]).tocsr()
         rare.eliminate_zeros()
+        self.places, self.common = Stored(places, np.int32), Stored(common)
         self.rare = SparseRows(rare)
 
         targets = memory.labels[: self.size, :MAX_TAGS].toarray()
-        solved = once("ridge", lambda: _solve(self._gram(matrix), targets))
+        solved = once("ridge", lambda: _solve(_gram(common, rare, vectors), targets, leave_one_out))
         self.weights = Stored(solved["weights"])
-        self.own_parts = Stored(solved["own_parts"])
+        self.left_out = Stored(solved["left_out"]) if leave_one_out else None
 
     def __call__(self, query: Query) -> list[Opinion]:
-        kernel = self._kernel(Cells.of(self.bag(query.words)), query.vectors)
-        own = tf.clip_by_value(query.own, 0, self.size - 1)
-        own_part = tf.where(own == query.own, self.own_parts[own], 0.0)
-        scores = kernel @ self.weights.all - own_part[:, None] * self.weights[own]
-        tags = scores.shape[1]
+        scores, tags = self.scores(query), self.weights.variable.shape[1]
 
         def describe(candidates: Candidates) -> list[tf.Tensor]:
             found = tf.gather(scores, tf.minimum(candidates.tags, tags - 1), batch_dims=1)
@@ -72,44 +75,55 @@ class Ridge:
         best = tf.math.top_k(scores, min(PROPOSALS, tags)).indices
         return [Opinion([best, best], describe)]  # Its proposals count twice.
 
+    def scores(self, query: Query) -> tf.Tensor:
+        """[B, tags]."""
+        terms = Cells.of(self.bag(query.words))
+
+        def predicted() -> tf.Tensor:
+            return self._kernel(terms, query.vectors) @ self.weights.all
+
+        if self.left_out is None:
+            return predicted()
+        own = tf.clip_by_value(query.own, 0, self.size - 1)
+        learned, left_out = (own == query.own)[:, None], self.left_out[own]
+        return tf.cond(
+            tf.reduce_all(learned),
+            lambda: left_out,
+            lambda: tf.where(learned, left_out, predicted()),
+        )
+
     def _kernel(self, terms: Cells, vectors: tf.Tensor) -> tf.Tensor:
-        """[B, size]."""
+        """[B, size]: for new texts, what `_gram` is for the Memory's."""
         common = terms._replace(columns=self.places[terms.columns])
         kernel = common.dense(self.common.variable.shape[0]) @ self.common.all
         kernel += self.rare.times(terms).dense(self.size)
         if vectors.shape[1]:
-            kernel += tf.exp(2 * (tf.matmul(vectors, self.vectors.all, transpose_b=True) - 1))
-        return kernel + 0.1
-
-    def _gram(self, matrix) -> np.ndarray:
-        @tf.function(reduce_retracing=True, autograph=False)
-        def rows(cells, vectors):
-            return self._kernel(cells, vectors)
-
-        gram = np.empty((self.size, self.size), np.float32)
-        for start in track(range(0, self.size, 128), "Comparing texts"):
-            some = slice(start, start + 128)
-            part = matrix[some].tocoo()
-            cells = Cells(
-                *map(
-                    tf.constant,
-                    (
-                        part.shape[0],
-                        part.row.astype(np.int32),
-                        part.col.astype(np.int32),
-                        part.data,
-                    ),
-                )
-            )
-            gram[some] = rows(cells, self.vectors.all[some])
-        return gram
+            cosines = tf.matmul(vectors, self.vectors.all, transpose_b=True)
+            kernel += tf.exp(SHARPNESS * (cosines - 1))
+        return kernel + INTERCEPT
 
 
-def _solve(gram: np.ndarray, targets: np.ndarray) -> Arrays:
-    """Without text i, its scores would be lower by `own_parts[i] * weights[i]`."""
+def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """[size, size]. It is symmetric, and only the upper triangle is filled."""
+    gram, by_text = np.zeros((rare.shape[1],) * 2, np.float32), rare.T.tocsr()
+    for start in track(range(0, len(gram), 512), "Comparing texts"):
+        some = slice(start, start + 512)
+        part = gram[some, start:]
+        part += common[:, some].T @ common[:, start:] + INTERCEPT
+        part += (by_text[some] @ rare[:, start:]).toarray()
+        if vectors.shape[1]:
+            part += np.exp(SHARPNESS * (vectors[some] @ vectors[start:].T - 1))
+    return gram
+
+
+def _solve(gram: np.ndarray, targets: np.ndarray, leave_one_out: bool) -> Arrays:
+    """`weights`, and `left_out`: each text's scores as they would be without it."""
     gram[np.diag_indices_from(gram)] += PENALTY
     # Transposed, it is in the order that LAPACK works on in place.
     factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve((factor, True), targets, check_finite=False)
+    if not leave_one_out:
+        return {"weights": weights}
     inverse, _ = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)
-    return {"weights": weights, "own_parts": 1 / np.einsum("ij,ij->j", inverse, inverse) - PENALTY}
+    diagonal = np.einsum("ij,ij->j", inverse, inverse)  # Of the inverse of the whole.
+    return {"weights": weights, "left_out": targets - weights / diagonal[:, None]}

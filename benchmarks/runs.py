@@ -1,0 +1,74 @@
+"""The kinds of run. Each gives a dict of what it measured."""
+
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks import sets
+from benchmarks.process import measure, megabytes
+from benchmarks.results import HERE
+
+Measured = dict[str, Any]
+PYTHON = (sys.executable, "-m")
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    mind: Path
+    work: Path
+
+    def run(self, row: str) -> Measured:
+        name, kind, *arguments = row.split()
+        files = sets.files(name, self.data, self.mind, self.work)
+        folder = self.work / "models" / re.sub(r"\W+", "-", " ".join([name, *arguments]))
+        return getattr(self, kind)(*files, folder, *arguments)
+
+    def train(self, train: Path, test: Path, folder: Path, *arguments: str) -> Measured:
+        """One of our models, from the raw file to a checked SavedModel."""
+        shutil.rmtree(folder, ignore_errors=True)
+        options = (*arguments, "--data", train, "--out", folder, "--json")
+        seconds, gigabytes, _ = measure(*PYTHON, "rec_tag.train", *options)
+        scored = measure(*PYTHON, "benchmarks.scoring", "ours", folder, test).result
+        return {"seconds": seconds, "gigabytes": gigabytes, "size": megabytes(folder), **scored}
+
+    def peer(self, train: Path, test: Path, folder: Path, name: str, *arguments: str) -> Measured:
+        """Taggers get their text already stripped of HTML, and their times don't include that."""
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "model").mkdir(parents=True)
+        python, script = self._environment(name), HERE / "peers" / f"{name}_peer.py"
+        inputs = (train, test) if train.is_dir() else sets.for_peers(train, test, folder)
+        seconds, gigabytes, _ = measure(python, script, "train", inputs[0], folder, *arguments)
+        scored = measure(python, script, "predict", inputs[1], folder).result
+        scored |= measure(*PYTHON, "benchmarks.scoring", "peer", folder, train, test).result
+        size = megabytes(folder / "model")
+        return {"seconds": seconds, "gigabytes": gigabytes, "size": size, **scored}
+
+    def compare(self, train: Path, test: Path, folder: Path, *arguments: str) -> Measured:
+        """`rec-tag compare`. Random splits are of the training and test rows together."""
+        data = ("--data", train, "--test", test)
+        if "--splits" in arguments:
+            data = ("--data", sets.joined(train, test, folder))
+        command = Path(sys.executable).with_name("rec-tag")
+        return {"table": measure(command, "compare", *arguments, *data, "--json").result}
+
+    def latency(self, train: Path, test: Path, folder: Path, *arguments: str) -> Measured:
+        """Of the model that the `train` row with the same arguments has saved."""
+        return measure(*PYTHON, "benchmarks.latency", folder, test).result
+
+    def script(self, train: Path, test: Path, folder: Path, name: str) -> Measured:
+        return measure(*PYTHON, f"benchmarks.{name}", test).result
+
+    def _environment(self, peer: str) -> Path:
+        """Each line of a peer's .txt file is one `pip install`."""
+        folder = self.work / "environments" / peer
+        if not (folder / "ready").exists():
+            subprocess.run([*PYTHON, "venv", "--clear", folder], check=True)
+            for line in (HERE / "peers" / f"{peer}.txt").read_text("utf-8").splitlines():
+                subprocess.run([folder / "bin/pip", "install", "-q", *line.split()], check=True)
+            (folder / "ready").touch()
+        return folder / "bin/python"

@@ -1,0 +1,73 @@
+"""From a row's name for its data to a training and a test file.
+
+`tagging/SET` is a folder with both. `+full` takes its larger training file and `+tenth` a tenth of
+that, `+third` a third of the usual one, and `+codes` renames the tags to meaningless codes.
+`generated/KIND-ROWS` is made by `generated.py`.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import generated
+from rec_tag.data.reading import Reading
+from rec_tag.tasks import TASKS
+from rec_tag.tasks.documents.corpus import Corpus
+
+SHARES = {"tenth": 10, "third": 3}
+
+
+def files(name: str, data: Path, mind: Path, work: Path) -> tuple[Path, Path]:
+    if name == "mind":
+        return mind / "train", mind / "dev"
+    made = work / "sets" / name
+    if not any(made.glob("test*")):
+        if name.startswith("generated/"):
+            kind, rows = made.name.split("-")
+            made.mkdir(parents=True, exist_ok=True)
+            getattr(generated, kind)(made, int(rows))
+        else:
+            source, _, change = name.partition("+")
+            train = "train-full.*" if change in ("full", "tenth") else "train.*"
+            pair = min((data / source).glob(train)), min((data / source).glob("test.*"))
+            if change in ("", "full"):
+                return pair
+            _write_changed(*pair, change, made)
+    return min(made.glob("train*")), min(made.glob("test*"))
+
+
+def read_tagged(train: Path, test: Path) -> tuple[Corpus, Corpus]:
+    """The test rows' tags are numbered as in training, with the unseen ones last."""
+    learned, scored = (TASKS["tagging"].read(path, Reading()) for path in (train, test))
+    return learned, Corpus(scored.documents, learned.names).with_all_names()
+
+
+def for_peers(train: Path, test: Path, folder: Path) -> list[Path]:
+    """JSON Lines with each row's cleaned text and the numbers of its tags."""
+    paths = [folder / "train.jsonl", folder / "test.jsonl"]
+    for corpus, path in zip(read_tagged(train, test), paths, strict=True):
+        rows = pd.DataFrame({"text": corpus.texts, "tags": corpus.labels.tolil().rows})
+        rows.to_json(path, orient="records", lines=True)
+    return paths
+
+
+def joined(train: Path, test: Path, folder: Path) -> Path:
+    parts = [TASKS["classification"].read(path, Reading()).documents for path in (train, test)]
+    both = parts[0].concat(parts[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    both.texts.assign(label=[label for (label,) in both.labels]).to_parquet(folder / "all.parquet")
+    return folder / "all.parquet"
+
+
+def _write_changed(train: Path, test: Path, change: str, folder: Path) -> None:
+    learned, scored = read_tagged(train, test)
+    names, rng = np.array(scored.names), np.random.default_rng(0)
+    if change == "codes":
+        names = np.char.add("t", rng.permutation(len(names)).astype(str))
+    else:
+        learned = learned.sample(len(learned) // SHARES[change], rng)
+    folder.mkdir(parents=True, exist_ok=True)
+    for part, corpus in (("train", learned), ("test", scored)):
+        tags = [names[row].tolist() for row in corpus.labels.tolil().rows]
+        corpus.documents.texts.assign(tags=tags).to_parquet(folder / f"{part}.parquet")

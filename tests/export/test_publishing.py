@@ -1,0 +1,61 @@
+"""What stands between training and a version that Serving picks up."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+import rec_tag
+from rec_tag.cli.main import main
+from rec_tag.cli.serving import serving_commands
+from rec_tag.errors import StorageError
+from rec_tag.export import saved_model
+from rec_tag.export.warm_up import WARM_UP
+from rec_tag.testing.loader import Servable
+
+
+@pytest.mark.parametrize(("least", "status", "saved"), [(0.5, 0, ["1"]), (0.999, 3, [])])
+def test_a_model_that_falls_short_is_held_back(tmp_path, least, status, saved):
+    command = ["train", "naive_bayes", "--out", str(tmp_path), "--require", f"accuracy={least}"]
+    assert main(command) == status
+    assert [path.name for path in tmp_path.glob("*")] == saved
+
+
+def test_old_versions_go_only_with_keep_and_others_files_stay(trained, tmp_path):
+    (tmp_path / "1").mkdir()
+    for _ in range(3):
+        trained("svm").save(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 4
+    trained("svm").save(tmp_path, keep=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "4", "5"]
+
+
+def test_a_copy_that_answers_differently_is_not_published(trained, tmp_path, monkeypatch):
+    write, other = saved_model.write_service, trained("naive_bayes").service
+    monkeypatch.setattr(saved_model, "write_service", lambda _, folder: write(other, folder))
+    with pytest.raises(StorageError, match="other scores"):
+        trained("svm").save(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["rnn", "svm"])
+def test_each_signature_has_a_warm_up_request_that_runs(trained, tmp_path, name):
+    folder = trained(name).save(tmp_path)
+    records = tf.data.TFRecordDataset(str(folder / WARM_UP)).as_numpy_iterator()
+    requests = [PredictionLog.FromString(record).predict_log.request for record in records]
+    names = [request.model_spec.signature_name for request in requests]
+    assert sorted(names) == sorted(rec_tag.load(folder).service.signatures)
+    servable = Servable(folder)
+    for signature, request in zip(names, requests, strict=True):
+        inputs = {key: tf.make_ndarray(tensor) for key, tensor in request.inputs.items()}
+        assert all(len(output) == 2 for output in servable(signature, **inputs).values())
+
+
+def test_the_docker_command_is_local_and_keeps_a_path_as_text():
+    docker, _ = serving_commands(Path("/a b/$(x),'y"), "svm", "classification")
+    words = shlex.split(docker)
+    assert words[words.index("--mount") + 1].startswith('type=bind,"source=/a b/$(x),\'y",')
+    ports = [words[place + 1] for place, word in enumerate(words) if word == "-p"]
+    assert ports == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]

@@ -1,0 +1,29 @@
+"""Models that a release saved, on a random BERT. Never replace one: add one for a new format."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rec_tag
+from rec_tag.export.manifest import FORMAT_VERSION
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize("task", ["click", "tagging", "classification"])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_it_opens_and_gives_the_same_answers(version, task, tmp_path):
+    with tarfile.open(STORED / f"{task}-{version}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    model, answers = rec_tag.load(tmp_path / "model"), (tmp_path / "answers.json").read_text()
+    [data] = tmp_path.glob("data*")
+    expected = json.loads(answers)
+    assert model.evaluate(data) == pytest.approx(expected["metrics"], abs=1e-4)
+    predictions = model.predict(data)
+    for column, values in expected["predictions"].items():
+        found = np.hstack(predictions[column].tolist()).tolist()
+        assert found == pytest.approx(np.hstack(values).tolist(), abs=1e-4)
+    assert rec_tag.load(model.save(tmp_path / "again")).metrics == model.metrics
