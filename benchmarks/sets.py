@@ -1,10 +1,11 @@
 """From a row's name for its data to a training and a test file.
 
 `tagging/SET` is a folder with both. `+full` takes its larger training file and `+tenth` a tenth of
-that, `+third` a third of the usual one, and `+codes` renames the tags to meaningless codes.
-`generated/KIND-ROWS` is made by `generated.py`.
+that; `+codes` renames the tags to meaningless codes. `mind+titles` drops all but the titles, and
+`mind+clicks` the non-clicks. `generated/KIND-ROWS` is made by `generated.py`.
 """
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +16,19 @@ from rec_tag.data.reading import Reading
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents.corpus import Corpus
 
-SHARES = {"tenth": 10, "third": 3}
-
 
 def files(name: str, data: Path, mind: Path, work: Path) -> tuple[Path, Path]:
-    if name == "mind":
-        return mind / "train", mind / "dev"
-    made = work / "sets" / name
+    made, (source, _, change) = work / "sets" / name, name.partition("+")
+    if source == "mind":
+        return _changed_log(
+            mind / "train", change, made
+        ) if change else mind / "train", mind / "dev"
     if not any(made.glob("test*")):
         if name.startswith("generated/"):
             kind, rows = made.name.split("-")
             made.mkdir(parents=True, exist_ok=True)
             getattr(generated, kind)(made, int(rows))
         else:
-            source, _, change = name.partition("+")
             train = "train-full.*" if change in ("full", "tenth") else "train.*"
             pair = min((data / source).glob(train)), min((data / source).glob("test.*"))
             if change in ("", "full"):
@@ -66,8 +66,20 @@ def _write_changed(train: Path, test: Path, change: str, folder: Path) -> None:
     if change == "codes":
         names = np.char.add("t", rng.permutation(len(names)).astype(str))
     else:
-        learned = learned.sample(len(learned) // SHARES[change], rng)
+        learned = learned.sample(len(learned) // 10, rng)
     folder.mkdir(parents=True, exist_ok=True)
     for part, corpus in (("train", learned), ("test", scored)):
         tags = [names[row].tolist() for row in corpus.labels.tolil().rows]
         corpus.documents.texts.assign(tags=tags).to_parquet(folder / f"{part}.parquet")
+
+
+def _changed_log(train: Path, change: str, folder: Path) -> Path:
+    news, lines = ((train / name).read_text("utf-8") for name in ("news.tsv", "behaviors.tsv"))
+    if change == "titles":
+        news = re.sub(r"(?m)^([^\t]*)\t[^\t]*\t[^\t]*(\t[^\t\n]*).*", r"\1\t\t\2", news)
+    else:
+        lines = re.sub(r"[^\s]+-0\b ?", "", lines)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "news.tsv").write_text(news, "utf-8")
+    (folder / "behaviors.tsv").write_text(lines, "utf-8")
+    return folder

@@ -1,14 +1,46 @@
-"""The manual's Python examples run as they stand."""
+"""The manual's commands and code run as they stand, and so do the notebooks."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 from rec_tag import registry
+from rec_tag.cli.main import main
+from rec_tag.data.clicks.sample import click_sample
+from rec_tag.data.text_samples import classification_sample, tagging_sample
 
-PAGE = Path(__file__).parents[1] / "docs/python.md"
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "notebooks/README.md"]
+EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
+
+
+def test_the_page_of_options_is_current(capsys):
+    main(["models", "--options"])
+    assert (ROOT / "docs/options.md").read_text("utf-8") == capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
+        assert not anchor or anchor.replace("-", " ") in headings, f"{file}#{anchor}"
+
+
+@pytest.mark.slow
+def test_the_readmes_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("log").mkdir()
+    tables = *click_sample(), tagging_sample(300), tagging_sample(5), classification_sample(300)
+    for name, table in zip(
+        ["log/events", "log/items", "posts", "new", "reviews"], tables, strict=True
+    ):
+        table.to_csv(f"{name}.csv", index=False)
+    for command in re.findall(r"^rec-tag (.*)", (ROOT / "README.md").read_text("utf-8"), re.M):
+        assert main(shlex.split(command, comments=True)) == 0
+    assert len(Path("tags.jsonl").read_text().splitlines()) == 5
 
 
 @pytest.mark.slow
@@ -18,4 +50,20 @@ def test_python_examples(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     exec(example, names)
-    assert "bilinear" in registry._entries or names["model"].metrics["auc"] > 0.7
+    model = names.get("model")
+    assert "bilinear" in registry._entries or model.metrics[model.task.metric] > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_a_notebook_runs_from_top_to_bottom(path, tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(path, as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbformat.write(nbclient.execute(notebook, cwd=tmp_path), tmp_path / path.name)
+    drawn = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert all(any(kind in data for data in drawn) for kind in ("image/png", "text/html"))

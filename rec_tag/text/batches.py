@@ -1,8 +1,10 @@
 """Running a graph over many texts, a bounded amount at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import joblib
 import numpy as np
 import tensorflow as tf
 
@@ -10,6 +12,7 @@ from rec_tag.progress import track
 
 Texts = Sequence[str] | np.ndarray
 STRINGS = tf.TensorSpec([None], tf.string)
+_MOST_THREADS = 4
 
 
 def text_lengths(texts: Texts) -> np.ndarray:
@@ -43,7 +46,13 @@ def map_by_length(
     It returns several arrays with a row per text. They come back whole, in the texts' own order.
     """
     order = np.argsort(lengths, kind="stable")
-    batches = cut_batches(lengths[order], rows=256, characters=200_000) or [slice(0)]
-    results = [function(order[batch]) for batch in track(batches, label)]
+    batches = cut_batches(lengths[order], rows=64, characters=200_000) or [slice(0)]
+    # Most text ops use one core, so several batches run at once.
+    with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as threads:
+        answers = threads.map(function, (order[batch] for batch in batches))
+        try:
+            results = list(track(answers, label, len(batches)))
+        finally:
+            threads.shutdown(cancel_futures=True)
     back = np.argsort(order)
     return [np.concatenate(parts)[back] for parts in zip(*results, strict=True)]

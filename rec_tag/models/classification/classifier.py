@@ -19,10 +19,13 @@ from rec_tag.tasks.classification.folds import held_out_folds
 from rec_tag.tasks.classification.linear import MAX_WEIGHTS, NEVER
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.nets import MINI_LM
 
 if TYPE_CHECKING:
     from rec_tag.text.views import View
+
+
+# Twice MiniLM's cost, and as good on topics, but far better at telling praise from blame.
+E5_SMALL = "intfloat/e5-small-v2"
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ MEMBERS = (
 class Classifier(ClassificationRecipe):
     """The best default: linear models on words, letters and an encoder's vectors, blended."""
 
-    encoder: str = option(MINI_LM, "a BERT's hub name or folder, or none, which is much quicker")
+    encoder: str = option(E5_SMALL, "a BERT's hub name or folder, or none, which is much quicker")
     encoder_tokens: int = option(64, "how many tokens of a text the encoder reads", ge=3)
     folds: int = option(5, "how many folds decide how much each member counts", ge=2)
     refit: bool = True

@@ -6,7 +6,7 @@ from rec_tag.errors import DataError
 from rec_tag.tasks.documents.corpus import Corpus
 
 VALID_SHARE = 0.1
-MAX_VALID_ROWS = 10_000
+MAX_VALID_ROWS = 5_000
 TEST_SHARE = 0.3
 
 
