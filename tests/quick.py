@@ -8,7 +8,7 @@ SMALL_NET = "dropout=0.1,learning_rate=0.02,epochs=2"
 
 QUICK = {
     # click
-    "rnn": "units=32,epochs=2,learning_rate=0.01",
+    "rnn": "units=32,history=10,epochs=2,learning_rate=0.01",
     "dnn": "units=64,history=10,epochs=2,learning_rate=0.01",
     "deep_crossing": "units=64,history=10,epochs=2,learning_rate=0.01",
     "dcn": "units=16,history=10,epochs=2,learning_rate=0.01",

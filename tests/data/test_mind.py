@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,24 @@ def test_any_bytes_give_rows_or_our_error(tmp_path_factory, content, in_news):
         assert str(folder) in str(error)
     else:
         assert len(log) >= 2 and np.isfinite(log.times).all()
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+def test_files_saved_again_with_quotes_and_a_title_read_as_the_clean_ones(tmp_path, quoting):
+    news = ['N1\ta\tb\t"Stop", he said', 'N2\ta\tb\t"All in quotes"']
+    clean = write_mind(tmp_path / "clean", ["1\tU\t1\tN1\tN1-0 N2-1"], news)
+    for path in list(clean.iterdir()):
+        rows = [line.split("\t") for line in path.read_text().splitlines()]
+        with (tmp_path / path.name).open("w", newline="") as file:
+            csv.writer(file, delimiter="\t", quoting=quoting).writerows(
+                [["Export"], ["Made in May", "", "", ""], *rows]
+            )
+    expected, found = (read_clicks(folder, Reading(), {}) for folder in (clean, tmp_path))
+    assert found.items["title"].tolist() == ['"Stop", he said', '"All in quotes"']
+    assert found.fingerprint() == expected.fingerprint()
+
+
+def test_news_columns_in_another_order_are_named(tmp_path):
+    news = ["id\ttitle\tcategory\tsubcategory", "N1\tA title\tsport\tgolf"]
+    with pytest.raises(DataError, match="line 1 names the columns in another order"):
+        read_clicks(write_mind(tmp_path, ["1\tU\t1\t\tN1-0"], news), Reading(), {})

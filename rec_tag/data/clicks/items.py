@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.archives import opened
 from rec_tag.data.clicks.columns import ColumnNames
 from rec_tag.data.clicks.log import TEXT_FIELDS
-from rec_tag.data.lines import numbered_lines
+from rec_tag.data.clicks.tab_rows import tab_rows
 from rec_tag.data.reading import Reading
 from rec_tag.data.tables import Table, concat_tables, string_parts
 from rec_tag.data.times import parse_times
@@ -33,14 +32,6 @@ def read_news(path: Path, reading: Reading) -> pd.DataFrame:
     return _checked(table, {name: name for name in NEWS_COLUMNS}, reading)
 
 
-def tab_rows(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """MIND's files have no quoting: a title may open a quote and never close it."""
-    with opened(path) as (stream, _):
-        for number, line in numbered_lines(stream, str(path), encoding):
-            if line.strip():
-                yield number, line.rstrip("\r\n").split("\t")
-
-
 def _news_rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
     for number, cells in tab_rows(path, reading.encoding):
         if len(cells) < 4:
@@ -48,8 +39,14 @@ def _news_rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
                 f"{path}, line {number} has {len(cells)} of at least 4 columns. MIND's news are "
                 "id, category, subcategory and title, separated by tabs."
             )
-        if (cells[1].strip().lower(), cells[3].strip().lower()) != ("category", "title"):
+        names = [cell.strip().lower() for cell in cells]
+        if not {"category", "title"} <= set(names):
             yield number, [*cells, ""][:5]
+        elif (names[1], names[3]) != ("category", "title"):
+            raise DataError(
+                f"{path}, line {number} names the columns in another order than MIND's: id, "
+                "category, subcategory, title. Reorder them, or rename the file to items.tsv."
+            )
 
 
 def _checked(table: Table, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:

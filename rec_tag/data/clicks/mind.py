@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.items import tab_rows
 from rec_tag.data.clicks.log import MAX_CANDIDATES, UNLABELLED, ClickLog
 from rec_tag.data.clicks.spans import Spans
+from rec_tag.data.clicks.tab_rows import tab_rows
 from rec_tag.data.reading import Reading
 from rec_tag.data.tables import Table
 from rec_tag.data.times import parse_times

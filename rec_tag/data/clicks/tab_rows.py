@@ -1,0 +1,38 @@
+"""The rows of MIND's files. They have no quoting: a title may open a quote and never close it."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+from rec_tag.data.archives import opened
+from rec_tag.data.lines import numbered_lines
+
+Row = tuple[int, list[str]]
+
+_TITLE_LINES = 30
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+
+def tab_rows(path: Path, encoding: str) -> Iterator[Row]:
+    """Each row's line number and cells, without any title above the first."""
+    with opened(path) as (stream, _):
+        lines = numbered_lines(stream, str(path), encoding)
+        rows = ((number, _cells(line)) for number, line in lines if line.strip())
+        first = list(islice(rows, _TITLE_LINES))
+        yield from chain(list(dropwhile(_is_title, first)) or first, rows)
+
+
+def _cells(line: str) -> list[str]:
+    """A program that saved the file again may have quoted all cells, or those with a quote."""
+    cells = line.rstrip("\r\n").split("\t")
+    all_quoted = line.startswith('"')
+    for place, cell in enumerate(cells if all_quoted or '""' in line else ()):
+        if (quoted := _QUOTED.fullmatch(cell)) and (all_quoted or '""' in quoted[1]):
+            cells[place] = quoted[1].replace('""', '"')
+    return cells
+
+
+def _is_title(row: Row) -> bool:
+    first, *others = row[1]
+    return not others or (" " in first.strip() and not "".join(others).strip())
