@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,7 +17,7 @@ from rec_tag.data.reading import Reading
 from rec_tag.errors import OptionError
 from rec_tag.export import versions
 from rec_tag.export.manifest import Manifest
-from rec_tag.export.requirements import check_requirements, read_requirements
+from rec_tag.export.requirements import Requirements, check_requirements, read_requirements
 from rec_tag.files import require_writable
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
@@ -38,7 +38,7 @@ def fit(
     seed: int = 0,
     out: AnyPath | None = None,
     resume: bool = False,
-    require: str | Mapping[str, float] = "",
+    require: Requirements = None,
     keep: int | None = None,
     report: AnyPath | None = None,
     tensorboard: AnyPath | None = None,
@@ -65,7 +65,8 @@ def fit(
     with progress.shown(verbose):
         with page.reading():
             rows = read_training_data(task, source, reading)
-            split = task.split(rows, None if valid is None else task.read(valid, reading), seed)
+            valid = None if valid is None else task.read_beside(rows, valid, reading)
+            split = task.split(rows, valid, seed)
         from rec_tag.training.start import started_run
 
         fingerprint = partial(_fingerprint, task, recipe, split, seed)
@@ -108,7 +109,7 @@ def part_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
 
 def read_training_data(task: Task, source: Any, reading: Reading) -> Any:
     if source is not None:
-        return task.read(task.companions(source)[0], reading)
+        return task.read(task.companions(source)[0], replace(reading, since=None))
     if reading.items is not None or reading != Reading():
         raise OptionError("There are options for reading data, but no data. Add --data.")
     log.info("No data was given, so this trains on a built-in generated sample.")
@@ -119,8 +120,8 @@ def _check_plan(
     task: Task, seed: int, base: Path | None, resume: bool, keep: int | None, logs: Path | None
 ) -> None:
     """What can be found wrong before the work starts."""
-    if seed < 0:
-        raise OptionError(f"--seed can't be {seed}. It should be 0 or more.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
     if base is not None:
         versions.require_base_path(base, task.name, keep)
     elif resume or keep is not None:

@@ -59,7 +59,8 @@ def compare(
             rows = api.read_training_data(task, source, reading)
             test = task.companions(source)[1] if test is None else test
             if test is not None:
-                outer = Split(rows, task.split(rows, task.read(test, reading), seed).valid)
+                scored = task.read_beside(rows, test, reading)
+                outer = Split(rows, task.split(rows, scored, seed).valid)
         if splits:
             table = _over_splits(task, entrants, rows, range(seed, seed + splits))
         else:
@@ -67,8 +68,8 @@ def compare(
             table = _over_seeds(task, entrants, outer, range(seed, seed + repeats))
         comparison = _in_order(table, entrants, task)
         if page:
-            scored = "held-out rows" if test is None else "the test data"
-            page.compared(comparison, f"{scored}; the details below are of each model's first run")
+            which = "held-out rows" if test is None else "the test data"
+            page.compared(comparison, f"{which}; the details below are of each model's first run")
             page.write(task, rows)
     return comparison
 
@@ -158,7 +159,8 @@ def _over_splits(task: Task, entrants: list[_Entrant], data: Any, seeds: range) 
     for seed in seeds:
         outer = task.hold_out(data, seed)
         for entrant in entrants:
-            key = hashlib.sha256(repr((fingerprint, entrant.spec, entrant.recipe, seed)).encode())
+            run = fingerprint, entrant.spec, entrant.entry.revision, entrant.recipe, seed
+            key = hashlib.sha256(repr(run).encode())
             records.append(cache_folder() / "comparisons" / f"{key.hexdigest()[:32]}.json")
             for name, metrics in _recorded_run(records[-1], task, entrant, outer, seed).items():
                 results[name][seed] = metrics

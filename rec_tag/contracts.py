@@ -164,6 +164,10 @@ class Task(ABC, Generic[Data]):
     def read(self, source: Any, reading: Any, facts: Facts | None = None) -> Data:
         """Read data to learn from or, given a trained model's `facts`, data to score."""
 
+    @abstractmethod
+    def read_beside(self, training: Data, source: Any, reading: Any) -> Data:
+        """Read a user's validation or test data, as a model trained on `training` would."""
+
     def companions(self, source: Any) -> tuple[Any, Any | None]:
         """What `--data` stands for: training data and, for a download, the test data with it."""
         return source, None

@@ -48,7 +48,7 @@ def learn(
         model=entry.name,
         task=task.name,
         options=asdict(recipe),
-        seed=run.loop.seed,
+        seed=int(run.loop.seed),
         replicas=run.loop.cluster.strategy.num_replicas_in_sync,
         generated_sample=generated,
         facts=dict(service.facts),

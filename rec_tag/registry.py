@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+import uuid
 from collections.abc import Callable, Mapping
+from importlib.metadata import version
 from typing import Any, Literal, TypeVar, get_args
 
 from rec_tag.contracts import Recipe
@@ -18,6 +20,16 @@ class Entry:
     name: str
     task: TaskName
     recipe: type[Recipe]
+    _registration: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def built_in(self) -> bool:
+        return self.recipe.__module__.startswith("rec_tag.models.")
+
+    @property
+    def revision(self) -> str:
+        """Differs whenever the model's code may."""
+        return version("rec_tag") if self.built_in else self._registration
 
     @property
     def summary(self) -> str:
@@ -34,7 +46,7 @@ def register(name: str, *, task: TaskName) -> Callable[[RecipeType], RecipeType]
     """Make a Recipe known by `name`. Running it again, as a notebook does, replaces the first."""
     if task not in get_args(TaskName):
         raise OptionError(f"There is no task {task!r}. {suggest(task, get_args(TaskName))}")
-    if name in _entries and _entries[name].recipe.__module__.startswith("rec_tag.models."):
+    if name in _entries and _entries[name].built_in:
         raise OptionError(f"{name!r} is a built-in model. Register yours under another name.")
 
     def add(recipe: RecipeType) -> RecipeType:

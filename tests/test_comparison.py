@@ -57,3 +57,16 @@ def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
     assert names == ("svm", "naive_bayes", "svm", "svm", "naive_bayes")
     assert rows[0] == rows[1] != rows[3] == rows[4] and len(rows[0]) == 70
     assert (table["accuracy"][:2] > 0.7).all()
+
+
+def test_validation_and_test_data_are_read_as_evaluate_reads_them():
+    posts = pd.DataFrame(
+        {"title": [f"{word} {n}" for n in range(20) for word in ("seoul", "pan")], "body": "a"}
+    ).assign(tags=["Korea, South|war", "cast iron|war"] * 20)
+    other = pd.DataFrame(
+        {"title": ["seoul", "pan", ""], "tags": ["Korea, South", "cast iron", "war"]}
+    )
+    model = rec_tag.fit("ovr_svm", posts, valid=other, verbose=False)
+    assert model.metrics == model.evaluate(other) and model.metrics["recall@3"] == 1
+    table = rec_tag.compare(["ovr_svm"], posts, test=other, verbose=False)
+    assert table.loc[0, ["recall@3_low", "recall@3", "p_value"]].tolist() == [0, 1, 1]

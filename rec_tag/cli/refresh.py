@@ -6,6 +6,7 @@ from typing import Any
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_keep, add_reading_options, add_saved_model
+from rec_tag.errors import StorageError
 from rec_tag.export import versions
 
 
@@ -17,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(folder: str, items: str, keep: int | None = None, **reading: Any) -> None:
-    model = api.load(folder)
-    base = versions.resolve(Path(folder).expanduser()).parent
+    version = versions.resolve(Path(folder).expanduser().absolute())
+    if not version.name.isdecimal():
+        raise StorageError(f"{folder} is a lone version. Move it to DIR/1, and refresh DIR.")
+    model = api.load(version)
     model.refresh(items, **reading)
-    print(f"Saved to {model.save(base, keep)}.")
+    print(f"Saved to {model.save(version.parent, keep)}.")

@@ -41,7 +41,6 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
     generated = "data" not in options and "events" not in options
     # No real model is served from a folder that the sample's model lands in.
     out = out or f"saved_models/{model}{'-sample' if generated else ''}"
-    options["require"] = ",".join(options.get("require", ()))
     try:
         trained = api.fit(model, out=out, **options)
     except KeyboardInterrupt:

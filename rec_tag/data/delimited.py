@@ -14,8 +14,6 @@ from rec_tag.errors import DataError
 _DELIMITERS = "\t,;|"
 HEADER_WITHIN_LINES = 30
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_LINE_CHARACTERS))
-
 
 @dataclass(frozen=True)
 class _Header:
@@ -32,6 +30,7 @@ def read_delimited(
     lines: Lines, name: str, expected: Collection[str]
 ) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """Return the column names, and each row with the line that it starts on."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_LINE_CHARACTERS))
     top = list(islice(lines, HEADER_WITHIN_LINES))
     header = _find_header(top, name, {fold_name(column) for column in expected})
     if len(header.cells) > limits.MAX_COLUMNS:

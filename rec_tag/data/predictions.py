@@ -18,13 +18,12 @@ def require_output(path: Path, inputs: Iterable[Path]) -> None:
     if path.suffix.lower() not in _WRITERS or path.is_dir():
         raise OptionError(f"--out {path} should be a file that ends in {', '.join(_WRITERS)}.")
     require_writable(path.parent)
-    for source in (source.expanduser() for source in inputs):
-        if not (path.exists() and source.exists()):
-            continue
+    for source in filter(Path.exists, map(Path.expanduser, inputs)):
         # A click log's two tables are found by name, and a folder of classes is read whole.
         folder, output = (source if source.is_dir() else source.parent).resolve(), path.resolve()
         table = output.parent == folder and output.stem.lower() in ("events", "items")
-        if path.samefile(source) or table or (source.is_dir() and folder in output.parent.parents):
+        inside = source.is_dir() and folder in output.parent.parents
+        if table or (path.exists() and (inside or path.samefile(source))):
             raise OptionError(f"--out {path} would overwrite the input. Choose another name.")
 
 

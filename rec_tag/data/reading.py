@@ -28,6 +28,6 @@ class Reading:
         None, "how to read a date such as 01/02/2024"
     )
     since: str | None = option(
-        None, "score the events after this time; by default, after the training data's end"
+        None, "score the events after this time; evaluate starts at the training data's end"
     )
     encoding: str = option("utf-8", "the files' text encoding, such as cp1252 or utf-16")

@@ -1,18 +1,22 @@
 """The least that a model must reach on validation data to be saved."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from rec_tag.contracts import Task
 from rec_tag.errors import OptionError, RequirementError
 from rec_tag.options import suggest
 
+Requirements: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
-def read_requirements(given: str | Mapping[str, float], task: Task) -> dict[str, float]:
-    """From a mapping, or from text such as `auc=0.6,mrr=0.3`."""
-    if isinstance(given, str):
-        pairs: list[tuple] = [part.partition("=")[::2] for part in given.split(",") if part.strip()]
+
+def read_requirements(given: Requirements, task: Task) -> dict[str, float]:
+    """From a mapping, or from one or more texts such as `auc=0.6,mrr=0.3`."""
+    if isinstance(given, Mapping):
+        pairs: list[tuple] = list(given.items())
     else:
-        pairs = list(given.items())
+        text = given if isinstance(given, str) else ",".join(given or ())
+        pairs = [part.partition("=")[::2] for part in text.split(",") if part.strip()]
     required = {}
     for written, value in pairs:
         name = written.removesuffix(">").strip().lower()

@@ -9,6 +9,7 @@ from rec_tag.contracts import Outcome
 
 DRAWS = 1000
 LEVEL = 0.05
+MIN_ROWS = 20  # Resampling fewer would show a certainty that isn't there.
 
 
 def by_bootstrap(
@@ -20,6 +21,8 @@ def by_bootstrap(
     """
     means = pd.DataFrame({name: _mean(runs, None) for name, runs in outcomes.items()}).T
     size = len(next(iter(outcomes.values()))[0])
+    if size < MIN_ROWS:
+        return _table(means, 0 * means, means.clip(lower=1), dict.fromkeys(outcomes, 1.0))
     draws: dict[str, list[dict[str, float]]] = {name: [] for name in outcomes}
     for _ in range(DRAWS):
         rows = rng.integers(size, size=size)

@@ -19,6 +19,7 @@ class Checkpoints:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
+        self._made = [] if folder is None else [p for p in folder.parents if not p.exists()]
 
     @classmethod
     def of_run(cls, out: Path, fingerprint: str, resume: bool) -> "Checkpoints":
@@ -53,8 +54,8 @@ class Checkpoints:
         if self.folder is not None:
             shutil.rmtree(self.folder, ignore_errors=True)
             with suppress(OSError):  # They stay if they hold anything else.
-                self.folder.parent.rmdir()
-                self.folder.parent.parent.rmdir()
+                for parent in self._made or [self.folder.parent]:
+                    parent.rmdir()
 
 
 def numbered(prefix: str, arrays: list[np.ndarray]) -> dict[str, np.ndarray]:

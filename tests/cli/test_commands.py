@@ -1,6 +1,7 @@
 import csv
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -74,6 +75,12 @@ def test_leaderboard_ranks_and_csv_cells_that_stay_text(tmp_path):
     assert rows[1:] == [["'=1+1", "[0.1, 0.9, 0.5]"], ["-1", "[1.0]"]]
 
 
+def test_a_lone_version_is_not_refreshed_into_its_parent(run, saved, tmp_path):
+    shutil.copytree(saved / "1", tmp_path / "news")
+    status, _, err = run("refresh news --items items.csv")
+    assert status == 2 and "lone version" in err
+
+
 def test_models_lists_every_model(run):
     listed = [line.split()[0] for line in run("models")[1].splitlines() if line.startswith(" ")]
     assert listed == [entry.name for entry in entries()]
@@ -97,6 +104,7 @@ def test_models_lists_every_model(run):
         ("evaluate . --data items.csv", "holds no saved model"),
         ("predict . --data items.csv --out items.csv", "would overwrite the input"),
         ("predict . --data . --out items.csv", "would overwrite the input"),
+        ("predict . --data . --out events.jsonl", "would overwrite the input"),
         ("predict . --data items.csv --out scores.xlsx", "ends in .jsonl, .csv, .txt"),
         ("compare rnn svm", "one task"),
         ("compare rnn:gru", "rnn:cell=gru"),

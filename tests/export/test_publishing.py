@@ -20,7 +20,7 @@ from rec_tag.testing.loader import Servable
 def test_a_model_that_falls_short_is_held_back(tmp_path, least, status, saved):
     command = ["train", "naive_bayes", "--out", str(tmp_path), "--require", f"accuracy={least}"]
     assert main(command) == status
-    assert [path.name for path in tmp_path.glob("*")] == saved
+    assert [path.name for path in tmp_path.iterdir()] == saved
 
 
 def test_old_versions_go_only_with_keep_and_others_files_stay(trained, tmp_path):

@@ -4,7 +4,7 @@ import rec_tag
 from rec_tag.registry import entries
 from tests.quick import VARIANTS, quick_options
 
-BUILT_IN = [entry.name for entry in entries() if entry.recipe.__module__.startswith("rec_tag.")]
+BUILT_IN = [entry.name for entry in entries() if entry.built_in]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import tensorflow as tf
 from tensorflow.core.util.event_pb2 import Event
@@ -56,11 +57,11 @@ def test_tensorboard_gets_the_curves(tmp_path):
 
 def test_importing_changes_no_global_setting():
     script = """
-import logging, os, random, sys, warnings, numpy, pandas, pyarrow.parquet
+import csv, logging, os, random, sys, warnings, numpy, pandas, pyarrow.parquet
 def state():
     root = logging.root
     return repr((os.environ, warnings.filters, root.level, root.handlers, random.getstate(),
-                 numpy.geterr(), pandas.describe_option(_print_desc=False), sys.excepthook))
+                 numpy.geterr(), pandas.describe_option(_print_desc=False), csv.field_size_limit()))
 before = state()
 import rec_tag
 assert state() == before and not {"tensorflow", "matplotlib"} & set(sys.modules)
@@ -80,3 +81,10 @@ for seed in range(20):
     run = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, check=True)
     megabytes = list(map(int, run.stdout.split()))
     assert megabytes[-1] < 1.1 * megabytes[4], megabytes
+
+
+def test_an_explanation_weighs_the_words_that_the_model_reads(trained):
+    column = pd.Series(["a", "vector<pasta> किताब 🙂 &amp;lt;"])
+    explanation = trained("svm").explain(column[1:])
+    assert explanation["part"][0] == "pasta"
+    assert set(explanation["part"]) == {"vector", "pasta", "किताब", "🙂", "lt"}

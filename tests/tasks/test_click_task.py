@@ -132,3 +132,28 @@ def test_a_users_validation_log_may_have_other_items(tmp_path):
     split = TASK.split(TASK.read(train, Reading()), TASK.read(valid, Reading()), 0)
     assert plain(split.train) == [(["N1"], {"N2": 1, "N3": 0})]
     assert plain(split.valid) == [(["X"], {"Y": 1, "X": 0})]
+
+
+def test_predict_ranks_every_row_of_a_log_without_labels(trained, caplog):
+    shown = EVENTS[-3000:]
+    assert shown.duplicated(["user", "item"]).any()
+    ranked = trained("rnn").predict(shown.drop(columns="clicked"), items=ITEMS)
+    assert np.hstack(ranked["candidates"].tolist()).tolist() == shown["item"].tolist()
+    assert "no reader has a history" in caplog.text
+
+
+def test_since_picks_the_rows_to_score_and_leaves_training_alone(trained, tiny_bert):
+    since = str(EVENTS["time"].iloc[-301])
+    whole = trained("rnn").predict(EVENTS, items=ITEMS)
+    later = trained("rnn").predict(EVENTS, items=ITEMS, since=since)
+    assert later["id"].tolist() == whole["id"][-30:].tolist()
+    np.testing.assert_allclose(later["scores"].tolist(), whole["scores"][-30:].tolist(), atol=1e-4)
+    clicks = EVENTS[EVENTS["clicked"] == 1].drop(columns="clicked")
+    settings = {"since": since, "epochs": 1, "encoder": tiny_bert, "verbose": False}
+    table = rec_tag.compare(["dnn"], (EVENTS[:-1000], ITEMS), test=(clicks, ITEMS), **settings)
+    assert table["error"].isna().all() and "sampled_negatives" in table
+
+
+def test_a_history_of_unknown_ids_is_pointed_out(trained, caplog):
+    assert trained("rnn").recommend(["nothing"]).equals(trained("rnn").recommend([]))
+    assert caplog.text.count("knows none of these") == 1

@@ -78,5 +78,5 @@ def test_after_one_is_killed_a_restart_finishes(job, capfd):
     assert "--resume" in capfd.readouterr().err
     assert run_workers(*[[*TRAIN, *arguments, "--resume"]] * 2) == [0, 0]
     again = capfd.readouterr().err
-    assert "epoch 3: loss" in again and "epoch 2: loss" not in again
+    assert "epoch 2: loss" in again and "epoch 1: loss" not in again
     assert rec_tag.load("worker0").metrics["accuracy"] > 0.8

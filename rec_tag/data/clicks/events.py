@@ -22,16 +22,31 @@ LABELS = {
 
 
 def read_events(
-    source: Source, items: pd.DataFrame, names: ColumnNames, reading: Reading
+    source: Source,
+    items: pd.DataFrame,
+    names: ColumnNames,
+    reading: Reading,
+    unlabelled_means: int | None = None,
 ) -> ClickLog:
+    """For prediction, `unlabelled_means` is the label of rows in a table that has none.
+
+    Every row then keeps its place.
+    """
     table, columns = names.read(source, "events", reading.encoding)
     if not len(table):
         raise DataError(f"{table.name} holds no events.")
+    events = _events(table, columns, items, reading)
     if "clicked" not in columns and "clicked" not in names.merged:
         _require_no_labels(table, columns)
-    events = _events(table, columns, items, reading)
+        if unlabelled_means == UNLABELLED:
+            events["clicked"] = np.int8(UNLABELLED)
+            log.warning(
+                f"{table.name} has no column 'clicked', so no reader has a history. Add it, with 1 "
+                "for earlier clicks and empty cells for the rows to rank."
+            )
     events = _without_unknown_items(events, table, columns["item"])
-    if (events["clicked"] == 1).all():  # A second click would be ranked with itself as history.
+    if unlabelled_means is None and (events["clicked"] == 1).all():
+        # A second click would be measured with itself as history.
         events = events.sort_values("time", kind="stable").drop_duplicates(["user", "item"])
 
     # An item that was logged as shown, and again as clicked, is one candidate.

@@ -1,5 +1,6 @@
 """The table of items, from a table or from MIND's `news.tsv`."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from rec_tag.data.clicks.tab_rows import tab_rows
 from rec_tag.data.reading import Reading
 from rec_tag.data.tables import Table, concat_tables, string_parts
 from rec_tag.data.times import parse_times
-from rec_tag.errors import DataError
+from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import log
 
 NEWS_COLUMNS = ("item", "category", "subcategory", "title", "abstract")
@@ -21,6 +22,8 @@ NEWS_COLUMNS = ("item", "category", "subcategory", "title", "abstract")
 def read_items(reading: Reading, remembered: Mapping[str, str]) -> pd.DataFrame:
     """Read `reading.items`. `attrs["dated"]` tells whether it has a column of publication times."""
     source = reading.items
+    if not isinstance(source, pd.DataFrame | str | os.PathLike):
+        raise OptionError(f"The items are a path or a DataFrame, not a {type(source).__name__}.")
     if not isinstance(source, pd.DataFrame) and Path(source).name.lower().startswith("news.tsv"):
         return read_news(Path(source).expanduser(), reading)
     names = ColumnNames.of(reading, remembered)

@@ -13,7 +13,7 @@ from rec_tag.data.clicks.downloads import DOWNLOADS
 from rec_tag.data.clicks.events import read_events
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.liveness import with_recent_items
-from rec_tag.data.clicks.log import ClickLog
+from rec_tag.data.clicks.log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.mind import read_behaviors
 from rec_tag.data.reading import Reading, Source
 from rec_tag.data.tables import Table
@@ -35,25 +35,37 @@ def read_clicks(source: Source, reading: Reading, remembered: Mapping[str, str])
         f"Read {len(clicks):,} impressions with {clicks.count(1).sum():,} clicks "
         f"from {clicks.source}, and {len(items):,} items."
     )
-    if reading.since is not None:
-        option = Table(
-            pd.DataFrame({"--since": [reading.since]}), "--since", np.ones(1, int), "value"
-        )
-        clicks = replace(clicks, scored_after=parse_times(option, "--since", reading.date_order)[0])
-    return with_recent_items(clicks)
+    return with_recent_items(replace(clicks, scored_after=_since(reading)))
 
 
 def stream_clicks(
-    source: Source, reading: Reading, remembered: Mapping[str, str]
+    source: Source, reading: Reading, remembered: Mapping[str, str], only_clicks: bool
 ) -> Iterator[ClickLog]:
-    """In parts over one table of items. Events are read whole: any of them may be history."""
+    """In parts over one table of items. Events are read whole: any of them may be history.
+
+    If the model learned from `only_clicks`, so are rows with no label.
+    """
     events, items = _events_and_items(source, reading, remembered)
+    since, size, found = _since(reading), limits.PART_ROWS, False
     if isinstance(events, Path) and _is_mind(events):
-        yield from read_behaviors(events, items, reading, limits.PART_ROWS)
-        return
-    clicks = read_events(events, items, ColumnNames.of(reading, remembered), reading)
-    for start in range(0, len(clicks), limits.PART_ROWS):
-        yield clicks.take(np.arange(start, min(start + limits.PART_ROWS, len(clicks))))
+        logs = read_behaviors(events, items, reading, size)
+    else:
+        names = ColumnNames.of(reading, remembered)
+        logs = iter([read_events(events, items, names, reading, 1 if only_clicks else UNLABELLED)])
+    for clicks in logs:
+        later = np.flatnonzero(clicks.times > since)
+        for start in range(0, len(later), size):
+            found = True
+            yield clicks.take(later[start : start + size])
+    if not found:
+        raise DataError(f"{clicks.source} has no events after --since {reading.since}.")
+
+
+def _since(reading: Reading) -> float:
+    if reading.since is None:
+        return -np.inf
+    option = Table(pd.DataFrame({"--since": [reading.since]}), "--since", np.ones(1, int), "value")
+    return parse_times(option, "--since", reading.date_order)[0]
 
 
 def _events_and_items(

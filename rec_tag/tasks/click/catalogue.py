@@ -78,13 +78,15 @@ def live(state: Mapping[str, tf.Variable]) -> tf.Tensor:
 
 
 def recommend(service: Service, history: Sequence[str], top_k: int) -> pd.DataFrame:
-    if isinstance(history, str):
-        raise OptionError(f"history is a list of item ids, such as {history.split()}.")
+    if not pd.api.types.is_list_like(history):
+        raise OptionError("The history is a list of item ids, oldest first.")
     if top_k > (most := service.facts["max_top_k"]):
         raise OptionError(
             f"This model gives at most {most} items. Train with a larger --max-top-k."
         )
     ids = tf.constant([[str(item) for item in history]], tf.string, shape=[1, len(history)])
+    if len(history) and (find(service.state, ids).numpy() == PAD).all():
+        log.warning("The model knows none of these item ids, so it answers as for a new reader.")
     result = service.signatures["recommend"](history=ids)
     items = [item.decode() for item in result["items"].numpy()[0]]
     found = pd.DataFrame({"item": items, "score": result["scores"].numpy()[0]})

@@ -12,6 +12,7 @@ from rec_tag.data.clicks.log import TEXT_FIELDS
 from rec_tag.data.clicks.spans import PAD
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
+from rec_tag.progress import log
 from rec_tag.tasks.click import catalogue
 
 
@@ -19,7 +20,7 @@ def reasons(
     service: Service, history: Sequence[str], candidate: str | None, top_k: int
 ) -> list[Reason]:
     """`history` holds ids or, if none of it is in the catalogue, titles. So does `candidate`."""
-    if isinstance(history, str):
+    if not pd.api.types.is_list_like(history):
         raise OptionError("The history is a list of item ids or titles, oldest first.")
     clicks, vectors = _vectors(service, [str(click) for click in history if click != ""])
     latest = slice(-service.facts["history"], None)
@@ -53,5 +54,7 @@ def _vectors(service: Service, entries: list[str]) -> tuple[list[str], np.ndarra
     if (rows != PAD).any() or not entries:
         known = [entry for entry, row in zip(entries, rows, strict=True) if row != PAD]
         return known, tf.gather(service.state["vectors"], rows[rows != PAD]).numpy()
+    if not any(" " in entry for entry in entries):
+        log.warning(f"The model knows no item {entries[0]!r}, so it reads that as a title.")
     items = pd.DataFrame({"title": entries}).reindex(columns=TEXT_FIELDS, fill_value="")
     return entries, catalogue.item_vectors(service, items)

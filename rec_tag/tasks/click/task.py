@@ -76,6 +76,12 @@ class ClickTask(Task[ClickLog]):
             return replace(clicks, scored_after=facts["data_ends" if later else "learning_ends"])
         return clicks
 
+    def read_beside(self, training: ClickLog, source: Any, reading: Reading) -> ClickLog:
+        if isinstance(source, tuple):
+            source, reading = source[0], replace(reading, items=source[1])
+        clicks = self.read(source, reading)
+        return clicks.take(np.flatnonzero(clicks.times > clicks.scored_after))
+
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
         if valid is None:
             return cut_latest(data, VALIDATION_SHARE)
@@ -86,7 +92,8 @@ class ClickTask(Task[ClickLog]):
         require_rankable(data, 1, "Training")
         require_rankable(valid, 1, "Validation")
         both, rows = data.concat(valid), np.arange(len(data) + len(valid))
-        return Split(both.take(rows[: len(data)]), both.take(rows[len(data) :]))
+        valid = replace(both.take(rows[len(data) :]), sampled_negatives=valid.sampled_negatives)
+        return Split(both.take(rows[: len(data)]), valid)
 
     def hold_out(self, data: ClickLog, seed: int) -> Split[ClickLog]:
         return cut_latest(data, TEST_SHARE)
@@ -115,6 +122,7 @@ class ClickTask(Task[ClickLog]):
             **tuned,
             "learning_ends": float(data.times.max()),
             "columns": data.columns,
+            "only_clicks": bool(data.sampled_negatives),
             "history": scorer.history,
             "encoder": Path(recipe.encoder).name,
             "title_dimensions": scorer.titles.encoder.dimensions,
@@ -130,7 +138,8 @@ class ClickTask(Task[ClickLog]):
         self, service: Service, source: Any, reading: Reading, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         vectors = _Vectors(service)
-        for part in stream_clicks(source, reading, service.facts["columns"]):
+        columns, only_clicks = service.facts["columns"], service.facts["only_clicks"]
+        for part in stream_clicks(source, reading, columns, only_clicks):
             yield _predictions(part, vectors.score(part), top_k)
 
     def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import re
+import html
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import regex
 
 from rec_tag.contracts import Reason, Service
+from rec_tag.data.documents import Layout
 from rec_tag.data.labels import fold_label
 from rec_tag.errors import OptionError
+from rec_tag.lazy import tf
 from rec_tag.options import suggest
+from rec_tag.tasks.documents.corpus import has_title
 from rec_tag.tasks.documents.serving import call_texts, label_names
 
 MOST_WORDS = 500  # Each costs one prediction. Words that first come later are not weighed.
 
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_PIECES = re.compile(
-    rf"(?P<markup></?\w+(?:\s[^<>]*)?>|&#?\w+;)|(?P<word>[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:#|\+\+)?)"
-)
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}"
+_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]\p{{M}}*|[\w--[{_UNSPACED}]]+(?:#|\+\+)?")
 
 # A signature's outputs and label numbers, to those labels' scores [B, n].
 Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]
@@ -26,9 +28,13 @@ Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]
 
 def reasons(service: Service, text: str, labels: Sequence[int], scores: Scores) -> list[Reason]:
     """A weight is the fall in a label's log-odds when every occurrence of the word is taken out."""
-    pieces = _pieces(text[: service.facts["max_characters"]])
+    from rec_tag.text.cleaning import clean
+
+    titled = has_title(Layout.from_facts(service.facts["layout"]))
+    pieces = _pieces(clean(tf.constant([text]), titled).numpy()[0].decode())
     words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]
     texts = ["".join(piece for piece, word in pieces if word != gone) for gone in ("\0", *words)]
+    texts = [_escaped(cleaned, titled) for cleaned in texts]
     [found] = call_texts(service, texts, lambda outputs: [scores(outputs, labels)])
     chances = np.clip(found.astype(np.float64), 1e-9, 1 - 1e-7)
     log_odds, names = np.log(chances / (1 - chances)), label_names(service)
@@ -48,11 +54,16 @@ def label_number(service: Service, label: str) -> int:
     return folded.index(fold_label(str(label)))
 
 
+def _escaped(cleaned: str, titled: bool) -> str:
+    """The raw text that cleaning turns into this one."""
+    title, gap, body = cleaned.partition("\n") if titled else ("", "", cleaned)
+    return title + gap + html.escape(body, quote=False)
+
+
 def _pieces(text: str) -> list[tuple[str, str]]:
     """The whole text in order, each piece with its word in lower case, or "" between words."""
     pieces, end = [], 0
-    for match in _PIECES.finditer(text):
-        if match["word"]:
-            pieces += [(text[end : match.start()], ""), (match[0], match[0].lower())]
-            end = match.end()
+    for match in _WORD.finditer(text):
+        pieces += [(text[end : match.start()], ""), (match[0], match[0].lower())]
+        end = match.end()
     return [*pieces, (text[end:], "")]

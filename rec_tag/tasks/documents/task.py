@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Facts, Service, Split, Task
-from rec_tag.data.documents import Layout
+from rec_tag.data.documents import Documents, Layout
 from rec_tag.data.read_documents import read_documents, stream_documents
 from rec_tag.data.reading import Reading
 from rec_tag.errors import DataError, OptionError
@@ -33,6 +33,11 @@ class DocumentTask(Task[Corpus]):
         corpus = Corpus(documents).with_all_names()
         return corpus if self.multi_label else replace(corpus, names=tuple(sorted(corpus.names)))
 
+    def read_beside(self, training: Corpus, source: Any, reading: Reading) -> Corpus:
+        layout = training.documents.layout
+        documents = read_documents(source, reading, multi_label=self.multi_label, trained=layout)
+        return Corpus(_labelled(documents))
+
     def split(self, data: Corpus, valid: Corpus | None, seed: int) -> Split[Corpus]:
         if not self.multi_label and len(data.names) < 2:
             raise DataError(
@@ -44,12 +49,6 @@ class DocumentTask(Task[Corpus]):
             split = self._cut(data, share, seed)
             log.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
             return split
-        ours, theirs = data.documents.layout.text, valid.documents.layout.text
-        if len(ours) != len(theirs):
-            raise DataError(
-                f"{valid.documents.source} has the text columns {', '.join(theirs)}, but the "
-                f"training data has {', '.join(ours)}. Name those to read with --text."
-            )
         _report_overlap(data, valid)
         return Split(
             data, Corpus(replace(valid.documents, layout=data.documents.layout), data.names)
@@ -82,8 +81,10 @@ class DocumentTask(Task[Corpus]):
 
     def one_text(self, service: Service, given: Any) -> str:
         """From a string, a row with the text columns, or a list or table of one of these."""
-        if isinstance(given, str | Mapping | pd.Series):
-            given = [given.to_dict() if isinstance(given, pd.Series) else given]
+        if isinstance(given, pd.Series):  # A row of a table, or else a piece of a column.
+            given = given.to_dict() if given.index.inferred_type == "string" else given.tolist()
+        if isinstance(given, str | Mapping):
+            given = [given]
         texts = self.read(given, Reading(), service.facts).documents.joined()
         if len(texts) != 1:
             raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
@@ -98,18 +99,8 @@ class DocumentTask(Task[Corpus]):
 
     def truth(self, service: Service, data: Corpus) -> Corpus:
         """The labelled rows, numbered as the model numbers labels. Those it never saw come last."""
-        documents = data.documents
-        labelled = np.array([bool(labels) for labels in documents.labels or ()], bool)
-        if not labelled.any():
-            raise DataError(
-                f"{documents.source} has no labels to compare with. Name their column with "
-                "--target, or use predict."
-            )
-        if not labelled.all():
-            log.info(f"{(~labelled).sum():,} rows have no label, and are left out of the metrics.")
-            documents = documents.take(labelled)
         known = label_names(service)
-        truth = Corpus(documents, known).with_all_names()
+        truth = Corpus(_labelled(data.documents), known).with_all_names()
         if unseen := len(truth.names) - len(known):
             log.info(f"{unseen:,} labels were never seen in training. They count as misses.")
         return truth
@@ -118,6 +109,19 @@ class DocumentTask(Task[Corpus]):
         rng = np.random.default_rng(seed)
         aside = splitting.rows_aside(data, share, rng, stratified=not self.multi_label)
         return Split(data.take(~aside), data.take(aside))
+
+
+def _labelled(documents: Documents) -> Documents:
+    labelled = np.array([bool(labels) for labels in documents.labels or ()], bool)
+    if not labelled.any():
+        raise DataError(
+            f"{documents.source} has no labels to compare with. Name their column with "
+            "--target, or use predict."
+        )
+    if labelled.all():
+        return documents
+    log.info(f"{(~labelled).sum():,} rows have no label, and are left out of the metrics.")
+    return documents.take(labelled)
 
 
 def _report_overlap(train: Corpus, other: Corpus) -> None:
