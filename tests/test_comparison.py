@@ -67,6 +67,7 @@ def test_validation_and_test_data_are_read_as_evaluate_reads_them():
         {"title": ["seoul", "pan", ""], "tags": ["Korea, South", "cast iron", "war"]}
     )
     model = rec_tag.fit("ovr_svm", posts, valid=other, verbose=False)
-    assert model.metrics == model.evaluate(other) and model.metrics["recall@3"] == 1
+    assert model.metrics == model.evaluate(other)
+    assert model.metrics["recall@3"] == 2 / 3  # The empty text gets no tag.
     table = rec_tag.compare(["ovr_svm"], posts, test=other, verbose=False)
-    assert table.loc[0, ["recall@3_low", "recall@3", "p_value"]].tolist() == [0, 1, 1]
+    assert table.loc[0, ["recall@3_low", "recall@3", "p_value"]].tolist() == [0, 2 / 3, 1]

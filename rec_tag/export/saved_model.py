@@ -1,5 +1,6 @@
 """A Service to a SavedModel, and back."""
 
+import logging
 import types
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,8 +28,20 @@ def write_service(service: Service, folder: Path) -> None:
     root.weights = list({id(v): v for function in functions for v in function.variables}.values())
     root.resources = _resources(service.parts)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with as_storage_error(folder):
+    with as_storage_error(folder), _without_notes():
         tf.saved_model.save(root, str(folder), dict(service.signatures), options)
+
+
+@contextmanager
+def _without_notes() -> Iterator[None]:
+    """TensorFlow would announce the hidden folder that a save is drafted in."""
+    logger = tf.get_logger()
+    level = logger.level
+    logger.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 @contextmanager

@@ -98,7 +98,8 @@ class Servable:
 
     def _ends(self, tensors: Any) -> Any:
         names = (tensors[key].name.encode().split(b":") for key in tensors)
-        ends = [(_api().TF_GraphOperationByName(self._graph, op), int(n)) for op, n in names]
+        find = _api().TF_GraphOperationByName
+        ends = [_Output(find(self._graph, op), int(index)) for op, index in names]
         return (_Output * len(ends))(*ends)
 
 

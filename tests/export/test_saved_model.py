@@ -38,6 +38,11 @@ def test_a_process_without_rec_tag_gets_the_same_scores(trained, saved, tmp_path
     np.testing.assert_allclose(scores, trained("rnn").predict(folder)["scores"].tolist(), atol=1e-4)
 
 
+def test_a_save_is_silent(trained, tmp_path, caplog):
+    trained("svm").save(tmp_path)
+    assert ".partial" not in caplog.text
+
+
 def test_the_manifest_and_history_come_back(trained, saved):
     model = rec_tag.load(saved.parent)
     assert model.metrics == trained("rnn").metrics
