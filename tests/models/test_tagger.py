@@ -6,7 +6,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 import rec_tag
 from rec_tag.data.reading import Reading
-from rec_tag.data.text_samples import tagging_sample
+from rec_tag.data.text_samples import classification_sample, tagging_sample
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import FILLER, planted
@@ -67,6 +67,13 @@ def test_scores_are_probabilities(model):
     right = [np.isin(tags, true.split()) for tags, true in zip(best.tags, posts.tags, strict=True)]
     assert np.mean(right, axis=0)[0] > 0.9
     assert calibration_error(np.array(best.scores.tolist()), np.array(right)) < 0.03
+
+
+def test_a_refit_on_equally_frequent_tags_keeps_them_probabilities():
+    briefs = classification_sample(2000)
+    model = rec_tag.fit("tagger", briefs[:800], valid=briefs[800:1200], **QUICK | {"refit": True})
+    scores = np.array(model.predict(briefs[1200:], top_k=4).scores.tolist())
+    assert scores.sum(1).mean() == pytest.approx(1, abs=0.05)  # Each text has one tag.
 
 
 def test_a_rare_tag_is_found_by_its_name():

@@ -42,13 +42,13 @@ class Tagger(NetOptions, TaggingRecipe):
         from rec_tag.text.evidence import ridge
         from rec_tag.text.evidence.lessons import Lessons
         from rec_tag.text.evidence.memory import Memory
-        from rec_tag.text.evidence.panel import Panel
+        from rec_tag.text.evidence.panel import Panel, Setup
 
         train, width = split.train, max(CANDIDATES, self.max_tags)
         memory = Memory.of(train.texts, train.labels, train.groups)
         encoder = optional_encoder(self.encoder, self.encoder_tokens, train.texts.tolist())
-        with_ridge = ridge.suits(memory)
-        panel = Panel(context, memory, train.names, encoder, width, with_ridge, leave_one_out=True)
+        setup = Setup(encoder, width, ridge.suits(memory), len(memory))
+        panel = Panel(context, memory, train.names, setup, leave_one_out=True)
 
         rows = context.rng("reranker rows").permutation(len(memory))
         rows = rows[: max(self.reranker_rows * CANDIDATES // width, 1)]
@@ -64,10 +64,9 @@ class Tagger(NetOptions, TaggingRecipe):
         from rec_tag.text.evidence.memory import Memory
         from rec_tag.text.evidence.panel import Panel
 
-        train, width = split.train, max(CANDIDATES, self.max_tags)
+        train = split.train
         memory = Memory.of(train.texts, train.labels, train.groups)
-        encoder, with_ridge = first.panel.encoder, first.panel.with_ridge
-        panel = Panel(context, memory, train.names, encoder, width, with_ridge, leave_one_out=False)
+        panel = Panel(context, memory, train.names, first.panel.setup, leave_one_out=False)
         return RerankingScorer(panel, first.net)
 
     def stage(self, lessons: Lessons, exams: Lessons) -> Stage:

@@ -27,6 +27,15 @@ class Shortlist(NamedTuple):
     features: tf.Tensor  # [B, C, F]
 
 
+class Setup(NamedTuple):
+    """What a reranker has come to expect of its panel, and a refit has to keep."""
+
+    encoder: Encoder | None
+    width: int
+    with_ridge: bool
+    texts: int  # A tag's count is given as if the Memory had so many.
+
+
 class Panel:
     """Training and serving call the same graph. It differs only in `own`; see Query.
 
@@ -38,13 +47,12 @@ class Panel:
         context: Context,
         memory: Memory,
         names: Sequence[str],
-        encoder: Encoder | None,
-        width: int,
-        with_ridge: bool,
+        setup: Setup,
         leave_one_out: bool,
     ) -> None:
-        self.encoder, self.with_ridge = encoder, with_ridge
-        self.width = min(width, len(names))
+        self.setup, self.encoder = setup, setup.encoder
+        self.width = min(setup.width, len(names))
+        self.count_unit = len(memory) / setup.texts
         self.labels = SparseRows(memory.labels)
         self.counts = Stored(memory.counts)
         self.frequent = Stored(np.argsort(-memory.counts, kind="stable")[: self.width], np.int32)
@@ -55,11 +63,11 @@ class Panel:
         vectors = self.vectors(context, memory.texts)
         self.centre = Stored(vectors.mean(0))
         vectors = _directions(vectors)
-        if encoder is not None:
+        if self.encoder is not None:
             spoken = [re.sub("[-_]", " ", name) for name in names]
             name_vectors = _directions(self.vectors(context, spoken))
             self.scorers.append(Meaning(memory, self.labels, vectors, name_vectors))
-        if with_ridge:
+        if setup.with_ridge:
             self.scorers.append(ridge.Ridge(memory, vectors, leave_one_out, context.once))
         inputs = STRINGS, tf.TensorSpec([None, vectors.shape[1]]), tf.TensorSpec([None], tf.int32)
         self.shortlist = tf.function(self._shortlist, input_signature=inputs, autograph=False)
@@ -85,7 +93,7 @@ class Panel:
         tags = tf.ensure_shape(tf.maximum(listed, 0), [None, self.width])
         own_tags = query.own_tags.per_row(tags)
         candidates = Candidates(tags, own_tags, tf.nn.relu(self.counts[tags] - own_tags))
-        features = [log(support, 0.01), log(candidates.counts, 1)]
+        features = [log(support, 0.01), log(candidates.counts, self.count_unit)]
         features += [feature for opinion in opinions for feature in opinion.describe(candidates)]
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
