@@ -33,6 +33,9 @@ QUICK = {
     "classifier": "folds=2",
 }
 
+# The shared suite takes long on these, and a model of their family is quicker. It runs in .ci/full.
+SLOW = {"deep_crossing", "din", "nrms", "tlstm", "bilstm", "attention_bilstm", "blstm_2dcnn", "han"}
+
 # Checked by .ci/full.
 VARIANTS = [
     # click

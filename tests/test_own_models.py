@@ -1,5 +1,7 @@
 """Users' own models, which also try the contracts: no gradient, members, and a plain builder."""
 
+import itertools
+
 import keras
 import numpy as np
 import pytest
@@ -102,8 +104,10 @@ class Nosy(Similarity):
 
 
 class Restless(Similarity):
+    runs = itertools.count(1)
+
     def __init__(self, titles, history, weights):
-        super().__init__(titles, history, np.random.default_rng().permutation(weights))
+        super().__init__(titles, history, weights * next(self.runs))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_its_probabilities_are_calibrated():
     assert right.mean() > 0.8 and calibration_error(answers["score"].to_numpy(), right) < 0.05
 
 
-@pytest.mark.parametrize("name", ["classifier", "tagger"])
+@pytest.mark.parametrize("name", ["classifier", pytest.param("tagger", marks=pytest.mark.slow)])
 def test_chinese_is_learned_without_an_encoder_that_cannot_read_it(name, tiny_bert, caplog):
     words = {"体育": "足球比赛冠军", "财经": "股票银行利率"}
     rng, labels = np.random.default_rng(0), list(words) * 40

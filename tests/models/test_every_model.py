@@ -2,14 +2,13 @@ import pytest
 
 import rec_tag
 from rec_tag.registry import entries
-from tests.quick import VARIANTS, quick_options
+from tests.quick import SLOW, VARIANTS, quick_options
 
-BUILT_IN = [entry.name for entry in entries() if entry.built_in]
+QUICK = [entry.name for entry in entries() if entry.built_in and entry.name not in SLOW]
+LATER = [pytest.param(spec, marks=pytest.mark.slow) for spec in [*sorted(SLOW), *VARIANTS]]
 
 
-@pytest.mark.parametrize(
-    "spec", [*BUILT_IN, *(pytest.param(spec, marks=pytest.mark.slow) for spec in VARIANTS)]
-)
+@pytest.mark.parametrize("spec", [*QUICK, *LATER])
 def test_shared_suite(spec, tiny_bert):
     name, options = quick_options(spec, tiny_bert)
     rec_tag.testing.check_model(name, **options)

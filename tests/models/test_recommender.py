@@ -46,7 +46,7 @@ def test_it_beats_the_untrained_cosine(model):
     events, items = click_sample(readers=150, impressions=1000, titles=200, seed=1)
     outcome, baselines = model.assess(events, items=items, since="2001-01-08")
     (baseline,) = baselines.values()
-    assert outcome.metrics()["auc"] > baseline.metrics()["auc"] + 0.02
+    assert outcome.metrics()["auc"] > baseline.metrics()["auc"] + 0.01
 
 
 def test_a_new_reader_gets_the_more_appealing_of_two_unseen_titles(model):

@@ -16,6 +16,7 @@ from rec_tag.tasks import TASKS
 from rec_tag.tasks.classification.combiners import BoostedLabels, LogisticProbabilities
 from rec_tag.tasks.classification.folds import held_out_folds
 from rec_tag.tasks.documents.serving import call_scorer
+from rec_tag.testing.serving import check_serves
 from rec_tag.training.run import Run
 from tests.shuffled_labels import shuffled_labels
 
@@ -68,7 +69,7 @@ def test_a_stack_of_a_net_and_an_svm_under_xgboost_is_exported(tmp_path):
         "stack", members="svm,bow_mlp:epochs=1", combiner="xgboost", folds=2, out=tmp_path
     )
     assert model.metrics["accuracy"] > 0.6
-    rec_tag.testing.suite.check_portable(model.path)
+    check_serves(model.path, model.service)
     texts = TASKS["classification"].sample().documents.joined()[:20]
     pd.testing.assert_frame_equal(rec_tag.load(tmp_path).predict(texts), model.predict(texts))
 

@@ -50,7 +50,7 @@ def test_nearest_rows_are_found_across_scans(monkeypatch):
 def test_no_scorer_shows_the_reranker_a_texts_own_tags(tiny_bert):
     """With shuffled tags there is nothing to learn, so training must look no better than chance."""
     posts = tagging_sample(500)
-    posts["tags"] = np.random.default_rng(0).permutation(posts["tags"])
+    posts["tags"] = np.random.default_rng(0).permutation(posts["tags"].tolist())
     model = rec_tag.fit("tagger", posts, **QUICK | {"encoder": tiny_bert})
     last = model.history.iloc[-1]
     assert last["train"] < 0.8 * last["valid"]  # Log-likelihoods, so both are negative.
@@ -76,6 +76,7 @@ def test_a_refit_on_equally_frequent_tags_keeps_them_probabilities():
     assert scores.sum(1).mean() == pytest.approx(1, abs=0.05)  # Each text has one tag.
 
 
+@pytest.mark.slow
 def test_a_rare_tag_is_found_by_its_name():
     rng, names = np.random.default_rng(0), [f"dish{number}" for number in range(200)]
     texts = [f"{' '.join(rng.choice(FILLER, 5))} {name}" for name in names * 2]
@@ -85,7 +86,7 @@ def test_a_rare_tag_is_found_by_its_name():
     assert model.predict(["today again with saffron"], top_k=1).tags[0] == ["saffron"]
 
 
-@pytest.mark.parametrize("name", ["tagger", "classifier"])
+@pytest.mark.parametrize("name", [pytest.param("tagger", marks=pytest.mark.slow), "classifier"])
 def test_a_saved_model_holds_no_training_text(trained, tmp_path, name):
     model = trained(name)
     stored = b"".join(p.read_bytes() for p in model.save(tmp_path).rglob("*") if p.is_file())
