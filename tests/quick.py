@@ -43,7 +43,7 @@ VARIANTS = [
     "din:normalize=true",
     "recommender:towers=2",
     "rnn:cell=gru",
-    "rnn:cell=rnn",
+    "rnn:cell=rnn,epochs=6,learning_rate=0.003",
     "rnn:history=20,l2=0.0001,refit=true",
     # tagging
     "itag:layers=2,beam_width=1,embeddings=random,refit=true",
@@ -57,7 +57,7 @@ VARIANTS = [
     "naive_bayes:variant=bernoulli",
     "han:word_layer=lstm",
     "kim_cnn:embeddings=encoder",
-    "bow_mlp:layers=32,16,refit=true",
+    "bow_mlp:layers=32,16,refit=true,learning_rate=0.02",
     "stack:combiner=xgboost",
     "stack:members=svm,bow_mlp,refit=true",
     "classifier:encoder=none",

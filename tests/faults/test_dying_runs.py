@@ -53,7 +53,7 @@ def visible(folder):
         ("rec_tag.export.saved_model:write_service", 1, 0),
         pytest.param("numpy:savez", 1, 6, marks=pytest.mark.slow),
         pytest.param(
-            "rec_tag.training.averaging:MovingAverage.update", 70, 2, marks=pytest.mark.slow
+            "rec_tag.training.averaging:MovingAverage.update", 95, 2, marks=pytest.mark.slow
         ),
     ],
 )

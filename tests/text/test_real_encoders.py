@@ -27,9 +27,8 @@ def reference_tokenizer(name):
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
 
 
 @pytest.mark.parametrize("name", [MINILM, MULTILINGUAL])
@@ -47,9 +46,9 @@ def test_minilm_matches_its_onnx_copy():
         hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     )
     tokenizer = reference_tokenizer(MINILM)
-    tokenizer.enable_truncation(64)
     for text, vector in zip(TEXTS, load_encoder(MINILM).encode_all(TEXTS), strict=True):
-        ids = np.array([tokenizer.encode(text).ids])
+        *start, sep = tokenizer.encode(text).ids
+        ids = np.array([[*start[:63], sep]])
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         np.testing.assert_allclose(vector, onnx.run(None, inputs)[0][0].mean(0), atol=1e-4)
 
