@@ -45,7 +45,7 @@ def _figures(rows: list[Result], *metrics: str, sets: bool = False) -> str:
             *(_score((row | row["metrics"]).get(name)) for name in metrics),
             f"{row['seconds']:,.0f}",
             f"{row['throughput']:,.0f}",
-            f"{row['gigabytes']:.1f}",
+            f"{row['gigabytes']:.1f}" if "gigabytes" in row else "-",
             f"{row['size']:,.0f}",
             row["cores"],
         ]
@@ -66,6 +66,8 @@ def _comparison(result: Result, task: str) -> str:
 
 def _table(header: list[str], lines: Iterable[list[Any]]) -> str:
     cells = [header, ["---"] * len(header), *lines]
+    if len(cells) == 2:
+        return "Not run."
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in cells)
 
 
