@@ -1,10 +1,14 @@
 """Published models against the reference implementations. These download about 700 MB."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 from huggingface_hub import hf_hub_download
 
+import rec_tag
+from rec_tag.testing.loader import Servable
+from rec_tag.testing.serving import check_serves
 from rec_tag.text.encoder import load_encoder
 
 pytestmark = pytest.mark.slow
@@ -59,3 +63,11 @@ def test_the_multilingual_model_pairs_translations():
     english, chinese, unrelated = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     assert english @ chinese > 0.8
     assert english @ unrelated < 0.3
+
+
+def test_the_multilingual_model_is_exported(tmp_path):
+    rows = pd.DataFrame({"text": ["面包", "烤面包", "股票", "银行股票"], "label": list("aabb")})
+    model = rec_tag.fit("classifier", rows, valid=rows, encoder=MULTILINGUAL, refit=False)
+    folder = model.save(tmp_path)
+    check_serves(folder, model.service)
+    assert "SentencepieceTokenizeOp" in Servable(folder).ops
