@@ -50,7 +50,7 @@ def visible(folder):
     ("function", "nth", "epochs_left"),
     [
         ("numpy:savez", 2, 5),  # The second checkpoint is written, and not yet renamed.
-        ("rec_tag.export.saved_model:write_service", 1, 0),
+        pytest.param("rec_tag.export.saved_model:write_service", 1, 0, marks=pytest.mark.slow),
         pytest.param("numpy:savez", 1, 6, marks=pytest.mark.slow),
         pytest.param(
             "rec_tag.training.averaging:MovingAverage.update", 95, 2, marks=pytest.mark.slow

@@ -47,6 +47,7 @@ def test_nearest_rows_are_found_across_scans(monkeypatch):
     np.testing.assert_array_equal(rows, np.argsort(-products)[:, :5])
 
 
+@pytest.mark.slow
 def test_no_scorer_shows_the_reranker_a_texts_own_tags(tiny_bert):
     """With shuffled tags there is nothing to learn, so training must look no better than chance."""
     posts = tagging_sample(500)
@@ -69,6 +70,7 @@ def test_scores_are_probabilities(model):
     assert calibration_error(np.array(best.scores.tolist()), np.array(right)) < 0.03
 
 
+@pytest.mark.slow
 def test_a_refit_on_equally_frequent_tags_keeps_them_probabilities():
     briefs = classification_sample(2000)
     model = rec_tag.fit("tagger", briefs[:800], valid=briefs[800:1200], **QUICK | {"refit": True})

@@ -108,6 +108,7 @@ def test_only_the_copy_gate_finds_two_word_tags_that_no_training_row_has(copying
     assert model.metrics["set_f1"] == pytest.approx(float(copying), abs=0.05)
 
 
+@pytest.mark.slow
 def test_itag_stops_by_itself_and_never_repeats(trained):
     model, posts = trained("itag"), planted("tagging").test
     own, five = model.predict(posts), model.predict(posts, top_k=5)
