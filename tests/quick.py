@@ -34,8 +34,24 @@ QUICK = {
 }
 
 # The shared suite takes long on these, and a model of their family is quicker. It runs in .ci/full.
-SLOW = {"deep_crossing", "din", "nrms", "tlstm", "bilstm", "attention_bilstm", "blstm_2dcnn", "han"}
-SLOW |= {"dcn", "dnn", "itag", "tagger", "text_lstm", "chollet_cnn", "kim_cnn", "stack"}
+SLOW = {
+    "deep_crossing",
+    "din",
+    "nrms",
+    "tlstm",
+    "bilstm",
+    "attention_bilstm",
+    "blstm_2dcnn",
+    "han",
+    "dcn",
+    "dnn",
+    "itag",
+    "tagger",
+    "text_lstm",
+    "chollet_cnn",
+    "kim_cnn",
+    "stack",
+}
 
 # Checked by .ci/full.
 VARIANTS = [

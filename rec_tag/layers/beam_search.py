@@ -9,7 +9,6 @@ import tensorflow as tf
 Step = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 UNLIKELY = 0.01  # A row's search stops when it is less likely than this that a tag follows.
-POWER = 1.0
 
 
 class Found(NamedTuple):
@@ -42,7 +41,7 @@ def beam_search(step: Step, state: tf.Tensor, tags: int, width: int, most: int) 
         scores = beams.scores[..., None] + tf.maximum(tf.math.log(probabilities), -1e9)
         active = going > 0
 
-        ended = scores[..., tags] / tf.cast(length + 1, tf.float32) ** POWER
+        ended = scores[..., tags] / tf.cast(length + 1, tf.float32)
         better = active & (length > 0) & (tf.reduce_max(ended, axis=1) > best)
         best = tf.where(better, tf.reduce_max(ended, axis=1), best)
         winner = tf.gather(beams.written, tf.argmax(ended, axis=1), batch_dims=1)

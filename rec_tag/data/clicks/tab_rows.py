@@ -6,11 +6,11 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from rec_tag.data.archives import opened
+from rec_tag.data.delimited import HEADER_WITHIN_LINES
 from rec_tag.data.lines import numbered_lines
 
 Row = tuple[int, list[str]]
 
-_TITLE_LINES = 30
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
@@ -19,7 +19,7 @@ def tab_rows(path: Path, encoding: str) -> Iterator[Row]:
     with opened(path) as (stream, _):
         lines = numbered_lines(stream, str(path), encoding)
         rows = ((number, _cells(line)) for number, line in lines if line.strip())
-        first = list(islice(rows, _TITLE_LINES))
+        first = list(islice(rows, HEADER_WITHIN_LINES))
         yield from chain(list(dropwhile(_is_title, first)) or first, rows)
 
 
