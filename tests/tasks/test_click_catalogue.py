@@ -80,3 +80,11 @@ def test_refresh_saves_todays_catalogue_and_recommends_only_what_is_live(trained
     )
     model.refresh(TODAY[["item", "title"]])
     assert set(model.recommend([])["item"]) == set(TODAY["item"])
+
+
+def test_no_signature_makes_tensorflow_copy_the_catalogues_vectors(trained):
+    """One ResourceGather of a variable turns each later read of it into a copy."""
+    service = trained("rnn").service
+    call(trained("rnn"), "score_ids", history=[["N1"]], candidates=[["N2"]])
+    first, second = (service.state["vectors"].value() for _ in range(2))
+    assert np.shares_memory(np.from_dlpack(first), np.from_dlpack(second))

@@ -34,6 +34,11 @@ def find(state: Mapping[str, tf.Variable], ids: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.gather(state["ids"], rows) == ids, rows, PAD)
 
 
+def vectors_at(state: Mapping[str, tf.Variable], rows: tf.Tensor) -> tf.Tensor:
+    # After one gather from the variable itself, TensorFlow would copy it for every `recommend`.
+    return tf.gather(tf.convert_to_tensor(state["vectors"]), rows)
+
+
 def was_learned(service: Service, items: pd.DataFrame) -> np.ndarray:
     """[N]: whether the item was in a history or an impression of the training data."""
     rows = find(service.state, tf.constant(items["item"].tolist(), tf.string)).numpy()
@@ -44,7 +49,7 @@ def item_vectors(service: Service, items: pd.DataFrame) -> np.ndarray:
     """What `encode` gives. The catalogue already has that for each text that it holds."""
     known = pd.Series(service.state["contents"].numpy()).drop_duplicates()
     rows = pd.Index(known).get_indexer(_contents(items))
-    vectors = tf.gather(service.state["vectors"], known.index[rows]).numpy()
+    vectors = vectors_at(service.state, known.index[rows]).numpy()
     new = np.flatnonzero(rows < 0)
     for start in track(range(0, len(new), ITEMS_PER_CALL), "Encoding items"):
         batch = new[start : start + ITEMS_PER_CALL]
@@ -122,4 +127,6 @@ def _contents(items: pd.DataFrame) -> np.ndarray:
 
 
 def _hash(strings: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(strings, 2**63 - 1)
+    from rec_tag.text.words import hash_terms
+
+    return hash_terms(strings)

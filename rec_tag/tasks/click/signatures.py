@@ -100,7 +100,7 @@ class ClickSignatures:
         return self._latest(vectors, _present(vectors), 0.0)  # An item may have no title.
 
     def _lookup(self, rows: tf.Tensor) -> tf.Tensor:
-        vectors = tf.gather(self.state["vectors"], tf.maximum(rows, 0))
+        vectors = catalogue.vectors_at(self.state, tf.maximum(rows, 0))
         return vectors * tf.cast(rows != PAD, tf.float32)[..., None]
 
     def _latest(self, history: tf.Tensor, present: tf.Tensor, padding: Any) -> tf.Tensor:
