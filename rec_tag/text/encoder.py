@@ -14,10 +14,9 @@ from rec_tag.errors import OptionError
 from rec_tag.progress import log, track
 from rec_tag.text import pretrained
 from rec_tag.text.bert import Bert
-from rec_tag.text.tokenizer import Tokenizer, read_tokenizer
+from rec_tag.text.tokenizer import BYTES_PER_TOKEN, Tokenizer, read_tokenizer
 
 _REVISION = 1  # Part of the key: raise it when a change to the code changes the vectors.
-_BYTES_PER_TOKEN = 32  # Several times what any language needs, so this cut loses no token.
 _TOKENS_PER_BATCH = 1024
 _TEXTS_PER_CALL = 1024
 _SAMPLE_SIZE = 2000
@@ -97,11 +96,11 @@ class Encoder:
             raise OptionError(problem)
 
     def _as_bytes(self, texts: Sequence[str]) -> np.ndarray:
-        limit = self.max_tokens * _BYTES_PER_TOKEN
+        limit = self.max_tokens * BYTES_PER_TOKEN
         return np.array([text[:limit].encode(errors="ignore") for text in texts], object)
 
     def _tokens(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        texts = tf.strings.substr(texts, 0, self.max_tokens * _BYTES_PER_TOKEN)
+        texts = tf.strings.substr(texts, 0, self.max_tokens * BYTES_PER_TOKEN)
         return self.tokenizer(texts)[:, : self.max_tokens - 2]
 
     def _encode(self, texts: tf.Tensor) -> tf.Tensor:

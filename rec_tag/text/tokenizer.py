@@ -10,6 +10,9 @@ import tensorflow_text as tf_text
 from rec_tag.errors import OptionError
 from rec_tag.text import pretrained
 
+# Texts are cut by this before tokenizing. It is several times what any language needs.
+BYTES_PER_TOKEN = 32
+
 _SPACE = r"[\t\n\r\p{Z}]"
 _INVISIBLE = r"[\p{Cc}\p{Cf}\p{Co}\x{FFFD}]"
 # Punctuation, ASCII symbols and CJK ideographs are words by themselves.

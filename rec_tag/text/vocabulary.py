@@ -12,13 +12,12 @@ from rec_tag.progress import log
 from rec_tag.text.batches import Texts, map_texts
 from rec_tag.text.embeddings import EncoderStates, TokenEmbedding
 from rec_tag.text.encoder import Encoder
-from rec_tag.text.tokenizer import WordPieceTokenizer
+from rec_tag.text.tokenizer import BYTES_PER_TOKEN, WordPieceTokenizer
 from rec_tag.text.word_vectors import read_word_vectors
 from rec_tag.text.words import HashIndex, hash_terms, split_words
 
 DEVIATION = 0.3  # Of every table's starting values.
 MAX_TRAINED_ROWS = 40_000
-_BYTES_PER_TOKEN = 32  # More than any language needs.
 
 Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
 
@@ -147,7 +146,7 @@ def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabular
 
 def opening(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
     """As much of each text as `max_tokens` could take, so that a long one costs no more."""
-    start = tf.strings.substr(texts, 0, max_tokens * _BYTES_PER_TOKEN)
+    start = tf.strings.substr(texts, 0, max_tokens * BYTES_PER_TOKEN)
     return tf.strings.unicode_transcode(start, "UTF-8", "UTF-8", errors="ignore")
 
 

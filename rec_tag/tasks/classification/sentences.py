@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from rec_tag.text.vocabulary import Vocabulary
 
 _SENTENCE_END = r"""[.!?]+["'”’)]*\s|[。！？]+[”」]*|\n"""
-_CHARACTERS_PER_TOKEN = 32  # More than any language needs.
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,10 @@ class Sentences:
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """[B] to [B, (sentences), (1 to width)]: the vocabulary's `max_tokens` first tokens."""
+        from rec_tag.text.tokenizer import BYTES_PER_TOKEN
+
         limit = self.vocabulary.max_tokens
-        texts = tf.strings.substr(texts, 0, limit * _CHARACTERS_PER_TOKEN, unit="UTF8_CHAR")
+        texts = tf.strings.substr(texts, 0, limit * BYTES_PER_TOKEN, unit="UTF8_CHAR")
         marked = tf.strings.regex_replace(texts, _SENTENCE_END, "\\0\x01")
         sentences = tf.strings.split(marked, "\x01")
         tokens = self.vocabulary.tokenize(sentences.values)
