@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,16 @@ def onnx_batches(rows: list[list[int]]) -> list[dict[str, np.ndarray]]:
     return batches
 
 
+def matmul_gigaflops() -> float:
+    """The quickest product of square matrices, by TensorFlow or by NumPy."""
+    rates = []
+    for size in 1024, 2048:
+        square = tf.random.normal([size, size])
+        for times, matrix in (tf.function(tf.matmul), square), (np.matmul, square.numpy()):
+            rates.append(2 * size**3 / seconds(partial(times, matrix, matrix)) / 1e9)
+    return max(rates)
+
+
 def main(test: str) -> dict[str, Any]:
     texts = TASKS["tagging"].read(test, Reading()).texts[:TEXTS].tolist()
     encoder = load_encoder(MINI_LM)
@@ -56,14 +67,13 @@ def main(test: str) -> dict[str, Any]:
     copy = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     session = onnxruntime.InferenceSession(copy, options)
 
-    square = tf.random.normal([2048, 2048])
     weights = sum(np.prod(w.shape) for block in encoder.bert.blocks for w in block.weights)
     ours = tokens / seconds(lambda: encoder.encode_all(texts))
     return {
         "ours": ours,
         "onnx": tokens / seconds(lambda: [session.run(None, batch) for batch in batches]),
         "gigaflops": 2 * weights * ours / 1e9,
-        "matmul_gigaflops": 2 * 2048**3 / seconds(lambda: (square @ square).numpy()) / 1e9,
+        "matmul_gigaflops": matmul_gigaflops(),
         "versions": f"onnxruntime {onnxruntime.__version__}",
     }
 

@@ -1,6 +1,6 @@
 """Running a graph over many texts, a bounded amount at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,12 +30,13 @@ def cut_batches(lengths: np.ndarray, rows: int, characters: int) -> list[slice]:
     return batches
 
 
-def map_texts(function: Callable[[tf.Tensor], Any], texts: Texts, label: str) -> Iterator[Any]:
+def map_texts(function: Callable[[tf.Tensor], Any], texts: Texts, label: str) -> list[Any]:
     """The results of a cheap graph function, batch by batch, in the order of `texts`."""
     traced = tf.function(function, autograph=False).get_concrete_function(STRINGS)
     batches = cut_batches(text_lengths(texts), rows=20_000, characters=500_000)
-    for batch in track(batches or [slice(0)], label):
-        yield traced(tf.constant(texts[batch], tf.string))
+    return in_threads(
+        lambda batch: traced(tf.constant(texts[batch], tf.string)), batches or [slice(0)], label
+    )
 
 
 def map_by_length(
@@ -47,12 +48,15 @@ def map_by_length(
     """
     order = np.argsort(lengths, kind="stable")
     batches = cut_batches(lengths[order], rows=64, characters=200_000) or [slice(0)]
-    # Most text ops use one core, so several batches run at once.
-    with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as threads:
-        answers = threads.map(function, (order[batch] for batch in batches))
-        try:
-            results = list(track(answers, label, len(batches)))
-        finally:
-            threads.shutdown(cancel_futures=True)
+    results = in_threads(function, [order[batch] for batch in batches], label)
     back = np.argsort(order)
     return [np.concatenate(parts)[back] for parts in zip(*results, strict=True)]
+
+
+def in_threads(function: Callable[[Any], Any], parts: Sequence[Any], label: str) -> list[Any]:
+    """Most text ops and sparse products use one core, so several parts run at once."""
+    with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as threads:
+        try:
+            return list(track(threads.map(function, parts), label, len(parts)))
+        finally:
+            threads.shutdown(cancel_futures=True)

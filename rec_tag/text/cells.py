@@ -9,6 +9,8 @@ import tensorflow as tf
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
+MAX_DENSE_WIDTH = 32_768  # Up to here, adding into whole rows is quicker than hashing the cells.
+
 
 class Stored:
     """An array in a variable, because graph constants stop at 2 GB."""
@@ -81,6 +83,13 @@ class Cells(NamedTuple):
         columns = _take(self.columns, tf.where(found, starts[:-1, None] + places, 2**31 - 1))
         return tf.where(found, columns, -1), tf.where(found, values, 0.0)
 
+    def best_sums(self, k: int, width: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """`best` of the `merged` entries, whose columns are below `width`."""
+        if width > MAX_DENSE_WIDTH:
+            return self.merged()[0].best(k)
+        values, columns = tf.math.top_k(self.dense(max(width, k)), k)
+        return tf.where(values > 0, columns, -1), values
+
     def at(self, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
         """The values in those cells, or 0. No two entries may share a cell."""
         wanted = _keys(rows, columns)
@@ -98,9 +107,8 @@ class Cells(NamedTuple):
 
     def dense(self, width: int | tf.Tensor) -> tf.Tensor:
         """[B, width], without the columns beyond it."""
-        inside = self.where(self.columns < width)
-        places = inside.rows * width + inside.columns
-        sums = tf.math.unsorted_segment_sum(inside.values, places, self.height * width)
+        places = tf.where(self.columns < width, self.rows * width + self.columns, -1)
+        sums = tf.math.unsorted_segment_sum(self.values, places, self.height * width)
         return tf.reshape(sums, [self.height, width])
 
 
@@ -116,7 +124,10 @@ class SparseRows:
     def __getitem__(self, rows: tf.Tensor) -> Cells:
         """Those rows [M]. Row -1 is empty."""
         entries = tf.ragged.range(self.starts[rows + 1], self.starts[rows + 2])
-        which = tf.cast(entries.value_rowids(), tf.int32)
+        # As `value_rowids`, which would take time for the longest row times the number of rows.
+        ends = tf.cast(entries.row_limits(), tf.int32)
+        ended = tf.scatter_nd(ends[:, None], tf.ones_like(ends), [tf.size(entries.values) + 1])
+        which = tf.cumsum(ended)[:-1]
         return Cells(
             tf.size(rows), which, self.columns[entries.values], self.values[entries.values]
         )

@@ -21,7 +21,7 @@ def padded(features: Any) -> Any:
 
 class FeatureStore:
     def __init__(self, featurizer: Featurizer, texts: Texts) -> None:
-        batches = list(map_texts(featurizer, texts, "Reading tokens"))
+        batches = map_texts(featurizer, texts, "Reading tokens")
         self._structure = tf.nest.map_structure(lambda _: None, batches[0])
         self._parts = [_joined(parts) for parts in zip(*map(tf.nest.flatten, batches), strict=True)]
         ragged = [part for part in self._parts if isinstance(part, tf.RaggedTensor)]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rec_tag.text.evidence.panel import Panel
 
 CANDIDATES = 100  # Or --max-tags, if that is more.
-MONITORED_ROWS = 3000
+MONITORED_ROWS = 2000
 
 
 @register("tagger", task="tagging")
@@ -29,12 +29,13 @@ class Tagger(NetOptions, TaggingRecipe):
 
     encoder: str = option(MINI_LM, "a BERT's hub name or folder, or none, which is much quicker")
     encoder_tokens: int = option(64, "how many tokens of a text the encoder reads", ge=3)
-    reranker_rows: int = option(20_000, "the most rows that the reranker learns from", ge=1)
+    reranker_rows: int = option(10_000, "the most rows that the reranker learns from", ge=1)
     units: int = option(64, "the width of the reranker's layers", ge=1)
     refit: bool = True
-    epochs: int = 8
+    epochs: int = 6
     patience: int = 2
-    learning_rate: float = 0.005
+    batch_size: int = 128
+    learning_rate: float = 0.01
     weight_decay: float = 0.05
 
     def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:

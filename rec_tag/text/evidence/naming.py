@@ -73,13 +73,13 @@ class _Phrases:
     """Whole names in a text and in its title, and how often such a match was right in training."""
 
     def __init__(self, memory: Memory, names: Sequence[str]) -> None:
-        hashes = np.concatenate(list(map_texts(_phrase_hashes, names, "Reading tag names")))
+        hashes = np.concatenate(map_texts(_phrase_hashes, names, "Reading tag names"))
         distinct, phrase_of = np.unique(hashes, return_inverse=True)
         self.index = HashIndex(distinct)
         self.phrase_of = Stored(phrase_of, np.int32)
 
         labels = memory.labels.tocoo()
-        batches = list(map_texts(lambda t: self._find(Words(t)), memory.texts, "Finding tag names"))
+        batches = map_texts(lambda t: self._find(Words(t)), memory.texts, "Finding tag names")
         self.matches, self.right = [], []
         for place in range(2):
             found = sparse.vstack([_marks(cells, place, len(distinct)) for cells in batches])

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 from scipy import linalg, sparse
+from threadpoolctl import threadpool_limits
 
 from rec_tag.contracts import Arrays
-from rec_tag.progress import track
+from rec_tag.text.batches import in_threads
 from rec_tag.text.cells import Cells, SparseRows, Stored
 from rec_tag.text.evidence.memory import PROPOSALS, Candidates, Memory, Opinion, Query
 from rec_tag.text.tfidf import BagOfTerms, Terms
@@ -106,13 +107,17 @@ class Ridge:
 def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """[size, size]. It is symmetric, and only the upper triangle is filled."""
     gram, by_text = np.zeros((rare.shape[1],) * 2, np.float32), rare.T.tocsr()
-    for start in track(range(0, len(gram), 512), "Comparing texts"):
+
+    def fill(start: int) -> None:
         some = slice(start, start + 512)
         part = gram[some, start:]
         part += common[:, some].T @ common[:, start:] + INTERCEPT
         part += (by_text[some] @ rare[:, start:]).toarray()
         if vectors.shape[1]:
             part += np.exp(SHARPNESS * (vectors[some] @ vectors[start:].T - 1))
+
+    with threadpool_limits(1):  # The library's own threads would only wait for ours.
+        in_threads(fill, range(0, len(gram), 512), "Comparing texts")
     return gram
 
 

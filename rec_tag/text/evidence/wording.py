@@ -29,7 +29,7 @@ class Wording:
     def __init__(self, memory: Memory, labels: SparseRows) -> None:
         has_bodies = any("\n" in text.rstrip() for text in memory.texts)
         kinds = (*_KINDS, _TITLE) if has_bodies else _KINDS
-        self.labels = labels
+        self.labels, self.size = labels, len(memory)
         self.bag, matrix = BagOfTerms.fit(memory.texts, *kinds)
         lengths = np.sqrt(matrix.power(2).sum(1))
         matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
@@ -57,10 +57,11 @@ class Wording:
         return Cells.listed(*terms.best(TERMS_READ))
 
     def _neighbours(self, query: Query, terms: Cells) -> Opinion:
-        cosines, _ = self.texts_of.times(terms).merged()
-        is_own = cosines.columns == tf.gather(query.own, cosines.rows)
-        others = cosines.valued(tf.where(is_own, 0.0, cosines.values))
-        return vote(self.labels, *others.best(NEIGHBOURS), power=2)
+        texts, cosines = self.texts_of.times(terms).best_sums(NEIGHBOURS + 1, self.size)
+        others = tf.where(texts == query.own[:, None], 0.0, cosines)
+        cosines, places = tf.math.top_k(others, NEIGHBOURS)
+        texts = tf.where(cosines > 0, tf.gather(texts, places, batch_dims=1), -1)
+        return vote(self.labels, texts, cosines, power=2)
 
     def _associations(self, query: Query, terms: Cells) -> Opinion:
         """From each term's rate of a tag: the share of the texts with the term that have it."""
