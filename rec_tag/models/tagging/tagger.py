@@ -29,7 +29,7 @@ class Tagger(NetOptions, TaggingRecipe):
 
     encoder: str = option(MINI_LM, "a BERT's hub name or folder, or none, which is much quicker")
     encoder_tokens: int = option(64, "how many tokens of a text the encoder reads", ge=3)
-    reranker_rows: int = option(10_000, "the most rows that the reranker learns from", ge=1)
+    reranker_rows: int = option(8000, "the most rows that the reranker learns from", ge=1)
     units: int = option(64, "the width of the reranker's layers", ge=1)
     refit: bool = True
     epochs: int = 6
