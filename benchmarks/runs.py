@@ -63,6 +63,9 @@ class Bench:
     def script(self, train: Path, test: Path, folder: Path, name: str) -> Measured:
         return measure(*PYTHON, f"benchmarks.{name}", test).result
 
+    def steps(self, train: Path, test: Path, folder: Path, *models: str) -> Measured:
+        return measure(*PYTHON, "benchmarks.input_share", train, *models).result
+
     def _environment(self, peer: str) -> Path:
         """Each line of a peer's .txt file is one `pip install`."""
         folder = self.work / "environments" / peer

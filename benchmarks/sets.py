@@ -1,8 +1,9 @@
 """From a row's name for its data to a training and a test file.
 
 `tagging/SET` is a folder with both. `+full` takes its larger training file and `+tenth` a tenth of
-that; `+codes` renames the tags to meaningless codes. `mind+titles` drops all but the titles, and
-`mind+clicks` the non-clicks. `generated/KIND-ROWS` is made by `generated.py`.
+that; `+codes` renames the tags to meaningless codes; `+apart` drops the training rows whose text is
+in the test file. `mind+titles` drops all but the titles, and `mind+clicks` the non-clicks.
+`generated/KIND-ROWS` is made by `generated.py`.
 """
 
 import re
@@ -65,6 +66,8 @@ def _write_changed(train: Path, test: Path, change: str, folder: Path) -> None:
     names, rng = np.array(scored.names), np.random.default_rng(0)
     if change == "codes":
         names = np.char.add("t", rng.permutation(len(names)).astype(str))
+    elif change == "apart":
+        learned = learned.take(np.flatnonzero(~np.isin(learned.groups, scored.groups)))
     else:
         learned = learned.sample(len(learned) // 10, rng)
     folder.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,7 @@ class Stepper:
     def epoch(self, examples: Arrays) -> Iterator[tuple[int, Iterator[float]]]:
         """The number of steps, and an iterator that takes them and yields their losses."""
         replicas = self.strategy.num_replicas_in_sync
-        batches = _whole_batches(examples, self.stage.batch_size, replicas)
+        batches = whole_batches(examples, self.stage.batch_size, replicas)
         steps = len(next(iter(batches.values()))) // replicas
 
         def shard(worker: tf.distribute.InputContext) -> tf.data.Dataset:
@@ -91,7 +91,7 @@ def _float16_on_gpus() -> Iterator[None]:
         tf.config.optimizer.set_experimental_options({"auto_mixed_precision": before})
 
 
-def _whole_batches(examples: Arrays, batch_size: int, replicas: int) -> dict[str, np.ndarray]:
+def whole_batches(examples: Arrays, batch_size: int, replicas: int) -> dict[str, np.ndarray]:
     """[N, ...] to [steps * replicas, share, ...], so that no replica runs out before the others.
 
     The last batch is filled with the epoch's first examples.
