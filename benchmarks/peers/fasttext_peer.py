@@ -1,4 +1,4 @@
-"""fastText, with its autotune on a tenth of the training rows for a given number of seconds."""
+"""fastText, with its autotune for a given number of seconds, or `tutorial` for fixed settings."""
 
 import random
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import fasttext
 from common import CORES, TOP, main, padded, read
+
+TUTORIAL = {"loss": "ova", "lr": 0.5, "epoch": 50, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
 
 
 def plain(text: str) -> str:
@@ -21,10 +23,13 @@ def train(data: Path, model: Path, seconds: str) -> None:
     ]
     random.Random(0).shuffle(lines)
     held, learned = model.with_name("held.txt"), model.with_name("learned.txt")
-    held.write_text("".join(lines[: len(lines) // 10]), "utf-8")
-    learned.write_text("".join(lines[len(lines) // 10 :]), "utf-8")
-    tuning = {"autotuneValidationFile": str(held), "autotuneDuration": int(seconds)}
-    trained = fasttext.train_supervised(str(learned), thread=CORES, verbose=0, **tuning)
+    settings, first = TUTORIAL, 0
+    if seconds != "tutorial":
+        settings = {"autotuneValidationFile": str(held), "autotuneDuration": int(seconds)}
+        first = len(lines) // 10
+    held.write_text("".join(lines[:first]), "utf-8")
+    learned.write_text("".join(lines[first:]), "utf-8")
+    trained = fasttext.train_supervised(str(learned), thread=CORES, verbose=0, **settings)
     trained.save_model(str(model / "model.bin"))
 
 
