@@ -19,7 +19,7 @@ from rec_tag.training.run import Run
 from rec_tag.training.steps import Stepper, whole_batches
 
 
-def first_stage(name: str, data: Path) -> Stage:
+def last_stage(name: str, data: Path) -> Stage:
     entry, stages = lookup(name), []
 
     class Listening(Run):
@@ -29,7 +29,7 @@ def first_stage(name: str, data: Path) -> Stage:
 
     task = TASKS[entry.task]
     entry.configure({}).fit(Listening(), task.split(task.read(data, Reading()), None, 0))
-    return stages[0]
+    return stages[-1]
 
 
 def milliseconds_each(work: Iterable[Any], count: int) -> float:
@@ -54,4 +54,4 @@ def timed(stage: Stage) -> dict[str, float]:
 
 if __name__ == "__main__":
     data, *names = sys.argv[1:]
-    print(json.dumps({"nets": {name: timed(first_stage(name, Path(data))) for name in names}}))
+    print(json.dumps({"nets": {name: timed(last_stage(name, Path(data))) for name in names}}))

@@ -131,8 +131,9 @@ def _in_order(table: pd.DataFrame, entrants: list[_Entrant], task: Task) -> Comp
 
 
 def _check_plan(task: Task, test: Any, repeats: int, splits: int | None, seed: int) -> None:
-    if repeats < 1 or seed < 0 or (splits is not None and splits < 2):
-        raise OptionError("--repeats should be at least 1, --splits 2, and --seed 0.")
+    for name, value, least in ("repeats", repeats, 1), ("splits", splits, 2), ("seed", seed, 0):
+        if value is not None and value < least:
+            raise OptionError(f"--{name} can't be {value}. It should be at least {least}.")
     if splits and task.split_by_time:
         raise OptionError("Clicks are split by time, which can be done one way. Use --repeats.")
     if splits and (test is not None or repeats > 1):

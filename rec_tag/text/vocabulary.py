@@ -154,12 +154,10 @@ def _count(
     units: Callable[[tf.Tensor], tf.Tensor], texts: Texts, max_tokens: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct numbers that `units` finds at the start of the texts, and their counts."""
-    parts = list(
-        map_texts(
-            lambda batch: tf.unique_with_counts(units(opening(batch, max_tokens)))[::2],
-            texts,
-            "Counting tokens",
-        )
+    parts = map_texts(
+        lambda batch: tf.unique_with_counts(units(opening(batch, max_tokens)))[::2],
+        texts,
+        "Counting tokens",
     )
     values, counts = map(np.concatenate, zip(*parts, strict=True))
     distinct, which = np.unique(values, return_inverse=True)

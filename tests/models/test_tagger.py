@@ -20,6 +20,7 @@ QUICK = {"encoder": "none", "units": 16, "refit": False, "verbose": False}
 
 def test_the_ridge_agrees_with_scikit_learn_on_new_texts_and_with_a_text_left_out(monkeypatch):
     monkeypatch.setattr(ridge, "COMMON_TERMS", 20)
+    monkeypatch.setattr(ridge, "GRAM_ROWS", 16)
     corpus = TASKS["tagging"].read(tagging_sample(60), Reading())
     memory = Memory.of(corpus.texts, corpus.labels, corpus.groups)
     vectors = np.random.default_rng(0).normal(0, 0.3, (len(memory), 8)).astype(np.float32)
@@ -68,6 +69,13 @@ def test_scores_are_probabilities(model):
     right = [np.isin(tags, true.split()) for tags, true in zip(best.tags, posts.tags, strict=True)]
     assert np.mean(right, axis=0)[0] > 0.9
     assert calibration_error(np.array(best.scores.tolist()), np.array(right)) < 0.03
+
+
+@pytest.mark.slow
+def test_min_precision_holds_on_new_posts():
+    posts = tagging_sample(5000)
+    model = rec_tag.fit("tagger", posts[:1000], valid=posts[1000:3000], min_precision=0.8, **QUICK)
+    assert 0.77 < model.evaluate(posts[3000:])["set_precision"] < 0.9
 
 
 @pytest.mark.slow

@@ -101,13 +101,14 @@ def test_unseen_tags_are_misses(model):
         model.evaluate(TEST.drop(columns="tags"))
 
 
-def test_min_precision_holds_on_validation_data():
+def test_min_precision_holds_on_validation_data(capsys):
     loose, strict = (
         rec_tag.fit("ovr_svm", TRAIN, min_precision=target, **COLUMNS).metrics
         for target in (0.5, 0.95)
     )
     assert 0.5 <= loose["set_precision"] < 0.95 <= strict["set_precision"]
     assert loose["set_recall"] > strict["set_recall"] > 0
+    assert "Give more rows with --valid" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -162,3 +162,12 @@ def test_the_tiny_bert_keeps_word_identity(tmp_path):
     encoder = load_encoder(str(write_tiny_bert(tmp_path, words)))
     baking, reordered, sport = encoder.encode_all(["bread flour", "flour bread", "goal match"])
     assert np.linalg.norm(baking - reordered) < np.linalg.norm(baking - sport) / 5
+
+
+def test_a_text_that_is_repeated_in_a_batch_is_encoded_once(tmp_path, monkeypatch):
+    encoder, sizes = load_encoder(str(write_tiny_bert(tmp_path))), []
+    tokens = encoder._tokens
+    monkeypatch.setattr(encoder, "_tokens", lambda texts: sizes.append(len(texts)) or tokens(texts))
+    vectors = encoder._encode(tf.constant(["bread", "x", "bread", "bread"]))
+    assert sizes == [2]
+    np.testing.assert_array_equal(vectors[0], vectors[3])

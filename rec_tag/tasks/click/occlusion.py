@@ -53,7 +53,7 @@ def _vectors(service: Service, entries: list[str]) -> tuple[list[str], np.ndarra
     rows = catalogue.find(service.state, tf.constant(entries, tf.string)).numpy()
     if (rows != PAD).any() or not entries:
         known = [entry for entry, row in zip(entries, rows, strict=True) if row != PAD]
-        return known, tf.gather(service.state["vectors"], rows[rows != PAD]).numpy()
+        return known, catalogue.vectors_at(service.state, rows[rows != PAD]).numpy()
     if not any(" " in entry for entry in entries):
         log.warning(f"The model knows no item {entries[0]!r}, so it reads that as a title.")
     items = pd.DataFrame({"title": entries}).reindex(columns=TEXT_FIELDS, fill_value="")

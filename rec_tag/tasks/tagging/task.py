@@ -28,6 +28,8 @@ from rec_tag.tasks.documents.serving import call_scorer, call_service, call_text
 from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
 
+FEW_ROWS = 500  # On so many, a precision of 0.8 is known to within about 0.03.
+
 
 class TaggingTask(DocumentTask):
     name = "tagging"
@@ -65,6 +67,11 @@ class TaggingTask(DocumentTask):
             threshold = Cuts.of(ranking.scores, hits, sizes, keep=1).best_f1()
             log.info(f"Keeping the best tag, and others from a score of {threshold:.3f}.")
             return {"threshold": threshold, "min_tags": 1}
+        if len(split.valid) < FEW_ROWS:
+            log.warning(
+                f"--min-precision is set on only {len(split.valid)} validation rows, so on new "
+                "texts it may be off by more than 0.03. Give more rows with --valid."
+            )
         threshold = _precise_threshold(Cuts.of(ranking.scores, hits, sizes), options.min_precision)
         return {"threshold": threshold, "min_tags": 0}
 

@@ -21,6 +21,7 @@ PENALTY = 1.0
 INTERCEPT = 0.1
 SHARPNESS = 2.0  # Of the kernel on an encoder's vectors.
 COMMON_TERMS = 768  # These are multiplied as a dense matrix, which is quicker.
+GRAM_ROWS = 512  # How much of the kernel a thread fills at a time.
 _KINDS = (
     Terms(ngrams=(1, 2)),
     Terms(unit="character", ngrams=(3, 5), title_only=True, max_words=50, scale=0.7),
@@ -109,7 +110,7 @@ def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np
     gram, by_text = np.zeros((rare.shape[1],) * 2, np.float32), rare.T.tocsr()
 
     def fill(start: int) -> None:
-        some = slice(start, start + 512)
+        some = slice(start, start + GRAM_ROWS)
         part = gram[some, start:]
         part += common[:, some].T @ common[:, start:] + INTERCEPT
         part += (by_text[some] @ rare[:, start:]).toarray()
@@ -117,7 +118,7 @@ def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np
             part += np.exp(SHARPNESS * (vectors[some] @ vectors[start:].T - 1))
 
     with threadpool_limits(1):  # The library's own threads would only wait for ours.
-        in_threads(fill, range(0, len(gram), 512), "Comparing texts")
+        in_threads(fill, range(0, len(gram), GRAM_ROWS), "Comparing texts")
     return gram
 
 
