@@ -26,9 +26,8 @@ from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import call_scorer, call_service, call_texts, make_service
 from rec_tag.tasks.documents.task import DocumentTask
+from rec_tag.tasks.tagging.precision import precise_threshold
 from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
-
-FEW_ROWS = 500  # On so many, a precision of 0.8 is known to within about 0.03.
 
 
 class TaggingTask(DocumentTask):
@@ -67,12 +66,7 @@ class TaggingTask(DocumentTask):
             threshold = Cuts.of(ranking.scores, hits, sizes, keep=1).best_f1()
             log.info(f"Keeping the best tag, and others from a score of {threshold:.3f}.")
             return {"threshold": threshold, "min_tags": 1}
-        if len(split.valid) < FEW_ROWS:
-            log.warning(
-                f"--min-precision is set on only {len(split.valid)} validation rows, so on new "
-                "texts it may be off by more than 0.03. Give more rows with --valid."
-            )
-        threshold = _precise_threshold(Cuts.of(ranking.scores, hits, sizes), options.min_precision)
+        threshold = precise_threshold(ranking.scores, hits, sizes, options.min_precision)
         return {"threshold": threshold, "min_tags": 0}
 
     def serve(
@@ -177,15 +171,3 @@ def _counts_for_itself(scorer: TagScorer, k: int) -> bool:
     rank = tf.function(lambda texts: scorer.rank(texts, k), autograph=False)
     traced = rank.get_concrete_function(tf.TensorSpec([None], tf.string))
     return traced.structured_outputs.kept is not None
-
-
-def _precise_threshold(cuts: Cuts, target: float) -> float:
-    threshold = cuts.lowest_with_precision(target)
-    if threshold is None:
-        log.warning(
-            f"No threshold reaches a precision of {target} on validation data, so the model will "
-            "keep next to no tags. Lower --min-precision, or predict with --top-k."
-        )
-        return (float(cuts.thresholds[0]) + 1) / 2
-    log.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
-    return threshold

@@ -1,0 +1,40 @@
+"""The threshold for --min-precision."""
+
+import numpy as np
+
+from rec_tag.metrics.tagging import Cuts
+from rec_tag.progress import log
+
+FEW_ROWS = 500  # On so many, a precision of 0.8 is known to within about 0.03.
+
+
+def precise_threshold(
+    scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, target: float
+) -> float:
+    """From the validation rows, in the file's order; see `Cuts.of`."""
+    if len(scores) < FEW_ROWS:
+        log.warning(
+            f"--min-precision is set on only {len(scores)} validation rows, so on new texts it "
+            "may be off by more than 0.03. Give more rows with --valid."
+        )
+    elif _gets_harder(hits[:, 0]):
+        # Most files are in order of time, and new texts will be like the latest.
+        log.info("Later rows are harder to tag, so the file's last quarter sets the cut.")
+        scores, hits, sizes = (part[-(len(part) // 4) :] for part in (scores, hits, sizes))
+
+    cuts = Cuts.of(scores, hits, sizes)
+    threshold = cuts.lowest_with_precision(target)
+    if threshold is None:
+        log.warning(
+            f"No threshold reaches a precision of {target} on validation data, so the model will "
+            "keep next to no tags. Lower --min-precision, or predict with --top-k."
+        )
+        return (float(cuts.thresholds[0]) + 1) / 2
+    log.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
+    return threshold
+
+
+def _gets_harder(right: np.ndarray) -> bool:
+    """Does the share of right rows fall along the file, by more than two standard errors?"""
+    places = np.arange(len(right)) - (len(right) - 1) / 2
+    return bool(places @ right < -2 * right.std() * np.linalg.norm(places) - 1e-6)
