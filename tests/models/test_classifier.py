@@ -3,9 +3,12 @@ import pandas as pd
 import pytest
 
 import rec_tag
+from rec_tag.data.reading import Reading
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.metrics.calibration import calibration_error
+from rec_tag.tasks import TASKS
 from rec_tag.tasks.classification.blend import fit_blend
+from rec_tag.tasks.classification.folds import held_out_folds
 
 RNG = np.random.default_rng(0)
 CLASSES = RNG.integers(3, size=2000)
@@ -27,6 +30,15 @@ def test_a_member_that_beats_the_blend_stands_alone():
     erratic[:40] *= -1000
     blend = fit_blend(list("ab"), np.stack([erratic, member(1)]), CLASSES)
     assert blend["weights"][0] > 0 == blend["weights"][1]
+
+
+def test_no_more_folds_are_fitted_than_hold_enough_rows():
+    corpus = TASKS["classification"].read(classification_sample(500), Reading())
+    counts = [
+        len(held_out_folds(corpus, 5, np.random.default_rng(0), enough))
+        for enough in (50, 250, 1000)
+    ]
+    assert counts == [1, 3, 5]
 
 
 def test_its_probabilities_are_calibrated():

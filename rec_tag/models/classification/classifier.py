@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 # Twice MiniLM's cost, and as good on topics, but far better at telling praise from blame.
 E5_SMALL = "intfloat/e5-small-v2"
 
+# The blend has a weight a member and a bias a class, so this many rows settle it.
+HELD_ROWS = 6000
+HELD_ROWS_PER_CLASS = 100
+
 
 @dataclass(frozen=True)
 class Member:
@@ -50,7 +54,7 @@ class Classifier(ClassificationRecipe):
 
     encoder: str = option(E5_SMALL, "a BERT's hub name or folder, or none, which is much quicker")
     encoder_tokens: int = option(64, "how many tokens of a text the encoder reads", ge=3)
-    folds: int = option(5, "how many folds decide how much each member counts", ge=2)
+    folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
     refit: bool = True
 
     def fit(self, context: Context, split: Split[Corpus]) -> SumOfViews:
@@ -75,7 +79,8 @@ class Classifier(ClassificationRecipe):
     def blend(
         self, context: Context, train: Corpus, members: list[Member], views: dict[str, View]
     ) -> Arrays:
-        folds = held_out_folds(train, self.folds, context.rng("folds"))
+        enough = max(HELD_ROWS, HELD_ROWS_PER_CLASS * len(train.names))
+        folds = held_out_folds(train, self.folds, context.rng("folds"), enough)
         folds = [fold for fold in folds if len(np.unique(train.classes[fold.learned])) > 1]
         if not folds:  # Too few rows to judge by.
             return {"weights": np.ones(len(members)), "bias": np.zeros(len(train.names))}

@@ -16,8 +16,13 @@ class Fold(NamedTuple):
     held: np.ndarray
 
 
-def held_out_folds(corpus: Corpus, count: int, rng: np.random.Generator) -> list[Fold]:
-    """Up to `count` folds. A held row's class is among the learned rows, and its text is not."""
+def held_out_folds(
+    corpus: Corpus, count: int, rng: np.random.Generator, enough: int = MAX_HELD_ROWS
+) -> list[Fold]:
+    """Up to `count` folds, or until `enough` rows are held.
+
+    A held row's class is among the learned rows, and its text is not.
+    """
     fold_of, chosen = folds(corpus, count, rng), []
     room = min(MAX_HELD_ROWS, MAX_HELD_SCORES // len(corpus.names))
     for number in range(count):
@@ -27,4 +32,6 @@ def held_out_folds(corpus: Corpus, count: int, rng: np.random.Generator) -> list
         if len(held):
             chosen.append(Fold(learned, held))
             room -= len(held)
+        if sum(len(fold.held) for fold in chosen) >= enough:
+            break
     return chosen
