@@ -26,8 +26,6 @@ class ITag(DropoutOptions, TaggingNet):
     attention_units: int = option(64, "the size of the attention's hidden layer", ge=1)
     copying: bool = option(True, "let the decoder copy tags whose names are in the text")
     beam_width: int = option(3, "how many sequences of tags the search follows", ge=1)
-    dropout: float = 0.5
-    embedding_dropout: float = 0.3
     max_tokens: int = 64
     learning_rate: float = 0.004
 
