@@ -14,11 +14,11 @@ import onnxruntime
 import tensorflow as tf
 from huggingface_hub import hf_hub_download
 
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
+from rec_tag.encoders.defaults import MINI_LM
+from rec_tag.encoders.encoder import load_encoder
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.nets import MINI_LM
 from rec_tag.text.batches import in_threads
-from rec_tag.text.encoder import load_encoder
 
 TEXTS, TOKENS_PER_BATCH, TURNS = 500, 1024, 15
 SQUARE, PRODUCTS = 2048, 16  # About as long a turn as the encoder's.
@@ -54,7 +54,7 @@ def products() -> list[Callable[[], Any]]:
 
 
 def main(test: str) -> dict[str, Any]:
-    texts = TASKS["tagging"].read(test, Reading()).texts[:TEXTS].tolist()
+    texts = TASKS["tagging"].read(test, ReadOptions()).texts[:TEXTS].tolist()
     encoder = load_encoder(MINI_LM)
     tokenizer = encoder.tokenizer
     pieces = tokenizer(tf.constant(texts))[:, : encoder.max_tokens - 2].to_list()

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Stage
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.registry import lookup
 from rec_tag.tasks import TASKS
 from rec_tag.training.run import Run
@@ -28,7 +28,7 @@ def last_stage(name: str, data: Path) -> Stage:
             return stage.build()
 
     task = TASKS[entry.task]
-    entry.configure({}).fit(Listening(), task.split(task.read(data, Reading()), None, 0))
+    entry.configure({}).fit(Listening(), task.split(task.read(data, ReadOptions()), None, 0))
     return stages[-1]
 
 

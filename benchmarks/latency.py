@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.export import versions
 from rec_tag.export.manifest import Manifest
 from rec_tag.tasks import TASKS
@@ -18,7 +18,7 @@ WARM_UP, REQUESTS = 20, 300
 
 
 def requests(manifest: Manifest, test: Path) -> dict[str, list[dict[str, Any]]]:
-    rows = TASKS[manifest.task].read(test, Reading(), manifest.facts)
+    rows = TASKS[manifest.task].read(test, ReadOptions(), manifest.facts)
     rng, count = np.random.default_rng(0), WARM_UP + REQUESTS
     if manifest.task != "click":
         texts = rng.choice(np.array(rows.documents.joined(), object), count)

@@ -11,7 +11,7 @@ import numpy as np
 import rec_tag
 from benchmarks.sets import read_tagged
 from rec_tag.cli.quiet import quiet_tensorflow
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.metrics.tagging import DEPTH, find_hits
@@ -24,7 +24,7 @@ def ours(folder: Path, test: Path) -> dict[str, Any]:
     """Throughput counts reading the file, and not loading the model."""
     model = rec_tag.load(folder)
     task, started = model.task, time.perf_counter()
-    rows = task.read(test, Reading(), model.service.facts)
+    rows = task.read(test, ReadOptions(), model.service.metadata)
     figures = {"click": _clicks, "tagging": _tags, "classification": _classes}[task.name]
     found = figures(task, model.service, rows)
     speed = len(rows) / (time.perf_counter() - started)
@@ -34,7 +34,7 @@ def ours(folder: Path, test: Path) -> dict[str, Any]:
 def peer(folder: Path, train: Path, test: Path) -> dict[str, Any]:
     predicted = np.load(folder / "predicted.npy")
     if test.is_dir():
-        return {"metrics": outcome(TASKS["click"].read(test, Reading()), predicted).metrics()}
+        return {"metrics": outcome(TASKS["click"].read(test, ReadOptions()), predicted).metrics()}
     learned, truth = read_tagged(train, test)
     kept = np.full(len(truth), DEPTH)
     return {"metrics": outcome_of(predicted, kept, truth, learned.counts, len(learned)).metrics()}
@@ -49,7 +49,7 @@ def _clicks(task: Any, service: Any, rows: Any) -> dict[str, Any]:
 def _tags(task: Any, service: Any, rows: Any) -> dict[str, Any]:
     truth = task.truth(service, rows)
     ranked, scores, kept = task.rankings(service, truth)
-    training = service.state["counts"].numpy(), service.facts["training_rows"]
+    training = service.state["counts"].numpy(), service.metadata["training_rows"]
     rules = {"metrics": kept, "at_half": (scores >= 0.5).sum(1), "best_five": 0 * kept + DEPTH}
     hits = find_hits(ranked[:, :DEPTH], truth.labels)
     return {

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import generated
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -40,7 +40,7 @@ def files(name: str, data: Path, mind: Path, work: Path) -> tuple[Path, Path]:
 
 def read_tagged(train: Path, test: Path) -> tuple[Corpus, Corpus]:
     """The test rows' tags are numbered as in training, with the unseen ones last."""
-    learned, scored = (TASKS["tagging"].read(path, Reading()) for path in (train, test))
+    learned, scored = (TASKS["tagging"].read(path, ReadOptions()) for path in (train, test))
     return learned, Corpus(scored.documents, learned.names).with_all_names()
 
 
@@ -54,7 +54,7 @@ def for_peers(train: Path, test: Path, folder: Path) -> list[Path]:
 
 
 def joined(train: Path, test: Path, folder: Path) -> Path:
-    parts = [TASKS["classification"].read(path, Reading()).documents for path in (train, test)]
+    parts = [TASKS["classification"].read(path, ReadOptions()).documents for path in (train, test)]
     both = parts[0].concat(parts[1])
     folder.mkdir(parents=True, exist_ok=True)
     both.texts.assign(label=[label for (label,) in both.labels]).to_parquet(folder / "all.parquet")

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rec_tag.models.tagging.xml_cnn import XmlCnn
-from rec_tag.tasks.documents.nets import Sizes
+from rec_tag.models.documents.base import Sizes
+from rec_tag.models.tagging.xml_cnn.model import XmlCnn
 from rec_tag.text.vocabulary import whole_words
 
 WORDS, TOKENS, TAGS_PER_TEXT, WARM_UP, STEPS = 20_000, 32, 4, 20, 100

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import rec_tag.models  # noqa: F401  Registers the built-in models.
 from rec_tag import progress
 from rec_tag.contracts import Recipe, Split, Task
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 from rec_tag.export import versions
 from rec_tag.export.manifest import Manifest
@@ -21,11 +21,12 @@ from rec_tag.export.requirements import Requirements, check_requirements, read_r
 from rec_tag.files import require_writable
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
-from rec_tag.model import Model, source_and_reading
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.registry import lookup
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
+from rec_tag.trained import MODEL_CLASSES
+from rec_tag.trained.model import Model, source_and_options
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -56,16 +57,16 @@ def fit(
     task = TASKS[entry.task]
     reading_options, model_options = part_options(options)
     recipe = entry.configure(model_options)
-    source, reading = source_and_reading(task, data, reading_options)
+    source, read_options = source_and_options(task, data, reading_options)
     required = read_requirements(require, task)
     base, logs = (None if path is None else Path(path).expanduser() for path in (out, tensorboard))
     _check_plan(task, seed, base, resume, keep, logs)
     page = Report(report, f"Training {model}")
 
     with progress.shown(verbose):
-        with page.reading():
-            rows = read_training_data(task, source, reading)
-            valid = None if valid is None else task.read_beside(rows, valid, reading)
+        with page.recording_notes():
+            rows = read_training_data(task, source, read_options)
+            valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
             split = task.split(rows, valid, seed)
         from rec_tag.training.start import started_run
 
@@ -86,7 +87,7 @@ def load(path: AnyPath) -> Model:
     manifest = Manifest.read(folder)
     from rec_tag.export.saved_model import read_service
 
-    model = Model(manifest, read_service(folder, manifest.facts))
+    model = MODEL_CLASSES[manifest.task](manifest, read_service(folder, manifest.facts))
     model.path = folder
     return model
 
@@ -96,23 +97,23 @@ def build(model: str, data: Any = None, **options: Any) -> keras.Model:
     entry = lookup(model)
     task = TASKS[entry.task]
     reading_options, model_options = part_options(options)
-    source, reading = source_and_reading(task, data, reading_options)
-    return entry.configure(model_options).untrained(read_training_data(task, source, reading))
+    source, read_options = source_and_options(task, data, reading_options)
+    return entry.configure(model_options).untrained(read_training_data(task, source, read_options))
 
 
 def part_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those that say how to read the data, and the rest."""
-    names = {field.name for field in fields(Reading)}
-    reading = {name: value for name, value in options.items() if name in names}
-    return reading, {name: value for name, value in options.items() if name not in names}
+    names = {field.name for field in fields(ReadOptions)}
+    read_options = {name: value for name, value in options.items() if name in names}
+    return read_options, {name: value for name, value in options.items() if name not in names}
 
 
-def read_training_data(task: Task, source: Any, reading: Reading) -> Any:
+def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> Any:
     if source is not None:
-        return task.read(task.companions(source)[0], replace(reading, since=None))
-    if reading.items is not None or reading != Reading():
+        return task.read(task.resolve_splits(source)[0], replace(read_options, since=None))
+    if read_options.items is not None or read_options != ReadOptions():
         raise OptionError("There are options for reading data, but no data. Add --data.")
-    log.info("No data was given, so this trains on a built-in generated sample.")
+    logger.info("No data was given, so this trains on a built-in generated sample.")
     return task.sample()
 
 

@@ -18,12 +18,12 @@ from rec_tag.errors import OptionError
 from rec_tag.files import cache_folder, replacing
 from rec_tag.learning import learn
 from rec_tag.metrics import intervals
-from rec_tag.model import source_and_reading
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.registry import Entry, lookup, parse_spec
 from rec_tag.report.comparison import Comparison
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
+from rec_tag.trained.model import source_and_options
 
 
 def compare(
@@ -52,14 +52,14 @@ def compare(
     entrants = _entrants([models] if isinstance(models, str) else models, shared, page)
     task = TASKS[entrants[0].entry.task]
     _check_plan(task, test, repeats, splits, seed)
-    source, reading = source_and_reading(task, data, reading_options)
+    source, read_options = source_and_options(task, data, reading_options)
 
     with progress.shown(verbose):
-        with page.reading():
-            rows = api.read_training_data(task, source, reading)
-            test = task.companions(source)[1] if test is None else test
+        with page.recording_notes():
+            rows = api.read_training_data(task, source, read_options)
+            test = task.resolve_splits(source)[1] if test is None else test
             if test is not None:
-                scored = task.read_beside(rows, test, reading)
+                scored = task.read_eval_data(rows, test, read_options)
                 outer = Split(rows, task.split(rows, scored, seed).valid)
         if splits:
             table = _over_splits(task, entrants, rows, range(seed, seed + splits))
@@ -90,7 +90,7 @@ class _Entrant:
 
         if self.error:
             return {}
-        log.info(f"\n{self.spec}, seed {seed}")
+        logger.info(f"\n{self.spec}, seed {seed}")
         split, started = task.split(outer.train, None, seed), time.perf_counter()
         try:
             model = learn(self.entry, self.recipe, split, Run(Loop(seed)))
@@ -100,7 +100,7 @@ class _Entrant:
                 self.page.examine(self.spec, task, model.service, outer.valid, model.history)
         except Exception as error:  # Whatever it was, the other models' results must survive.
             self.error = str(error).strip() or type(error).__name__
-            log.warning(f"{self.spec} failed: {self.error}")
+            logger.warning(f"{self.spec} failed: {self.error}")
             return {}
         return {self.spec: outcome, **baselines}
 
@@ -177,7 +177,7 @@ def _recorded_run(
     record: Path, task: Task, entrant: _Entrant, outer: Split, seed: int
 ) -> dict[str, dict[str, float]]:
     if record.exists():
-        log.info(f"{entrant.spec}, seed {seed}: finished before the interruption.")
+        logger.info(f"{entrant.spec}, seed {seed}: finished before the interruption.")
         stored = json.loads(record.read_text("utf-8"))
         entrant.seconds.append(stored["seconds"])
         return stored["metrics"]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Data = TypeVar("Data")
 Arrays: TypeAlias = "Mapping[str, np.ndarray]"
 Batch: TypeAlias = "Mapping[str, tf.Tensor]"
-Facts: TypeAlias = Mapping[str, Any]  # Values that JSON can hold.
+Metadata: TypeAlias = Mapping[str, Any]  # Values that JSON can hold.
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,11 @@ class Context(Protocol):
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
         """Fit a member, and return its Scorer."""
 
-    def once(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+    def checkpointed(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         """Run a library step, on the chief alone, and checkpoint its arrays for a resumed run."""
 
-    def tuned(self, name: str, step: Callable[[], Arrays]) -> Arrays:
-        """As `once`, for a step that looks at validation data: a refit keeps its first result."""
+    def frozen_on_refit(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+        """As `checkpointed`, for a step that uses validation data: a refit keeps its result."""
 
     def vectors(self, encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
         """[N, D] float32, from the disk cache where it has them."""
@@ -108,7 +108,7 @@ class Recipe(ABC, Generic[Data]):
     @abstractmethod
     def fit(self, context: Context, split: Split[Data]) -> Scorer: ...
 
-    def fit_again(self, context: Context, split: Split[Data], first: Any) -> Scorer:
+    def refit_from(self, context: Context, split: Split[Data], first: Any) -> Scorer:
         """The refit. Override it to reuse parts of the `first` Scorer."""
         return self.fit(context, split)
 
@@ -122,7 +122,7 @@ class Service:
     """A model as it is exported. One that was just trained and one that was loaded act alike."""
 
     signatures: Mapping[str, Callable[..., Mapping[str, tf.Tensor]]]  # Concrete functions.
-    facts: Facts  # Goes into the manifest: columns, thresholds, limits.
+    metadata: Metadata  # Goes into the manifest: columns, thresholds, limits.
     state: Mapping[str, tf.Variable] = field(default_factory=dict)  # Python reads these by name.
     parts: Any = None  # Whatever owns the signatures' variables and tables.
 
@@ -136,14 +136,14 @@ class Outcome(Protocol):
 
 
 class Validation(NamedTuple):
-    tuned: Facts  # Such as a threshold. A refit keeps it.
+    tuned: Metadata  # Such as a threshold. A refit keeps it.
     service: Service
     outcome: Outcome
     baselines: dict[str, Outcome]
 
 
 @dataclass(frozen=True)
-class Reason:
+class Attribution:
     """Why one tag, class or item got its score."""
 
     target: str
@@ -168,14 +168,14 @@ class Task(ABC, Generic[Data]):
         """The built-in generated sample."""
 
     @abstractmethod
-    def read(self, source: Any, reading: Any, facts: Facts | None = None) -> Data:
+    def read(self, source: Any, read_options: Any, metadata: Metadata | None = None) -> Data:
         """Read data to learn from or, given a trained model's `facts`, data to score."""
 
     @abstractmethod
-    def read_beside(self, training: Data, source: Any, reading: Any) -> Data:
+    def read_eval_data(self, training: Data, source: Any, read_options: Any) -> Data:
         """Read a user's validation or test data, as a model trained on `training` would."""
 
-    def companions(self, source: Any) -> tuple[Any, Any | None]:
+    def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
         """What `--data` stands for: training data and, for a download, the test data with it."""
         return source, None
 
@@ -203,7 +203,7 @@ class Task(ABC, Generic[Data]):
 
     @abstractmethod
     def serve(
-        self, context: Context, recipe: Any, scorer: Any, data: Data, tuned: Facts
+        self, context: Context, recipe: Any, scorer: Any, data: Data, tuned: Metadata
     ) -> Service:
         """Trace the signatures of a Scorer that has learned from `data`."""
 
@@ -213,12 +213,14 @@ class Task(ABC, Generic[Data]):
 
     @abstractmethod
     def predict_in_parts(
-        self, service: Service, source: Any, reading: Any, top_k: int | None
+        self, service: Service, source: Any, read_options: Any, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         """As `read` and `predict`, but a bounded number of rows at a time."""
 
     @abstractmethod
-    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+    def explain(
+        self, service: Service, given: Any, target: str | None, top_k: int
+    ) -> list[Attribution]:
         """For one text or history: why `target`, or else why each of its best results."""
 
     @abstractmethod

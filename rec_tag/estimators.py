@@ -16,9 +16,9 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from rec_tag import api
-from rec_tag.data.cells import cell_text
-from rec_tag.data.labels import fold_label
-from rec_tag.data.reading import Reading
+from rec_tag.data.documents.labels import fold_label
+from rec_tag.data.io.cells import cell_text
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError, StorageError
 from rec_tag.options import suggest
 from rec_tag.registry import lookup
@@ -112,9 +112,9 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
         """[N, classes], in the order of `classes_`."""
         check_is_fitted(self)
         task, service = ClassificationTask(), self.model_.service
-        found = task.probabilities(service, task.read(_table(X), Reading(), service.facts))
+        found = task.probabilities(service, task.read(_table(X), ReadOptions(), service.metadata))
         probabilities = np.zeros((len(found), len(self.classes_)))
-        probabilities[:, self._names.get_indexer(service.facts["classes"])] = found
+        probabilities[:, self._names.get_indexer(service.metadata["classes"])] = found
         return probabilities / probabilities.sum(1, keepdims=True)  # Now in float64's precision.
 
     def predict(self, X: Any) -> np.ndarray:
@@ -146,7 +146,7 @@ class TextTagger(_TextEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """[N, tags] scores, in the order of `classes_`; 0 beyond a text's best `max_tags`."""
         check_is_fitted(self)
-        ranked = self.model_.predict(_table(X), top_k=self.model_.service.facts["max_tags"])
+        ranked = self.model_.predict(_table(X), top_k=self.model_.service.metadata["max_tags"])
         scores = np.zeros((len(ranked), len(self.classes_)))
         for row, tags, values in zip(scores, ranked["tags"], ranked["scores"], strict=True):
             row[self._names.get_indexer(tags)] = values

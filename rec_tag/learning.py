@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from rec_tag.contracts import Recipe, Split
 from rec_tag.export.manifest import Manifest
-from rec_tag.model import Model
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.registry import Entry
 from rec_tag.report.history import History
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
+from rec_tag.trained import MODEL_CLASSES
+from rec_tag.trained.model import Model
 
 if TYPE_CHECKING:
     from rec_tag.training.run import Run
@@ -36,10 +37,10 @@ def learn(
         page.examine(entry.name, task, service, split.valid, History.of(history))
 
     if recipe.refit:
-        log.info("Learning again, now from the validation rows too.")
+        logger.info("Learning again, now from the validation rows too.")
         del service
         everything = Split(task.join(split), split.valid)
-        scorer = recipe.fit_again(run.for_refit(), everything, scorer)
+        scorer = recipe.refit_from(run.for_refit(), everything, scorer)
         service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
 
     manifest = Manifest(
@@ -49,9 +50,9 @@ def learn(
         seed=int(run.loop.seed),
         replicas=run.loop.cluster.strategy.num_replicas_in_sync,
         generated_sample=generated,
-        facts=dict(service.facts),
+        facts=dict(service.metadata),
         metrics=outcome.metrics(),
         baselines={name: baseline.metrics() for name, baseline in baselines.items()},
         history=history,
     )
-    return Model(manifest, service, scorer.net)
+    return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)

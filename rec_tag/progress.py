@@ -10,12 +10,14 @@ from tqdm import tqdm as terminal_bar
 
 T = TypeVar("T")
 
-log = logging.getLogger("rec_tag")
+logger = logging.getLogger("rec_tag")
 
 
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Draw a bar over `steps` in a terminal or a notebook; log files get none."""
-    visible = log.isEnabledFor(logging.INFO) and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    visible = logger.isEnabledFor(logging.INFO) and (
+        sys.stderr.isatty() or "ipykernel" in sys.modules
+    )
     # Nested bars share one line, since a notebook can't move its cursor up.
     return terminal_bar(
         steps, label, total, leave=False, delay=0.5, position=0, disable=not visible
@@ -40,14 +42,14 @@ class _Recorder(logging.Filter):
 @contextmanager
 def recorded(notes: list[str], shown_from: int | None = None) -> Iterator[None]:
     """Add the block's notes to `notes`, whether or not they are shown."""
-    recorder, level = _Recorder(notes, shown_from or log.getEffectiveLevel()), log.level
-    log.addFilter(recorder)
-    log.setLevel(logging.INFO)
+    recorder, level = _Recorder(notes, shown_from or logger.getEffectiveLevel()), logger.level
+    logger.addFilter(recorder)
+    logger.setLevel(logging.INFO)
     try:
         yield
     finally:
-        log.removeFilter(recorder)
-        log.setLevel(level)
+        logger.removeFilter(recorder)
+        logger.setLevel(level)
 
 
 def hidden() -> AbstractContextManager[None]:
@@ -57,16 +59,16 @@ def hidden() -> AbstractContextManager[None]:
 @contextmanager
 def shown(verbose: bool = True) -> Iterator[None]:
     """Show notes and bars inside the block, unless the caller has set the logger up already."""
-    if not verbose or log.handlers:
+    if not verbose or logger.handlers:
         yield
         return
-    handler, level, propagate = _AboveBars(), log.level, log.propagate
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    handler, level, propagate = _AboveBars(), logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
     try:
         yield
     finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-        log.propagate = propagate
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

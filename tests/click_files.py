@@ -1,7 +1,7 @@
 """Small click logs to write by hand."""
 
 from rec_tag.data.clicks.reader import read_clicks
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 
 NEWS = [f"N{n}\tsport\tgolf\tTitle {n}\tAbstract {n}\t\t[]\t[]" for n in range(1, 10)]
 
@@ -15,7 +15,7 @@ def write_mind(folder, behaviors, news=NEWS):
 
 def as_mind(folder, events, items):
     """The impressions of a table of events, in MIND's files."""
-    log = read_clicks(events, Reading(items=items), {})
+    log = read_clicks(events, ReadOptions(items=items), {})
     ids = log.items["item"].to_numpy(object)
     behaviors = [
         f"{row}\tU\t{log.times[row]:.0f}\t{' '.join(ids[log.history[row]])}\t"

@@ -37,7 +37,9 @@ class NoGradient(ClickRecipe):
     def fit(self, context, split):
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
         size = titles.encoder.dimensions
-        fitted = context.once("weights", lambda: {"w": context.rng("w").uniform(1, 2, size)})
+        fitted = context.checkpointed(
+            "weights", lambda: {"w": context.rng("w").uniform(1, 2, size)}
+        )
         return self.scorer(titles, self.history, fitted["w"].astype(np.float32))
 
 

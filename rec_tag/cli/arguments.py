@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 from rec_tag.options import Option, flag, options_of
 from rec_tag.registry import lookup
@@ -40,10 +40,10 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[O
         group.add_argument(flag(option.name), **settings)
 
 
-def add_reading_options(
-    parser: argparse.ArgumentParser, names: Iterable[str] | None = None
-) -> None:
-    options = [option for option in options_of(Reading) if names is None or option.name in names]
+def add_read_options(parser: argparse.ArgumentParser, names: Iterable[str] | None = None) -> None:
+    options = [
+        option for option in options_of(ReadOptions) if names is None or option.name in names
+    ]
     add_options(parser, "reading the data", options)
 
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from rec_tag.cli.arguments import add_reading_options, add_report
+from rec_tag.cli.arguments import add_read_options, add_report
 from rec_tag.cli.tables import table
 from rec_tag.comparison import compare
 from rec_tag.errors import TrainingError
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="NAME", help="for every model that has this option")
     add("--json", dest="as_json", action="store_true", help="print a JSON object for each row")
     add_report(parser)
-    add_reading_options(parser)
+    add_read_options(parser)
 
 
 def run(as_json: bool = False, **options: Any) -> None:

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_reading_options, add_report, add_saved_model
+from rec_tag.cli.arguments import add_read_options, add_report, add_saved_model
 from rec_tag.cli.tables import metrics_table
 
 
@@ -14,12 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="PATH", help="labelled data")
     parser.add_argument("--json", dest="as_json", action="store_true", help="print a JSON object")
     add_report(parser)
-    add_reading_options(parser)
+    add_read_options(parser)
 
 
-def run(folder: str, as_json: bool = False, **reading: Any) -> None:
+def run(folder: str, as_json: bool = False, **read_options: Any) -> None:
     model = api.load(folder)
-    outcome, baselines = model.assess(**reading)
+    outcome, baselines = model.assess(**read_options)
     metrics = outcome.metrics()
     if as_json:
         print(json.dumps(metrics))

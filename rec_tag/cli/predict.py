@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_reading_options, add_saved_model
-from rec_tag.data.predictions import require_output, write_predictions
+from rec_tag.cli.arguments import add_read_options, add_saved_model
+from rec_tag.data.io.predictions import require_output, write_predictions
 from rec_tag.errors import OptionError
 
 
@@ -16,15 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data", metavar="PATH", help="the data; it needs no labels")
     add("--out", metavar="FILE", required=True, help=".jsonl, .csv, or .txt for MIND's leaderboard")
     add("--top-k", metavar="K", type=int, help="give the best K tags or candidates")
-    add_reading_options(parser)
+    add_read_options(parser)
 
 
-def run(folder: str, out: str, top_k: int | None = None, **reading: Any) -> None:
+def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) -> None:
     path = Path(out).expanduser()
-    inputs = [Path(reading[name]) for name in ("data", "events", "items") if name in reading]
+    inputs = [
+        Path(read_options[name]) for name in ("data", "events", "items") if name in read_options
+    ]
     require_output(path, inputs)
     model = api.load(folder)
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
-    rows = write_predictions(model.predict_in_parts(top_k=top_k, **reading), path)
+    rows = write_predictions(model.predict_in_parts(top_k=top_k, **read_options), path)
     print(f"Wrote {rows:,} results to {path}.")

@@ -6,14 +6,14 @@ import shlex
 from typing import Any
 
 from rec_tag import api
-from rec_tag.cli.arguments import add_keep, add_options, add_reading_options, add_report
+from rec_tag.cli.arguments import add_keep, add_options, add_read_options, add_report
 from rec_tag.cli.serving import serving_commands
 from rec_tag.cli.tables import metrics_table
-from rec_tag.model import Model
 from rec_tag.options import options_of
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.registry import entries
 from rec_tag.tasks import TASKS
+from rec_tag.trained.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_report(model)
         add("--tensorboard", metavar="DIR", help="write the learning curves there")
         add("--mixed-precision", action="store_true", help="train in float16 on a GPU")
-        add_reading_options(model, set(TASKS[entry.task].reading_options) - {"since"})
+        add_read_options(model, set(TASKS[entry.task].reading_options) - {"since"})
         add_options(model, f"options of {entry.name}", options_of(entry.recipe))
 
 
@@ -46,15 +46,15 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
     except KeyboardInterrupt:
         raise KeyboardInterrupt("To go on, repeat the command with --resume.") from None
     if trained.path is None:
-        log.info("This worker is done. The chief has saved the model.")
+        logger.info("This worker is done. The chief has saved the model.")
         return
 
     manifest, task = trained.manifest, trained.task
-    say = log.info if as_json else print
+    say = logger.info if as_json else print
     title = "Validation, generated sample" if generated else "Validation"
     results = {model: manifest.metrics, **manifest.baselines}
     say(metrics_table(title, results, _shown(trained, manifest.metrics)))
-    if (test := task.companions(options.get("data"))[1]) is not None:
+    if (test := task.resolve_splits(options.get("data"))[1]) is not None:
         outcome, baselines = trained.assess(test)
         results = {name: each.metrics() for name, each in {model: outcome, **baselines}.items()}
         say("\n" + metrics_table("Dev", results, _shown(trained, results[model])))

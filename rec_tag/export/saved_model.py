@@ -11,7 +11,7 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401  Registers the tokenizers' ops, which loading needs.
 from google.protobuf.message import DecodeError
 
-from rec_tag.contracts import Facts, Service
+from rec_tag.contracts import Metadata, Service
 from rec_tag.errors import StorageError
 
 RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
@@ -52,13 +52,13 @@ def as_storage_error(folder: Path) -> Iterator[None]:
         raise StorageError(f"Can't save to {folder.parent}: {error.message}") from error
 
 
-def read_service(folder: Path, facts: Facts) -> Service:
+def read_service(folder: Path, metadata: Metadata) -> Service:
     try:
         root = tf.saved_model.load(str(folder))
     except (OSError, ValueError, RuntimeError, IndexError, DecodeError, tf.errors.OpError) as error:
         reason = str(error).splitlines()[0]
         raise StorageError(f"The model in {folder} is damaged ({reason}).") from error
-    return Service(dict(root.signatures), facts, dict(root.state), parts=root)
+    return Service(dict(root.signatures), metadata, dict(root.state), parts=root)
 
 
 def _resources(owner: Any) -> list[Any]:

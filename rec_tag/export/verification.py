@@ -14,7 +14,7 @@ from rec_tag.text.batches import in_threads
 
 def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None:
     """Raise StorageError unless the copy in `folder` answers as `service` does."""
-    copy = read_service(folder, service.facts)
+    copy = read_service(folder, service.metadata)
     # A signature's first call is slow, and takes one core.
     problems = in_threads(
         lambda name: _problem(service, copy, name, requests[name]), list(requests), "Checking"

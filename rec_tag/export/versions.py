@@ -10,7 +10,7 @@ from pathlib import Path
 from rec_tag.errors import OptionError, StorageError
 from rec_tag.export.manifest import MANIFEST, Manifest
 from rec_tag.files import require_writable
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 
 def versions(base: Path) -> list[Path]:
@@ -68,7 +68,7 @@ def prune(base: Path, keep: int) -> None:
             with suppress(FileNotFoundError):  # Another save may be pruning too.
                 shutil.rmtree(version.rename(_hidden(base)))
         except OSError as error:
-            log.warning(f"Can't delete the old version {version}: {error.strerror or error}.")
+            logger.warning(f"Can't delete the old version {version}: {error.strerror or error}.")
 
 
 def _ours(base: Path) -> list[Path]:

@@ -72,7 +72,7 @@ class TaggingOutcome:
 
 
 @dataclass(frozen=True)
-class Cuts:
+class PrecisionRecallCurve:
     """What each distinct threshold would give, from the highest down. Scores at it are kept."""
 
     thresholds: np.ndarray
@@ -81,7 +81,9 @@ class Cuts:
     recall: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, keep: int = 0) -> Cuts:
+    def of(
+        cls, scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, keep: int = 0
+    ) -> PrecisionRecallCurve:
         """`scores` [N, K] fall along each row, whose first `keep` tags stay at any threshold."""
         places = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
         above_all = np.nextafter(np.float32(scores.max()), np.float32(np.inf))

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rec_tag.contracts import Reason
+from rec_tag.contracts import Attribution
 from rec_tag.report.html import render
 
 
@@ -18,24 +18,24 @@ class Explanation(pd.DataFrame):
     is drawn with the parts that speak for the target in green, and those against it in red.
     """
 
-    _metadata = ["reasons"]  # noqa: RUF012  pandas's way to declare an attribute.
+    _metadata = ["attributions"]  # noqa: RUF012  pandas's way to declare an attribute.
 
     @classmethod
-    def of(cls, reasons: Sequence[Reason]) -> Explanation:
+    def of(cls, attributions: Sequence[Attribution]) -> Explanation:
         rows = [
             (reason.target, reason.score, part, weight)
-            for reason in reasons
+            for reason in attributions
             for part, weight in sorted(reason.weights.items(), key=lambda pair: -pair[1])
         ]
         explanation = cls(rows, columns=["target", "score", "part", "weight"])
-        explanation.reasons = tuple(reasons)
+        explanation.attributions = tuple(attributions)
         return explanation
 
     def _repr_html_(self) -> str:
-        return render("explanation.html", subjects=map(_subject, self.reasons))
+        return render("explanation.html", subjects=map(_subject, self.attributions))
 
 
-def _subject(reason: Reason) -> dict[str, Any]:
+def _subject(reason: Attribution) -> dict[str, Any]:
     return {
         "target": reason.target,
         "score": reason.score,

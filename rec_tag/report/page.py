@@ -46,7 +46,7 @@ class Report:
         return self.path is not None
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def recording_notes(self) -> Iterator[None]:
         """What the readers say inside this block goes into the report."""
         with progress.recorded(self.notes) if self else nullcontext():
             yield
@@ -82,4 +82,4 @@ class Report:
         )
         with replacing(self.path) as draft:
             draft.write_text(page, "utf-8", errors="replace")
-        progress.log.info(f"Wrote the report to {self.path}.")
+        progress.logger.info(f"Wrote the report to {self.path}.")

@@ -12,10 +12,10 @@ import pandas as pd
 
 from rec_tag import api
 from rec_tag.lazy import tf
-from rec_tag.model import Model
 from rec_tag.registry import lookup
 from rec_tag.testing.planted import WORDS, Planted, planted
 from rec_tag.testing.tiny_bert import write_tiny_bert
+from rec_tag.trained.model import Model
 
 
 def check_model(name: str, **options: Any) -> Model:

@@ -5,7 +5,7 @@ from html.entities import name2codepoint
 
 import tensorflow as tf
 
-from rec_tag.text.ragged import join_rows
+from rec_tag.ops.ragged import join_rows
 
 MAX_CHARACTERS = 50_000
 

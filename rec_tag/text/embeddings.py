@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from rec_tag.text.encoder import Encoder
+from rec_tag.encoders.encoder import Encoder
 
 
 class _TokenLayer(keras.layers.Layer):

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from rec_tag.ops.ragged import row_numbers
 from rec_tag.text.batches import Texts, map_texts
-from rec_tag.text.ragged import row_numbers
 
 # Cleaned texts [B] to a dense, ragged or 2-d sparse tensor, or a dict of them, a row per text.
 Featurizer = Callable[[tf.Tensor], Any]

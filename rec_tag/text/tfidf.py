@@ -10,9 +10,10 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from rec_tag.ops.hashing import HashIndex, hash_terms
+from rec_tag.ops.ragged import row_numbers
 from rec_tag.text.batches import Texts, map_texts
-from rec_tag.text.ragged import row_numbers
-from rec_tag.text.words import Form, HashIndex, Words, hash_terms
+from rec_tag.text.words import Form, Words
 
 FEW_TEXTS = 1000
 

@@ -7,14 +7,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rec_tag.encoders.encoder import Encoder
+from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, WordPieceTokenizer
 from rec_tag.errors import OptionError
-from rec_tag.progress import log
+from rec_tag.ops.hashing import HashIndex, hash_terms
+from rec_tag.progress import logger
 from rec_tag.text.batches import Texts, map_texts
 from rec_tag.text.embeddings import EncoderStates, TokenEmbedding
-from rec_tag.text.encoder import Encoder
-from rec_tag.text.tokenizer import BYTES_PER_TOKEN, WordPieceTokenizer
 from rec_tag.text.word_vectors import read_word_vectors
-from rec_tag.text.words import HashIndex, hash_terms, split_words
+from rec_tag.text.words import split_words
 
 DEVIATION = 0.3  # Of every table's starting values.
 MAX_TRAINED_ROWS = 40_000
@@ -128,7 +129,7 @@ def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabular
         covered = np.isin(seen, listed)
         if not covered.any():
             raise OptionError(f"{vectors} has none of the texts' words. Try --embeddings random.")
-        log.info(
+        logger.info(
             f"{vectors} covers {covered.mean():.1%} of the distinct words, "
             f"and {counts[covered].sum() / counts.sum():.1%} of all words."
         )

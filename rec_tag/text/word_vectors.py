@@ -8,8 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.errors import DataError
-from rec_tag.text.ragged import join_rows
-from rec_tag.text.words import hash_terms, split_words
+from rec_tag.ops.hashing import hash_terms
+from rec_tag.ops.ragged import join_rows
+from rec_tag.text.words import split_words
 
 # Such files list frequent words first. So many are kept for words that only later texts have.
 SPARE_WORDS = 100_000

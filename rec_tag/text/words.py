@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-from rec_tag.text.ragged import first_of_rows
+from rec_tag.ops.ragged import first_of_rows
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Case folding leaves no capitals, so they can stand in for signs that must not be dropped.
@@ -85,24 +84,3 @@ def _rewritten(words: tf.RaggedTensor, steps: tuple[tuple[str, str], ...]) -> tf
     for pattern, rewrite in steps:
         distinct = tf.strings.regex_replace(distinct, pattern, rewrite)
     return words.with_values(tf.gather(distinct, which))
-
-
-def hash_terms(terms: tf.Tensor) -> tf.Tensor:
-    """Strings to int64, the same on every machine."""
-    return tf.strings.to_hash_bucket_fast(terms, 2**63 - 1)
-
-
-class HashIndex(tf.Module):
-    """Finds hashes in a sorted list. Unlike a lookup table it is a variable, and holds no text."""
-
-    def __init__(self, sorted_hashes: np.ndarray) -> None:
-        super().__init__()
-        # The last key is above every hash, so a search always lands on a key.
-        self.keys = tf.Variable(np.append(sorted_hashes, 2**63 - 1), trainable=False, name="keys")
-
-    def __call__(self, hashes: tf.Tensor) -> tf.Tensor:
-        """[N] places in the list; -1 for a hash that is not in it."""
-        # Gathering from the variable itself would make TensorFlow copy it on every later read.
-        keys = tf.convert_to_tensor(self.keys)
-        places = tf.searchsorted(keys, hashes, out_type=tf.int64)
-        return tf.where(tf.gather(keys, places) == hashes, places, -1)

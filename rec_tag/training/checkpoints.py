@@ -11,7 +11,7 @@ import numpy as np
 from rec_tag.contracts import Arrays
 from rec_tag.errors import StorageError
 from rec_tag.files import replacing
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 
 class Checkpoints:
@@ -29,14 +29,14 @@ class Checkpoints:
         if not resume:
             shutil.rmtree(folder, ignore_errors=True)
         elif folder.is_dir():
-            log.info(f"Resuming from {folder}.")
+            logger.info(f"Resuming from {folder}.")
         elif any(folder.parent.glob("*/*.npz")):
             raise StorageError(
                 f"The checkpoint in {folder.parent} is of a run with other data or options. "
                 "Repeat that run's command, or leave out --resume to start anew."
             )
         else:
-            log.info(f"{out} has no checkpoint, so training starts from the beginning.")
+            logger.info(f"{out} has no checkpoint, so training starts from the beginning.")
         return cls(folder)
 
     def read(self, name: str) -> dict[str, np.ndarray] | None:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from rec_tag.contracts import Stage
 from rec_tag.errors import TrainingError
-from rec_tag.progress import log, track
+from rec_tag.progress import logger, track
 from rec_tag.training.checkpoints import Checkpoints, numbered, unnumbered
 from rec_tag.training.cluster import Cluster, find_cluster
 from rec_tag.training.seeds import generator, seeded_layers
@@ -59,12 +59,14 @@ class Loop:
                     best_weights = stepper.net.get_weights()
             epochs.append(epoch)
             self._save(stepper, epochs, best_weights)
-            log.info(str(epoch))
+            logger.info(str(epoch))
             if self.after_epoch:
                 self.after_epoch(epoch)
 
         if best_epoch(epochs) < len(epochs):
-            log.info(f"{stage.name}: keeping epoch {best_epoch(epochs)}, the best on validation.")
+            logger.info(
+                f"{stage.name}: keeping epoch {best_epoch(epochs)}, the best on validation."
+            )
         # Variables made under a strategy can't be exported as they are.
         plain = self.cluster.strategy is tf.distribute.get_strategy()
         net = stepper.net if plain else stage.build()

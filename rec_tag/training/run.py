@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from rec_tag.contracts import Arrays, Recipe, Split, Stage, TextEncoder
-from rec_tag.text.cache import cached_vectors
+from rec_tag.encoders.cache import cached_vectors
 from rec_tag.training.loop import Epoch, Loop, best_epoch
 from rec_tag.training.seeds import generator
 
@@ -47,7 +47,7 @@ class Run:
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
         return recipe.fit(replace(self, scope=f"{self.scope}{name}/"), split)
 
-    def once(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+    def checkpointed(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         key = f"{'refit/' if self.refitting else ''}{self.scope}{name}.step"
 
         def stored_or_run() -> Arrays:
@@ -59,9 +59,9 @@ class Run:
 
         return self.loop.cluster.from_chief(stored_or_run)
 
-    def tuned(self, name: str, step: Callable[[], Arrays]) -> Arrays:
+    def frozen_on_refit(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         if self.scope + name not in self.tunings:
-            self.tunings[self.scope + name] = self.once(name, step)
+            self.tunings[self.scope + name] = self.checkpointed(name, step)
         return self.tunings[self.scope + name]
 
     def vectors(self, encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rec_tag.cli.main import main
-from rec_tag.data.predictions import write_predictions
+from rec_tag.data.io.predictions import write_predictions
 from rec_tag.registry import entries
 from rec_tag.testing.planted import planted
 from tests.click_files import as_mind, write_mind

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rec_tag.data.clicks.liveness import with_sampled_negatives
+from rec_tag.data.clicks.availability import with_sampled_negatives
 from rec_tag.data.clicks.reader import read_clicks
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 from tests.click_files import plain
 
@@ -32,8 +32,8 @@ EXPECTED = [
 ]
 
 
-def read(events, items=ITEMS, **reading):
-    return read_clicks(events, Reading(items=items, **reading), {})
+def read(events, items=ITEMS, **read_options):
+    return read_clicks(events, ReadOptions(items=items, **read_options), {})
 
 
 def test_rows_group_by_user_and_time_and_a_history_holds_each_earlier_click_once():
@@ -76,8 +76,8 @@ def test_columns_under_the_users_names():
     names = "user=uid,item=story,clicked=read,items.item=key,title=headline"
     log = read(events, items, columns=names)
     assert plain(log) == EXPECTED
-    assert plain(read_clicks(events, Reading(items=items), log.columns)) == EXPECTED
-    assert plain(read_clicks(EVENTS, Reading(items=ITEMS), log.columns)) == EXPECTED
+    assert plain(read_clicks(events, ReadOptions(items=items), log.columns)) == EXPECTED
+    assert plain(read_clicks(EVENTS, ReadOptions(items=ITEMS), log.columns)) == EXPECTED
 
 
 @pytest.mark.parametrize(

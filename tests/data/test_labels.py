@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rec_tag.data.labels import fold_label
-from rec_tag.data.read_documents import read_documents
-from rec_tag.data.reading import Reading
+from rec_tag.data.documents.labels import fold_label
+from rec_tag.data.documents.reader import read_documents
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
 
 
 def read(cells, trained=None, multi_label=True, **options):
     frame = pd.DataFrame({"text": "words", "tags": pd.Series(cells, dtype=object)})
-    return read_documents(frame, Reading(**options), multi_label=multi_label, trained=trained)
+    return read_documents(frame, ReadOptions(**options), multi_label=multi_label, trained=trained)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_tags_keep_what_belongs_to_them(cells, first):
 
 def test_a_stray_comma_does_not_change_the_separator():
     documents = read(["a, b"] + [f"{first} {second}" for first in "abcde" for second in "vwxyz"])
-    assert documents.layout.tag_separator == " "
+    assert documents.schema.tag_separator == " "
     assert documents.labels[:2] == [("a", "b"), ("a", "v")]
 
 
@@ -65,14 +65,14 @@ def test_one_phrase_in_each_row_needs_the_option():
 
 
 def test_data_to_score_is_never_split_inside_a_trained_tag():
-    trained = read(["Korea, South|war"]).layout
+    trained = read(["Korea, South|war"]).schema
     assert read(["Korea, South", "war"], trained).labels == [("Korea, South",), ("war",)]
 
 
 @pytest.mark.parametrize("trained", ["a b-c", "a|b-c", ["a", "b-c"]])
 @pytest.mark.parametrize("cell", ["a b-c", "a|b-c", "a, b-c", "['a', 'b-c']"])
 def test_data_to_score_may_have_another_separator(trained, cell):
-    assert read([cell, None], read([trained]).layout).labels == [("a", "b-c"), ()]
+    assert read([cell, None], read([trained]).schema).labels == [("a", "b-c"), ()]
 
 
 def test_spellings_merge_into_the_most_frequent(caplog):

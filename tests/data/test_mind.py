@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rec_tag.data.clicks.reader import read_clicks
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
 from tests.click_files import NEWS, plain, write_mind
 
@@ -19,7 +19,7 @@ EXPECTED = [(["N1", "N2", "N3"], {"N4": 1, "N5": 0}), ([], {"N6": 0, "N7": 1, "N
 
 
 def read(folder, *files):
-    return read_clicks(write_mind(folder, *files), Reading(), {})
+    return read_clicks(write_mind(folder, *files), ReadOptions(), {})
 
 
 def test_reads_histories_candidates_and_times(tmp_path):
@@ -84,7 +84,7 @@ def test_a_bad_line_is_named(tmp_path, line, message):
 def test_the_parent_of_the_data_gets_a_hint(tmp_path):
     write_mind(tmp_path / "train", BEHAVIORS)
     with pytest.raises(DataError, match=r"Did you mean .*train"):
-        read_clicks(tmp_path, Reading(), {})
+        read_clicks(tmp_path, ReadOptions(), {})
 
 
 def test_logs_with_different_news_files_join(tmp_path):
@@ -105,7 +105,7 @@ def test_any_bytes_give_rows_or_our_error(tmp_path_factory, content, in_news):
     with (folder / ("news.tsv" if in_news else "behaviors.tsv")).open("ab") as file:
         file.write(content)
     try:
-        log = read_clicks(folder, Reading(), {})
+        log = read_clicks(folder, ReadOptions(), {})
     except DataError as error:
         assert str(folder) in str(error)
     else:
@@ -122,7 +122,7 @@ def test_files_saved_again_with_quotes_and_a_title_read_as_the_clean_ones(tmp_pa
             csv.writer(file, delimiter="\t", quoting=quoting).writerows(
                 [["Export"], ["Made in May", "", "", ""], *rows]
             )
-    expected, found = (read_clicks(folder, Reading(), {}) for folder in (clean, tmp_path))
+    expected, found = (read_clicks(folder, ReadOptions(), {}) for folder in (clean, tmp_path))
     assert found.items["title"].tolist() == ['"Stop", he said', '"All in quotes"']
     assert found.fingerprint() == expected.fingerprint()
 
@@ -130,4 +130,4 @@ def test_files_saved_again_with_quotes_and_a_title_read_as_the_clean_ones(tmp_pa
 def test_news_columns_in_another_order_are_named(tmp_path):
     news = ["id\ttitle\tcategory\tsubcategory", "N1\tA title\tsport\tgolf"]
     with pytest.raises(DataError, match="line 1 names the columns in another order"):
-        read_clicks(write_mind(tmp_path, ["1\tU\t1\t\tN1-0"], news), Reading(), {})
+        read_clicks(write_mind(tmp_path, ["1\tU\t1\t\tN1-0"], news), ReadOptions(), {})

@@ -6,13 +6,13 @@ import pandas as pd
 import py7zr
 import pytest
 
-from rec_tag.data import limits
-from rec_tag.data.documents import Layout
-from rec_tag.data.read_documents import read_documents, stream_documents
-from rec_tag.data.reading import Reading
+from rec_tag.data.documents.documents import Schema
+from rec_tag.data.documents.reader import read_documents, stream_documents
+from rec_tag.data.io import limits
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 
-TRAINED = Layout(("title", "content"), "tags", "id", " ")
+TRAINED = Schema(("title", "content"), "tags", "id", " ")
 POSTS = """\ufeff<?xml version="1.0" encoding="utf-8"?>
 <posts>
   <row Id="1" PostTypeId="1" Title="Dense bread" Body="&lt;p&gt;Why?&lt;/p&gt;" Tags="{}" />
@@ -24,7 +24,7 @@ NEW_POSTS = POSTS.format("|bread|yeast|", "|cast-iron|")
 
 
 def read(source, trained=None, multi_label=True, **options):
-    return read_documents(source, Reading(**options), multi_label=multi_label, trained=trained)
+    return read_documents(source, ReadOptions(**options), multi_label=multi_label, trained=trained)
 
 
 @pytest.fixture
@@ -45,11 +45,11 @@ def write(tmp_path):
 
 def test_usual_columns_are_found_in_any_case(write):
     documents = read(write("a.csv", 'Tags,Body,ID,Title,Score\na|b,Why?,007,"Two\nlines",3\n'))
-    assert documents.layout == Layout(("Title", "Body"), "Tags", "ID", "|")
+    assert documents.schema == Schema(("Title", "Body"), "Tags", "ID", "|")
     assert documents.ids.tolist() == ["007"]
     assert documents.joined() == ["Two lines\nWhy?"]
-    facts = json.loads(json.dumps(dataclasses.asdict(documents.layout)))
-    assert Layout.from_facts(facts) == documents.layout
+    metadata = json.loads(json.dumps(dataclasses.asdict(documents.schema)))
+    assert Schema.from_metadata(metadata) == documents.schema
 
 
 def test_other_columns_must_be_named():
@@ -62,7 +62,7 @@ def test_other_columns_must_be_named():
         read(frame, text=("question",), target="topic", id="key")
     with pytest.raises(OptionError, match="used twice"):
         read(frame, text=("question", "topic"), target="topic")
-    trained = read(frame, text=("question",), target="topic").layout
+    trained = read(frame, text=("question",), target="topic").schema
     assert read(frame, trained).labels == [("a",)]
 
 
@@ -112,7 +112,7 @@ def test_data_to_score_is_fitted_to_the_trained_columns(source, options, expecte
 
 
 def test_a_model_of_one_column_gets_title_and_body_together():
-    assert read([{"title": "t", "body": "b"}], Layout(("text",))).joined() == ["t\nb"]
+    assert read([{"title": "t", "body": "b"}], Schema(("text",))).joined() == ["t\nb"]
 
 
 def test_a_missing_text_column_is_reported(caplog):
@@ -134,7 +134,7 @@ def test_a_table_may_be_named_txt(write):
 def test_fasttext(write, name):
     content = b"__label__a __label__c# Why, oh why?\n\nAt the end __label__b\nNo label\n"
     path = write(name, gzip.compress(content) if name.endswith("gz") else content)
-    documents = read(path, Layout(("text",)))
+    documents = read(path, Schema(("text",)))
     assert documents.joined() == ["Why, oh why?", "At the end", "No label"]
     assert documents.labels == [("a", "c#"), ("b",), ()]
 
@@ -196,7 +196,7 @@ def test_a_folder_has_a_subfolder_for_each_class(write, tmp_path):
     assert documents.ids.tolist() == ["art/2", "sport/1.txt"]
     assert documents.joined() == ["Paint", "Goal\n\nagain"]
     assert documents.labels == [("art",), ("sport",)]
-    assert read(tmp_path / "news" / "sport", documents.layout).labels is None
+    assert read(tmp_path / "news" / "sport", documents.schema).labels is None
     with pytest.raises(DataError, match="holds news/art"):
         read(tmp_path, multi_label=False)
 
@@ -204,7 +204,7 @@ def test_a_folder_has_a_subfolder_for_each_class(write, tmp_path):
 def test_streaming_yields_rows_before_it_has_read_the_rest(write, monkeypatch):
     monkeypatch.setattr(limits, "PART_ROWS", 20)
     path = write("a.txt", "".join(f"line {row}\n" for row in range(50)) + "\0")
-    parts = stream_documents(path, Reading(), Layout(("text",)))
+    parts = stream_documents(path, ReadOptions(), Schema(("text",)))
     first = next(parts).concat(next(parts))
     assert first.ids.tolist() == list(range(40))
     assert first.joined()[-1] == "line 39"

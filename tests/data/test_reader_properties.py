@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rec_tag.data.documents import Layout
-from rec_tag.data.read_documents import read_documents
-from rec_tag.data.reading import Reading
-from rec_tag.data.tables import read_table
+from rec_tag.data.documents.documents import Schema
+from rec_tag.data.documents.reader import read_documents
+from rec_tag.data.io.tables import read_table
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import RecTagError
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
@@ -71,7 +71,7 @@ def test_any_table_written_and_read_back_is_unchanged(folder, form, pairs):
 @given(cells.map(str.strip).filter(str.isprintable).filter(bool))
 def test_any_tag_in_a_printed_list_is_read_back(tag):
     frame = pd.DataFrame({"text": ["a"], "tags": [str([tag, "another tag"])]})
-    assert read_documents(frame, Reading(), multi_label=True).labels == [(tag, "another tag")]
+    assert read_documents(frame, ReadOptions(), multi_label=True).labels == [(tag, "another tag")]
 
 
 @pytest.mark.parametrize("name", VALID)
@@ -83,9 +83,11 @@ def test_any_bytes_give_rows_or_one_of_our_errors(folder, name, data):
     end = start + data.draw(st.integers(0, 4) | st.just(len(valid)))
     noise = data.draw(st.binary(max_size=4) | cells.map(str.encode))
     (folder / name).write_bytes(valid[:start] + noise + valid[end:])
-    for trained in (None, Layout(("title", "content"), "tags")):
+    for trained in (None, Schema(("title", "content"), "tags")):
         try:
-            documents = read_documents(folder / name, Reading(), multi_label=True, trained=trained)
+            documents = read_documents(
+                folder / name, ReadOptions(), multi_label=True, trained=trained
+            )
         except RecTagError as error:
             assert name in str(error)
         else:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rec_tag.data import limits
-from rec_tag.data.tables import read_table
+from rec_tag.data.io import limits
+from rec_tag.data.io.tables import read_table
 from rec_tag.errors import DataError, OptionError
 
 EXPECTED = ["id", "title", "tags"]

@@ -3,8 +3,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from rec_tag.data.read_documents import read_documents
-from rec_tag.data.reading import Reading
+from rec_tag.data.documents.reader import read_documents
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample, tagging_sample
 
 
@@ -17,7 +17,7 @@ def test_a_sample_depends_on_its_seed_alone(sample):
 
 @pytest.mark.parametrize(("sample", "labels"), [(tagging_sample, 30), (classification_sample, 4)])
 def test_a_sample_is_learnable_but_not_perfectly(sample, labels):
-    documents = read_documents(sample(), Reading(), multi_label=sample is tagging_sample)
+    documents = read_documents(sample(), ReadOptions(), multi_label=sample is tagging_sample)
     features = TfidfVectorizer().fit_transform(documents.joined())
     targets = MultiLabelBinarizer().fit_transform(documents.labels)
     best = Ridge().fit(features[500:], targets[500:]).predict(features[:500]).argmax(axis=1)

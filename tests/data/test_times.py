@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rec_tag.data.tables import read_table
-from rec_tag.data.times import parse_times
+from rec_tag.data.io.tables import read_table
+from rec_tag.data.io.times import parse_times
 from rec_tag.errors import DataError
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from rec_tag.layers.pooling import LocalMaxPooling, MaxOverTime
-from rec_tag.layers.sentences import AllSentences, ByDocument
+from rec_tag.models.classification.han.sentence_batching import AllSentences, ByDocument
 
 STATES = np.array([[-3, -1, -2, 9, 9], [1, 2, 3, 4, 5], [9] * 5], np.float32)[..., None]
 PRESENT = np.arange(5) < np.array([[3], [5], [0]])

@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.metrics import ndcg_score, precision_score, recall_score
 
-from rec_tag.metrics.tagging import Cuts, TaggingOutcome, find_hits, inverse_propensities
+from rec_tag.metrics.tagging import (
+    PrecisionRecallCurve,
+    TaggingOutcome,
+    find_hits,
+    inverse_propensities,
+)
 
 quick = settings(derandomize=True, max_examples=25, deadline=None)
 seeds = st.integers(0, 2**32)
@@ -96,7 +101,7 @@ def test_resampled_rows_give_those_rows_metrics():
 def test_the_threshold_search_matches_trying_every_threshold(seed, keep):
     truth, scores, ranked, _ = random_case(seed, rows=8)
     scores = np.take_along_axis(scores, ranked, 1).round(1)  # With ties.
-    cuts = Cuts.of(scores, find_hits(ranked, csr_array(truth)), truth.sum(1), keep)
+    cuts = PrecisionRecallCurve.of(scores, find_hits(ranked, csr_array(truth)), truth.sum(1), keep)
 
     def at(threshold):
         return metrics(truth, ranked, np.maximum((scores >= threshold).sum(1), keep))
@@ -108,7 +113,9 @@ def test_the_threshold_search_matches_trying_every_threshold(seed, keep):
 def test_the_lowest_threshold_with_a_precision():
     scores = np.array([[0.9, 0.6, 0.2], [0.8, 0.4, 0.1]])
     hits = np.array([[1, 1, 0], [0, 1, 0]], bool)
-    cuts = Cuts.of(scores, hits, np.array([2, 1]))
+    cuts = PrecisionRecallCurve.of(scores, hits, np.array([2, 1]))
     assert cuts.lowest_with_precision(0.75) == pytest.approx(0.3)
     assert cuts.lowest_with_precision(0.8) == pytest.approx(0.85)
-    assert Cuts.of(scores, ~hits, np.array([2, 2])).lowest_with_precision(0.9) is None
+    assert (
+        PrecisionRecallCurve.of(scores, ~hits, np.array([2, 2])).lowest_with_precision(0.9) is None
+    )

@@ -6,7 +6,7 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from sklearn.svm import LinearSVC
 
 from rec_tag.contracts import Split
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample, tagging_sample
 from rec_tag.models.tagging import ovr_svm
 from rec_tag.registry import lookup
@@ -14,8 +14,8 @@ from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents.serving import call_scorer
 from rec_tag.training.run import Run
 
-CLASSES = TASKS["classification"].read(classification_sample(200), Reading())
-TAGS = TASKS["tagging"].read(tagging_sample(200), Reading())
+CLASSES = TASKS["classification"].read(classification_sample(200), ReadOptions())
+TAGS = TASKS["tagging"].read(tagging_sample(200), ReadOptions())
 
 
 def fitted(name, corpus, **options):

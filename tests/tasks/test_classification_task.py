@@ -6,9 +6,9 @@ import tensorflow as tf
 
 import rec_tag
 from rec_tag.data.text_samples import classification_sample
-from rec_tag.tasks.classification.net import SoftmaxNet
+from rec_tag.models.classification.base import SoftmaxNet
+from rec_tag.models.documents.bags import BagOptions
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
-from rec_tag.tasks.documents.bags import BagOptions
 
 TEXTS = classification_sample(500)
 TRAIN, TEST = TEXTS[:400], TEXTS[400:]
@@ -81,4 +81,4 @@ def test_ten_rows_with_a_class_of_one_and_a_refit():
     rows = pd.DataFrame({"text": texts, "label": ["食"] * 5 + ["体"] * 4 + ["财"]})
     model = rec_tag.fit("svm", rows, refit=True)
     assert model.predict(["面包", "足球", "股票上涨"]).label.tolist() == ["食", "体", "财"]
-    assert model.service.facts["training_rows"] == 10
+    assert model.service.metadata["training_rows"] == 10

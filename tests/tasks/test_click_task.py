@@ -4,10 +4,10 @@ import pytest
 import tensorflow as tf
 
 import rec_tag
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
+from rec_tag.models.click.sampling import Examples
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.click.examples import Examples
 from rec_tag.testing.planted import planted
 from tests.click_files import as_mind, plain, write_mind
 from tests.quick import quick_options
@@ -18,19 +18,21 @@ TASK = TASKS["click"]
 
 
 def test_validation_is_the_latest_tenth_of_the_impressions():
-    split = TASK.split(TASK.read(EVENTS, Reading(items=ITEMS)), None, seed=0)
+    split = TASK.split(TASK.read(EVENTS, ReadOptions(items=ITEMS)), None, seed=0)
     assert split.train.times.max() < split.valid.times.min()
     assert split.valid.rankable().sum() == pytest.approx(0.1 * 1000, abs=2)
 
 
 def test_impressions_of_one_moment_split_in_file_order(tmp_path):
     folder = write_mind(tmp_path, [f"{n}\tU\t1573304400\tN1\tN2-1 N3-0" for n in range(5)])
-    assert TASK.split(TASK.read(folder, Reading()), None, 0).valid.ids.tolist() == ["4"]
+    assert TASK.split(TASK.read(folder, ReadOptions()), None, 0).valid.ids.tolist() == ["4"]
 
 
 def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3\tN4-1 N5-0 N6-0 N7-0", "2\tV\t2\t\tN8-1 N9-0", "3\tW\t3\t\tN1-0"]
-    examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=9)
+    examples = Examples(
+        TASK.read(write_mind(tmp_path, lines), ReadOptions()), history=2, negatives=9
+    )
     negatives = []
     for epoch in (1, 2):
         drawn = example_rows(examples, epoch, 20, 0)
@@ -42,7 +44,9 @@ def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression
 
 def test_a_history_example_never_holds_its_own_answer(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3 N4\tN8-1 N9-0", "2\tV\t2\tN5 N6\tN8-1 N9-0"]
-    examples = Examples(TASK.read(write_mind(tmp_path, lines), Reading()), history=2, negatives=3)
+    examples = Examples(
+        TASK.read(write_mind(tmp_path, lines), ReadOptions()), history=2, negatives=3
+    )
     drawn = example_rows(examples, 0, 0, 200)
     found = {(click, history) for click, history, _ in drawn}
     assert found == {(0, (1, 2)), (1, (0, 2)), (2, (0, 1)), (3, (1, 2)), (4, (-1, 5)), (5, (-1, 4))}
@@ -129,7 +133,7 @@ def test_titles_that_the_encoder_cannot_read_are_refused(tiny_bert):
 def test_a_users_validation_log_may_have_other_items(tmp_path):
     train = write_mind(tmp_path / "train", ["1\tU\t1\tN1\tN2-1 N3-0"])
     valid = write_mind(tmp_path / "valid", ["2\tU\t2\tX\tY-1 X-0"], ["Y\t\t\ty", "X\t\t\tx"])
-    split = TASK.split(TASK.read(train, Reading()), TASK.read(valid, Reading()), 0)
+    split = TASK.split(TASK.read(train, ReadOptions()), TASK.read(valid, ReadOptions()), 0)
     assert plain(split.train) == [(["N1"], {"N2": 1, "N3": 0})]
     assert plain(split.valid) == [(["X"], {"Y": 1, "X": 0})]
 

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
+from rec_tag.models.documents.batches import MIN_STEPS, Rows
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents import splitting
-from rec_tag.tasks.documents.rows import MIN_STEPS, Rows
 from rec_tag.tasks.documents.serving import input_names
 from rec_tag.text.words import split_words
 
@@ -15,7 +15,7 @@ TAGS, CLASSES = TASKS["tagging"], TASKS["classification"]
 
 def read(task, labels, texts=None):
     texts = texts or [f"text {row}" for row in range(len(labels))]
-    return task.read(pd.DataFrame({"text": texts, "label": labels}), Reading())
+    return task.read(pd.DataFrame({"text": texts, "label": labels}), ReadOptions())
 
 
 def test_tags_are_numbered_by_frequency_and_parts_share_the_numbers():

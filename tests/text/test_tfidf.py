@@ -4,9 +4,9 @@ import tensorflow as tf
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+from rec_tag.ops.linear import SparseLinear
 from rec_tag.text.batches import cut_batches
 from rec_tag.text.features import FeatureStore, padded
-from rec_tag.text.linear import SparseLinear
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import split_words
 

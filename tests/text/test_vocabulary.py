@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from rec_tag.encoders.encoder import load_encoder
 from rec_tag.errors import DataError
 from rec_tag.testing.tiny_bert import write_tiny_bert
 from rec_tag.text import vocabulary
-from rec_tag.text.encoder import load_encoder
 
 TEXTS = ["rye bread 面包", "汤 rye 面包", "bread rye"]
 

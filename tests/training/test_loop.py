@@ -124,9 +124,12 @@ def test_library_steps_run_once_and_only_tuned_ones_survive_a_refit(tmp_path):
         return {"n": np.array(next(counter))}
 
     run = Run(Loop(0, Checkpoints(tmp_path)))
-    assert [run.once("a", step)["n"], run.tuned("b", step)["n"]] == [0, 1]
+    assert [run.checkpointed("a", step)["n"], run.frozen_on_refit("b", step)["n"]] == [0, 1]
     assert Run(Loop(0, Checkpoints(tmp_path))).once("a", step)["n"] == 0
-    assert [run.for_refit().once("a", step)["n"], run.for_refit().tuned("b", step)["n"]] == [2, 1]
+    assert [
+        run.for_refit().once("a", step)["n"],
+        run.for_refit().frozen_on_refit("b", step)["n"],
+    ] == [2, 1]
 
 
 def test_the_fused_optimizer_takes_keras_own_steps():

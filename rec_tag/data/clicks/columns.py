@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rec_tag.data.reading import Reading, Source
-from rec_tag.data.tables import Table, read_table
+from rec_tag.data.io.tables import Table, read_table
+from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
 from rec_tag.options import suggest
 
@@ -39,8 +39,8 @@ class ColumnNames:
     remembered: Mapping[str, str]
 
     @classmethod
-    def of(cls, reading: Reading, remembered: Mapping[str, str]) -> "ColumnNames":
-        given = reading.columns or {}
+    def of(cls, read_options: ReadOptions, remembered: Mapping[str, str]) -> "ColumnNames":
+        given = read_options.columns or {}
         if isinstance(given, str):
             pairs = [part.partition("=") for part in given.split(",") if part.strip()]
             if not all(equals for _, equals, _ in pairs):

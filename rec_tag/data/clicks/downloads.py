@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rec_tag.errors import DownloadError
 from rec_tag.files import cache_folder
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 REPOSITORY = "Recommenders/MIND"
 DOWNLOADS = {"mind-demo": "MINDdemo", "mind-small": "MINDsmall", "mind-large": "MINDlarge"}
@@ -23,7 +23,7 @@ def download(name: str) -> tuple[Path, Path]:
     train, dev = (cache_folder() / "mind" / f"{DOWNLOADS[name]}_{p}" for p in ("train", "dev"))
     missing = [part for part in (train, dev) if not all((part / f).exists() for f in FILES)]
     if missing:
-        log.info(LICENCE)
+        logger.info(LICENCE)
     for folder in missing:
         _unpack(folder)
     return train, dev
@@ -51,7 +51,7 @@ def _unpack(folder: Path) -> None:
 def _fetch(by_hand: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
-    log.info(f"Fetching {by_hand.name} from the Hugging Face data set {REPOSITORY}.")
+    logger.info(f"Fetching {by_hand.name} from the Hugging Face data set {REPOSITORY}.")
     try:
         return Path(hf_hub_download(REPOSITORY, by_hand.name, repo_type="dataset"))
     except Exception as error:  # The hub, its HTTP client and the disk each have their own.

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ColumnNames
-from rec_tag.data.clicks.log import MAX_CANDIDATES, UNLABELLED, ClickLog
-from rec_tag.data.clicks.spans import Spans
-from rec_tag.data.reading import Reading, Source
-from rec_tag.data.tables import Table
-from rec_tag.data.times import parse_times
+from rec_tag.data.clicks.ragged import RaggedArray
+from rec_tag.data.io.tables import Table
+from rec_tag.data.io.times import parse_times
+from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 LABELS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "click", "clicked"), 1),
@@ -25,22 +25,22 @@ def read_events(
     source: Source,
     items: pd.DataFrame,
     names: ColumnNames,
-    reading: Reading,
+    read_options: ReadOptions,
     unlabelled_means: int | None = None,
 ) -> ClickLog:
     """For prediction, `unlabelled_means` is the label of rows in a table that has none.
 
     Every row then keeps its place.
     """
-    table, columns = names.read(source, "events", reading.encoding)
+    table, columns = names.read(source, "events", read_options.encoding)
     if not len(table):
         raise DataError(f"{table.name} holds no events.")
-    events = _events(table, columns, items, reading)
+    events = _events(table, columns, items, read_options)
     if "clicked" not in columns and "clicked" not in names.merged:
         _require_no_labels(table, columns)
         if unlabelled_means == UNLABELLED:
             events["clicked"] = np.int8(UNLABELLED)
-            log.warning(
+            logger.warning(
                 f"{table.name} has no column 'clicked', so no reader has a history. Add it, with 1 "
                 "for earlier clicks and empty cells for the rows to rank."
             )
@@ -66,8 +66,8 @@ def read_events(
         ids=_ids(impressions, table.strings(columns["user"])),
         times=impressions["time"].to_numpy(),
         history=_histories(events[(events["clicked"] == 1) & titled[events["item"]]], impressions),
-        candidates=Spans.of_lengths(shown["item"].to_numpy(np.int32), lengths),
-        clicked=Spans.of_lengths(shown["clicked"].to_numpy(np.int8), lengths),
+        candidates=RaggedArray.of_lengths(shown["item"].to_numpy(np.int32), lengths),
+        clicked=RaggedArray.of_lengths(shown["clicked"].to_numpy(np.int8), lengths),
         source=table.name,
         columns=names.merged,
         continuous=True,
@@ -75,7 +75,7 @@ def read_events(
 
 
 def _events(
-    table: Table, columns: Mapping[str, str], items: pd.DataFrame, reading: Reading
+    table: Table, columns: Mapping[str, str], items: pd.DataFrame, read_options: ReadOptions
 ) -> pd.DataFrame:
     """The table in numbers. A user is the row where they first appear; a group, an impression."""
     codes, names = _distinct(table, columns["item"])
@@ -83,7 +83,7 @@ def _events(
     blank = {"item": (names == "")[codes]}
     codes, names = _distinct(table, columns["user"])
     events["user"] = np.unique(codes, return_index=True)[1][codes]
-    events["time"] = parse_times(table, columns["time"], reading.date_order)
+    events["time"] = parse_times(table, columns["time"], read_options.date_order)
     blank |= {"user": (names == "")[codes], "time": events["time"].isna().to_numpy()}
     for name, rows in blank.items():
         if rows.any():
@@ -143,11 +143,11 @@ def _without_unknown_items(events: pd.DataFrame, table: Table, column: str) -> p
             f"{table.where(row)}: the item {table.strings(column)[row][:60]!r} is not in the table "
             "of items. Add it there, or delete the row."
         )
-    log.info(f"Skipped {unknown.sum():,} clicks on items that aren't in the table of items.")
+    logger.info(f"Skipped {unknown.sum():,} clicks on items that aren't in the table of items.")
     return events[~unknown]
 
 
-def _histories(clicks: pd.DataFrame, impressions: pd.DataFrame) -> Spans:
+def _histories(clicks: pd.DataFrame, impressions: pd.DataFrame) -> RaggedArray:
     """For each impression, its user's first click on each item, strictly before its time."""
     clicks = clicks.sort_values(["user", "time", "item"]).drop_duplicates(["user", "item"])
     moments = np.unique(np.r_[clicks["time"], impressions["time"]])
@@ -158,7 +158,7 @@ def _histories(clicks: pd.DataFrame, impressions: pd.DataFrame) -> Spans:
 
     starts = np.searchsorted(clicks["user"], impressions["user"])
     stops = np.searchsorted(position(clicks), position(impressions))
-    return Spans(clicks["item"].to_numpy(np.int32), starts, stops)
+    return RaggedArray(clicks["item"].to_numpy(np.int32), starts, stops)
 
 
 def _ids(impressions: pd.DataFrame, users: np.ndarray) -> np.ndarray:

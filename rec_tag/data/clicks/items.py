@@ -7,36 +7,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.columns import ColumnNames
-from rec_tag.data.clicks.log import TEXT_FIELDS
 from rec_tag.data.clicks.tab_rows import tab_rows
-from rec_tag.data.reading import Reading
-from rec_tag.data.tables import Table, concat_tables, string_parts
-from rec_tag.data.times import parse_times
+from rec_tag.data.io.tables import Table, concat_tables, string_parts
+from rec_tag.data.io.times import parse_times
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 NEWS_COLUMNS = ("item", "category", "subcategory", "title", "abstract")
 
 
-def read_items(reading: Reading, remembered: Mapping[str, str]) -> pd.DataFrame:
+def read_items(read_options: ReadOptions, remembered: Mapping[str, str]) -> pd.DataFrame:
     """Read `reading.items`. `attrs["dated"]` tells whether it has a column of publication times."""
-    source = reading.items
+    source = read_options.items
     if not isinstance(source, pd.DataFrame | str | os.PathLike):
         raise OptionError(f"The items are a path or a DataFrame, not a {type(source).__name__}.")
     if not isinstance(source, pd.DataFrame) and Path(source).name.lower().startswith("news.tsv"):
-        return read_news(Path(source).expanduser(), reading)
-    names = ColumnNames.of(reading, remembered)
-    return _checked(*names.read(source, "items", reading.encoding), reading)
+        return read_news(Path(source).expanduser(), read_options)
+    names = ColumnNames.of(read_options, remembered)
+    return _checked(*names.read(source, "items", read_options.encoding), read_options)
 
 
-def read_news(path: Path, reading: Reading) -> pd.DataFrame:
-    table = concat_tables(string_parts(NEWS_COLUMNS, _news_rows(path, reading), str(path)))
-    return _checked(table, {name: name for name in NEWS_COLUMNS}, reading)
+def read_news(path: Path, read_options: ReadOptions) -> pd.DataFrame:
+    table = concat_tables(string_parts(NEWS_COLUMNS, _news_rows(path, read_options), str(path)))
+    return _checked(table, {name: name for name in NEWS_COLUMNS}, read_options)
 
 
-def _news_rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in tab_rows(path, reading.encoding):
+def _news_rows(path: Path, read_options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
+    for number, cells in tab_rows(path, read_options.encoding):
         if len(cells) < 4:
             raise DataError(
                 f"{path}, line {number} has {len(cells)} of at least 4 columns. MIND's news are "
@@ -52,7 +52,7 @@ def _news_rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
             )
 
 
-def _checked(table: Table, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:
+def _checked(table: Table, columns: Mapping[str, str], read_options: ReadOptions) -> pd.DataFrame:
     if not len(table):
         raise DataError(f"{table.name} lists no items.")
     items = pd.DataFrame(index=range(len(table)))
@@ -61,18 +61,22 @@ def _checked(table: Table, columns: Mapping[str, str], reading: Reading) -> pd.D
         items[name] = pd.Series(cells, items.index, "str").str.strip()
     for name in ("published", "expires"):
         known = name in columns
-        items[name] = parse_times(table, columns[name], reading.date_order) if known else np.nan
+        items[name] = (
+            parse_times(table, columns[name], read_options.date_order) if known else np.nan
+        )
     items["recent"] = False
 
     if len(blank := np.flatnonzero(items["item"] == "")):
         raise DataError(f"{table.where(blank[0])} has no item id. Add one, or delete the row.")
     items = items.drop_duplicates()
     if edited := int(items["item"].duplicated().sum()):
-        log.warning(f"{table.name} lists {edited:,} ids again with other values; the last counts.")
+        logger.warning(
+            f"{table.name} lists {edited:,} ids again with other values; the last counts."
+        )
     items = items.drop_duplicates("item", keep="last", ignore_index=True)
     if untitled := int((items["title"] == "").sum()):
         if untitled == len(items):
             raise DataError(f"No item in {table.name} has a title, and titles are what is learned.")
-        log.warning(f"{table.name} has {untitled:,} items with no title. They rank last.")
+        logger.warning(f"{table.name} has {untitled:,} items with no title. They rank last.")
     items.attrs["dated"] = "published" in columns
     return items

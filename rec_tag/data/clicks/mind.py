@@ -8,23 +8,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.log import MAX_CANDIDATES, UNLABELLED, ClickLog
-from rec_tag.data.clicks.spans import Spans
+from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
+from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.data.clicks.tab_rows import tab_rows
-from rec_tag.data.reading import Reading
-from rec_tag.data.tables import Table
-from rec_tag.data.times import parse_times
+from rec_tag.data.io.tables import Table
+from rec_tag.data.io.times import parse_times
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
-from rec_tag.progress import log, track
+from rec_tag.progress import logger, track
 
 MIND_TIME = "%m/%d/%Y %I:%M:%S %p"
 
 
 def read_behaviors(
-    path: Path, items: pd.DataFrame, reading: Reading, most: int | None = None
+    path: Path, items: pd.DataFrame, read_options: ReadOptions, most: int | None = None
 ) -> Iterator[ClickLog]:
     """The file in parts of at `most` so many impressions, or else in one."""
-    rows, count, skipped = _impressions(path, reading), 0, 0
+    rows, count, skipped = _impressions(path, read_options), 0, 0
     while True:
         parsed = _Behaviors(path, items)
         for number, cells in islice(rows, most):
@@ -32,15 +32,15 @@ def read_behaviors(
         if not parsed.lines:
             break
         count, skipped = count + len(parsed.lines), skipped + parsed.skipped
-        yield _as_log(parsed, items, reading)
+        yield _as_log(parsed, items, read_options)
     if not count:
         raise DataError(f"{path} holds no impressions.")
     if skipped:
-        log.info(f"Skipped {skipped:,} history ids that have no title in the news file.")
+        logger.info(f"Skipped {skipped:,} history ids that have no title in the news file.")
 
 
-def _impressions(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in track(tab_rows(path, reading.encoding), f"Reading {path.name}"):
+def _impressions(path: Path, read_options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
+    for number, cells in track(tab_rows(path, read_options.encoding), f"Reading {path.name}"):
         if len(cells) < 5 or any(cell.strip() for cell in cells[5:]):
             raise DataError(
                 f"{path}, line {number} has {len(cells)} columns, not 5. MIND's behaviors are "
@@ -50,15 +50,17 @@ def _impressions(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]
             yield number, cells[:5]
 
 
-def _as_log(parsed: "_Behaviors", items: pd.DataFrame, reading: Reading) -> ClickLog:
+def _as_log(parsed: "_Behaviors", items: pd.DataFrame, read_options: ReadOptions) -> ClickLog:
     starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
     return ClickLog(
         items=items,
         ids=np.array(parsed.ids, object),
-        times=_times(parsed, reading),
-        history=Spans(np.frombuffer(parsed.clicks, np.int32), starts, stops),
-        candidates=Spans.of_lengths(np.frombuffer(parsed.candidates, np.int32), parsed.lengths),
-        clicked=Spans.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
+        times=_times(parsed, read_options),
+        history=RaggedArray(np.frombuffer(parsed.clicks, np.int32), starts, stops),
+        candidates=RaggedArray.of_lengths(
+            np.frombuffer(parsed.candidates, np.int32), parsed.lengths
+        ),
+        clicked=RaggedArray.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
         source=str(parsed.path),
     )
 
@@ -126,10 +128,10 @@ class _Behaviors:
         return "only some candidates have a label. Label all of them with -1 or -0, or none."
 
 
-def _times(parsed: _Behaviors, reading: Reading) -> np.ndarray:
+def _times(parsed: _Behaviors, read_options: ReadOptions) -> np.ndarray:
     table = Table(pd.DataFrame({"time": parsed.times}), str(parsed.path), np.array(parsed.lines))
     as_mind = pd.to_datetime(table.frame["time"].iloc[:100], format=MIND_TIME, errors="coerce")
-    order = reading.date_order or ("month-first" if as_mind.notna().all() else None)
+    order = read_options.date_order or ("month-first" if as_mind.notna().all() else None)
     times = parse_times(table, "time", order)
     if len(blank := np.flatnonzero(np.isnan(times))):
         raise DataError(f"{table.where(blank[0])} has no time. Add one, or delete the line.")

@@ -7,72 +7,78 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rec_tag.data import limits
+from rec_tag.data.clicks.availability import with_recent_items
+from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ColumnNames
 from rec_tag.data.clicks.downloads import DOWNLOADS
 from rec_tag.data.clicks.events import read_events
 from rec_tag.data.clicks.items import read_items
-from rec_tag.data.clicks.liveness import with_recent_items
-from rec_tag.data.clicks.log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.mind import read_behaviors
-from rec_tag.data.reading import Reading, Source
-from rec_tag.data.tables import Table
-from rec_tag.data.times import parse_times
+from rec_tag.data.io import limits
+from rec_tag.data.io.tables import Table
+from rec_tag.data.io.times import parse_times
+from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 FORMATS = "behaviors.tsv and news.tsv, or events and items as .csv, .tsv, .jsonl or .parquet"
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq")
 
 
-def read_clicks(source: Source, reading: Reading, remembered: Mapping[str, str]) -> ClickLog:
-    events, items = _events_and_items(source, reading, remembered)
+def read_clicks(
+    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
+) -> ClickLog:
+    events, items = _events_and_items(source, read_options, remembered)
     if isinstance(events, Path) and _is_mind(events):
-        [clicks] = read_behaviors(events, items, reading)
+        [clicks] = read_behaviors(events, items, read_options)
     else:
-        clicks = read_events(events, items, ColumnNames.of(reading, remembered), reading)
-    log.info(
+        clicks = read_events(events, items, ColumnNames.of(read_options, remembered), read_options)
+    logger.info(
         f"Read {len(clicks):,} impressions with {clicks.count(1).sum():,} clicks "
         f"from {clicks.source}, and {len(items):,} items."
     )
-    return with_recent_items(replace(clicks, scored_after=_since(reading)))
+    return with_recent_items(replace(clicks, scored_after=_since(read_options)))
 
 
 def stream_clicks(
-    source: Source, reading: Reading, remembered: Mapping[str, str], only_clicks: bool
+    source: Source, read_options: ReadOptions, remembered: Mapping[str, str], only_clicks: bool
 ) -> Iterator[ClickLog]:
     """In parts over one table of items. Events are read whole: any of them may be history.
 
     If the model learned from `only_clicks`, so are rows with no label.
     """
-    events, items = _events_and_items(source, reading, remembered)
-    since, size, found = _since(reading), limits.PART_ROWS, False
+    events, items = _events_and_items(source, read_options, remembered)
+    since, size, found = _since(read_options), limits.PART_ROWS, False
     if isinstance(events, Path) and _is_mind(events):
-        logs = read_behaviors(events, items, reading, size)
+        logs = read_behaviors(events, items, read_options, size)
     else:
-        names = ColumnNames.of(reading, remembered)
-        logs = iter([read_events(events, items, names, reading, 1 if only_clicks else UNLABELLED)])
+        names = ColumnNames.of(read_options, remembered)
+        logs = iter(
+            [read_events(events, items, names, read_options, 1 if only_clicks else UNLABELLED)]
+        )
     for clicks in logs:
         later = np.flatnonzero(clicks.times > since)
         for start in range(0, len(later), size):
             found = True
             yield clicks.take(later[start : start + size])
     if not found:
-        raise DataError(f"{clicks.source} has no events after --since {reading.since}.")
+        raise DataError(f"{clicks.source} has no events after --since {read_options.since}.")
 
 
-def _since(reading: Reading) -> float:
-    if reading.since is None:
+def _since(read_options: ReadOptions) -> float:
+    if read_options.since is None:
         return -np.inf
-    option = Table(pd.DataFrame({"--since": [reading.since]}), "--since", np.ones(1, int), "value")
-    return parse_times(option, "--since", reading.date_order)[0]
+    option = Table(
+        pd.DataFrame({"--since": [read_options.since]}), "--since", np.ones(1, int), "value"
+    )
+    return parse_times(option, "--since", read_options.date_order)[0]
 
 
 def _events_and_items(
-    source: Source, reading: Reading, remembered: Mapping[str, str]
+    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
 ) -> tuple[Path | pd.DataFrame, pd.DataFrame]:
-    events, items = _locate(source, reading.items)
-    return events, read_items(replace(reading, items=items), remembered)
+    events, items = _locate(source, read_options.items)
+    return events, read_items(replace(read_options, items=items), remembered)
 
 
 def _is_mind(events: Path) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from rec_tag.data.archives import opened
-from rec_tag.data.delimited import HEADER_WITHIN_LINES
-from rec_tag.data.lines import numbered_lines
+from rec_tag.data.io.archives import opened
+from rec_tag.data.io.delimited import HEADER_WITHIN_LINES
+from rec_tag.data.io.lines import numbered_lines
 
 Row = tuple[int, list[str]]
 

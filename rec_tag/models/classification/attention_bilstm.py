@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import LstmNet
+from rec_tag.models.documents.base import Sizes
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import LstmNet
-from rec_tag.tasks.documents.nets import Sizes
 
 
 @register("attention_bilstm", task="classification")
@@ -13,10 +14,9 @@ class AttentionBiLstm(LstmNet):
     """A bidirectional LSTM whose states are weighed by additive attention."""
 
     def build(self, sizes: Sizes) -> keras.Model:
-        from rec_tag.layers.attention import AttentionPooling
 
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         states = self.bilstm(vectors, present)  # [B, T, 2 units]
-        pooled = AttentionPooling(self.units)(states, present)
+        pooled = layers.AttentionPooling(self.units)(states, present)
         return keras.Model(tokens, self.logits(sizes, pooled), name="attention_bilstm")

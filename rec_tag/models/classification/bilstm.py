@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import LstmNet
+from rec_tag.models.documents.base import Sizes
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import LstmNet
-from rec_tag.tasks.documents.nets import Sizes
 
 
 @register("bilstm", task="classification")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import LstmNet
+from rec_tag.models.documents.base import Sizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import LstmNet
-from rec_tag.tasks.documents.nets import Sizes
 
 
 @register("blstm_2dcnn", task="classification")
@@ -18,14 +19,13 @@ class Blstm2dCnn(LstmNet):
     pool: int = option(2, "the side of the pooling window", ge=1)
 
     def build(self, sizes: Sizes) -> keras.Model:
-        from rec_tag.layers.pooling import LocalMaxPooling, MaxOverTime
 
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         states = self.bilstm(vectors, present, merge="sum")  # [B, T, units]
         convolution = keras.layers.Conv2D(self.filters, self.width, 1, "same", activation="relu")
         maps = convolution(keras.ops.expand_dims(states, -1))  # [B, T, units, filters]
-        maps, present = LocalMaxPooling(self.pool)(maps, present)
+        maps, present = layers.LocalMaxPooling(self.pool)(maps, present)
         # The paper flattens time too, which ties the net to texts of one length.
-        features = keras.layers.Flatten()(MaxOverTime()(maps, present))
+        features = keras.layers.Flatten()(layers.MaxOverTime()(maps, present))
         return keras.Model(tokens, self.logits(sizes, features), name="blstm_2dcnn")

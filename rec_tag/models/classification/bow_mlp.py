@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from pydantic import PositiveInt
 
+from rec_tag import text
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import RegularisedNet
+from rec_tag.models.documents.bags import BagOptions
+from rec_tag.models.documents.base import Sizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import RegularisedNet
-from rec_tag.tasks.documents.bags import BagOptions
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.nets import Sizes
-
-if TYPE_CHECKING:
-    from rec_tag.text.tfidf import BagOfTerms
 
 
 @register("bow_mlp", task="classification")
@@ -26,7 +22,7 @@ class BowMlp(BagOptions, RegularisedNet):
     dropout: float = option(0.5, "the share of each hidden layer that is dropped", ge=0, lt=1)
     max_terms: int = 50_000
 
-    def featurizer(self, train: Corpus) -> BagOfTerms:
+    def featurizer(self, train: Corpus) -> text.BagOfTerms:
         return self.fit_bag(train)[0]
 
     def build(self, sizes: Sizes) -> keras.Model:

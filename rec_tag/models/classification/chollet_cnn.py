@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import TokenNet
+from rec_tag.models.documents.base import Sizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import TokenNet
-from rec_tag.tasks.documents.nets import Sizes
 
 
 @register("chollet_cnn", task="classification")
@@ -20,7 +21,6 @@ class CholletCnn(TokenNet):
     max_tokens: int = 256
 
     def build(self, sizes: Sizes) -> keras.Model:
-        from rec_tag.layers.pooling import LocalMaxPooling, MaxOverTime
 
         def convolution() -> keras.layers.Layer:
             return keras.layers.Conv1D(self.filters, self.width, padding="same", activation="relu")
@@ -28,7 +28,7 @@ class CholletCnn(TokenNet):
         tokens = sizes.tokens()
         maps, present = self.embedded(sizes, tokens)
         for _ in range(2):
-            maps, present = LocalMaxPooling(self.pool)(convolution()(maps), present)
-        pooled = MaxOverTime()(convolution()(maps), present)
+            maps, present = layers.LocalMaxPooling(self.pool)(convolution()(maps), present)
+        pooled = layers.MaxOverTime()(convolution()(maps), present)
         features = keras.layers.Dense(self.filters, activation="relu")(pooled)
         return keras.Model(tokens, self.logits(sizes, features), name="chollet_cnn")

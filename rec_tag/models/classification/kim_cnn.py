@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from pydantic import PositiveInt
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.classification.token_nets import TokenNet
+from rec_tag.models.documents.base import Sizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification.token_nets import TokenNet
-from rec_tag.tasks.documents.nets import Sizes
 
 
 @register("kim_cnn", task="classification")
@@ -21,7 +22,6 @@ class KimCnn(TokenNet):
     filters: int = option(100, "filters of each width", ge=1)
 
     def build(self, sizes: Sizes) -> keras.Model:
-        from rec_tag.layers.pooling import MaxOverTime
 
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
@@ -29,5 +29,5 @@ class KimCnn(TokenNet):
             keras.layers.Conv1D(self.filters, width, padding="same", activation="relu")(vectors)
             for width in self.widths
         ]
-        features = MaxOverTime()(keras.ops.concatenate(maps, axis=-1), present)
+        features = layers.MaxOverTime()(keras.ops.concatenate(maps, axis=-1), present)
         return keras.Model(tokens, self.logits(sizes, features), name="kim_cnn")

@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from rec_tag import text
+from rec_tag.models.classification import solvers
+from rec_tag.models.classification.linear import LinearClassifier
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification import solvers
-from rec_tag.tasks.classification.linear import LinearClassifier
 from rec_tag.tasks.documents.corpus import Corpus
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-    from rec_tag.text.tfidf import BagOfTerms
 
 
 @register("naive_bayes", task="classification")
@@ -28,7 +27,7 @@ class NaiveBayes(LinearClassifier):
     )
     smoothing: float = option(0.1, "added to each term's total in each class", gt=0)
 
-    def fit_bag(self, train: Corpus) -> tuple[BagOfTerms, csr_array]:
+    def fit_bag(self, train: Corpus) -> tuple[text.BagOfTerms, csr_array]:
         weighting = "binary" if self.variant == "bernoulli" else self.weighting
         return LinearClassifier.fit_bag(replace(self, weighting=weighting), train)
 

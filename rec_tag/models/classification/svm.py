@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rec_tag.models.classification import solvers
+from rec_tag.models.classification.linear import LinearClassifier
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.classification import solvers
-from rec_tag.tasks.classification.linear import LinearClassifier
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from pydantic import PositiveInt
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.click.base import ClickNet, ClickSizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.click.nets import ClickNet, ClickSizes
 
 
 @register("dnn", task="click")
@@ -18,10 +19,9 @@ class Dnn(ClickNet):
     units: tuple[PositiveInt, ...] = option((256,), "the hidden layers' sizes", min_length=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
-        from rec_tag.layers.history import PooledWithCandidate
 
         history, candidates = sizes.inputs()
-        x = PooledWithCandidate()(history, candidates)
+        x = layers.PooledWithCandidate()(history, candidates)
         for units in self.units:
             x = keras.layers.Dense(units, "relu")(x)
         scores = keras.layers.Dense(1, name="score")(x)

@@ -2,10 +2,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from rec_tag import layers
 from rec_tag.lazy import keras
+from rec_tag.models.click.base import ClickNet, ClickSizes
 from rec_tag.options import option
 from rec_tag.registry import register
-from rec_tag.tasks.click.nets import ClickNet, ClickSizes
 
 
 @register("nrms", task="click")
@@ -18,13 +19,11 @@ class Nrms(ClickNet):
     attention_units: int = option(64, "the size of the additive attention", ge=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
-        from rec_tag.layers.attention import AttentionPooling
-        from rec_tag.layers.history import present
 
         history, candidates = sizes.inputs()
-        clicked = present(history)
+        clicked = layers.present(history)
         attend = keras.layers.MultiHeadAttention(self.heads, self.head_size, flash_attention=False)
         in_context = attend(history, history, attention_mask=clicked[:, None, :])
-        reader = AttentionPooling(self.attention_units, name="reader")(in_context, clicked)
+        reader = layers.AttentionPooling(self.attention_units, name="reader")(in_context, clicked)
         scores = keras.layers.Dot(axes=(2, 1), name="score")([candidates, reader])
         return keras.Model([history, candidates], scores / sizes.dimensions**0.5, name="nrms")

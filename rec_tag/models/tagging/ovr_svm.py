@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rec_tag import ops, text
 from rec_tag.contracts import Arrays, Context, Split
 from rec_tag.lazy import tf
+from rec_tag.models.documents.bags import BagOptions
 from rec_tag.options import option
 from rec_tag.progress import track
 from rec_tag.registry import register
-from rec_tag.tasks.documents.bags import BagOptions
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer, top_tags
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
 
-    from rec_tag.text.linear import SparseLinear
-    from rec_tag.text.tfidf import BagOfTerms
 
 TAGS_PER_CHECKPOINT = 64
 
@@ -35,19 +34,19 @@ class OvrSvm(BagOptions, TaggingRecipe):
     def fit(self, context: Context, split: Split[Corpus]) -> SvmScorer:
         from scipy import sparse
 
-        from rec_tag.text.linear import SparseLinear
-
         bag, matrix = self.fit_bag(split.train)
         matrix, labels = matrix.astype(np.float64), split.train.labels.tocsc()
         seed = int(context.rng("solver").integers(2**31))
         weights, biases = [], []
         for first in track(range(0, labels.shape[1], TAGS_PER_CHECKPOINT), "Fitting SVMs"):
             some = labels[:, first : first + TAGS_PER_CHECKPOINT]
-            fitted = context.once(f"tags from {first}", partial(self.solve, matrix, some, seed))
+            fitted = context.checkpointed(
+                f"tags from {first}", partial(self.solve, matrix, some, seed)
+            )
             by_tag = fitted["weights"], fitted["terms"], fitted["starts"]
             weights.append(sparse.csr_array(by_tag, (some.shape[1], bag.size)))
             biases.append(fitted["bias"])
-        return SvmScorer(bag, SparseLinear(sparse.vstack(weights).T, np.concatenate(biases)))
+        return SvmScorer(bag, ops.SparseLinear(sparse.vstack(weights).T, np.concatenate(biases)))
 
     def solve(self, matrix: csr_array, labels: csc_array, seed: int) -> Arrays:
         """The parts of a CSR matrix of weights [tags, terms], and the bias [tags]."""
@@ -76,7 +75,7 @@ class OvrSvm(BagOptions, TaggingRecipe):
 class SvmScorer(TagScorer):
     """A score is the sigmoid of the margin, so 0.5 is the SVM's own boundary."""
 
-    def __init__(self, bag: BagOfTerms, linear: SparseLinear) -> None:
+    def __init__(self, bag: text.BagOfTerms, linear: ops.SparseLinear) -> None:
         self.bag, self.linear = bag, linear
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:

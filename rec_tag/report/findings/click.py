@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Service
-from rec_tag.data.clicks.log import ClickLog
+from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.report.section import WORST, Section, excerpt
 from rec_tag.tasks.click import catalogue
 from rec_tag.tasks.click.scoring import outcome

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Service
-from rec_tag.metrics.tagging import Cuts, find_hits
+from rec_tag.metrics.tagging import PrecisionRecallCurve, find_hits
 from rec_tag.report.section import WORST, Section, drawn, excerpt
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.task import TaggingTask
@@ -18,7 +18,7 @@ def findings(task: TaggingTask, service: Service, data: Corpus) -> list[Section]
     truth = task.truth(service, data)
     ranked, scores, count = task.rankings(service, truth)
     hits, kept = find_hits(ranked, truth.labels), np.arange(ranked.shape[1]) < count[:, None]
-    cuts = Cuts.of(scores, hits, np.diff(truth.labels.indptr))
+    cuts = PrecisionRecallCurve.of(scores, hits, np.diff(truth.labels.indptr))
 
     def curve(ax: Any) -> None:
         step = max(len(cuts.recall) // 2000, 1)

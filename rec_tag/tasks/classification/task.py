@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Context, Facts, Outcome, Reason, Service, Split, Validation
-from rec_tag.data.reading import Reading
+from rec_tag.contracts import Attribution, Context, Metadata, Outcome, Service, Split, Validation
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
@@ -42,7 +42,7 @@ class ClassificationTask(DocumentTask):
     multi_label = False
 
     def sample(self) -> Corpus:
-        return self.read(classification_sample(), Reading())
+        return self.read(classification_sample(), ReadOptions())
 
     def validate(
         self, context: Context, recipe: object, scorer: ClassScorer, split: Split[Corpus]
@@ -53,7 +53,7 @@ class ClassificationTask(DocumentTask):
         return Validation(tuned, service, *self.assess(service, split.valid))
 
     def serve(
-        self, context: Context, recipe: object, scorer: ClassScorer, data: Corpus, tuned: Facts
+        self, context: Context, recipe: object, scorer: ClassScorer, data: Corpus, tuned: Metadata
     ) -> Service:
         def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
             raw = tf.ensure_shape(scorer.probabilities(texts), [None, len(data.names)])
@@ -75,12 +75,14 @@ class ClassificationTask(DocumentTask):
         """[N, classes], in the order of `service.facts["classes"]`."""
         return call_service(service, data, lambda outputs: [outputs["probabilities"]])[0]
 
-    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+    def explain(
+        self, service: Service, given: Any, target: str | None, top_k: int
+    ) -> list[Attribution]:
         text = self.one_text(service, given)
         if target is None:
             [best] = call_texts(service, [text], lambda out: [out["probabilities"].argmax(1)])
         labels = best if target is None else [occlusion.label_number(service, target)]
-        return occlusion.reasons(
+        return occlusion.attributions(
             service, text, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
         )
 

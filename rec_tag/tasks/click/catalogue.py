@@ -7,15 +7,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from rec_tag import ops
 from rec_tag.contracts import Service
+from rec_tag.data.clicks.availability import live_periods
+from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
 from rec_tag.data.clicks.items import read_items
-from rec_tag.data.clicks.liveness import live_periods
-from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
-from rec_tag.data.clicks.spans import PAD
-from rec_tag.data.reading import Reading
+from rec_tag.data.clicks.ragged import PAD
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.progress import log, track
+from rec_tag.progress import logger, track
 from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
 
 
@@ -57,9 +58,9 @@ def item_vectors(service: Service, items: pd.DataFrame) -> np.ndarray:
     return vectors
 
 
-def refresh(service: Service, reading: Reading) -> None:
+def refresh(service: Service, read_options: ReadOptions) -> None:
     """Items that the new table doesn't list still count in histories, but aren't recommended."""
-    items = read_items(reading, service.facts["columns"])
+    items = read_items(read_options, service.metadata["columns"])
     # Where the table dates its items, one with no date is a draft.
     items["recent"] = not items.attrs["dated"]
     new = _columns(items, item_vectors(service, items), was_learned(service, items))
@@ -69,7 +70,7 @@ def refresh(service: Service, reading: Reading) -> None:
     merged = {name: np.concatenate([new[name], old[name][dropped]]) for name in new}
     for name, values in _in_key_order(merged).items():
         service.state[name].assign(values)
-    log.info(f"The catalogue has {len(items):,} items; {describe_live(service)}.")
+    logger.info(f"The catalogue has {len(items):,} items; {describe_live(service)}.")
 
 
 def describe_live(service: Service) -> str:
@@ -85,18 +86,18 @@ def live(state: Mapping[str, tf.Variable]) -> tf.Tensor:
 def recommend(service: Service, history: Sequence[str], top_k: int) -> pd.DataFrame:
     if not pd.api.types.is_list_like(history):
         raise OptionError("The history is a list of item ids, oldest first.")
-    if top_k > (most := service.facts["max_top_k"]):
+    if top_k > (most := service.metadata["max_top_k"]):
         raise OptionError(
             f"This model gives at most {most} items. Train with a larger --max-top-k."
         )
     ids = tf.constant([[str(item) for item in history]], tf.string, shape=[1, len(history)])
     if len(history) and (find(service.state, ids).numpy() == PAD).all():
-        log.warning("The model knows none of these item ids, so it answers as for a new reader.")
+        logger.warning("The model knows none of these item ids, so it answers as for a new reader.")
     result = service.signatures["recommend"](history=ids)
     items = [item.decode() for item in result["items"].numpy()[0]]
     found = pd.DataFrame({"item": items, "score": result["scores"].numpy()[0]})
     if not any(items):
-        log.warning("No unread item is live now. `refresh` gives the model today's catalogue.")
+        logger.warning("No unread item is live now. `refresh` gives the model today's catalogue.")
     return found[found["item"] != ""].head(top_k)
 
 
@@ -127,6 +128,5 @@ def _contents(items: pd.DataFrame) -> np.ndarray:
 
 
 def _hash(strings: tf.Tensor) -> tf.Tensor:
-    from rec_tag.text.words import hash_terms
 
-    return hash_terms(strings)
+    return ops.hash_terms(strings)

@@ -6,23 +6,23 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Split
-from rec_tag.data.clicks import liveness
-from rec_tag.data.clicks.log import ClickLog
+from rec_tag.data.clicks import availability
+from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.errors import DataError
-from rec_tag.progress import log
+from rec_tag.progress import logger
 
 MAX_VALIDATION = 20_000
 
 
 def with_negatives(clicks: ClickLog) -> ClickLog:
-    if clicks.sampled_negatives or not liveness.holds_only_clicks(clicks):
+    if clicks.sampled_negatives or not availability.holds_only_clicks(clicks):
         return clicks
-    log.info(
+    logger.info(
         f"{clicks.source} holds only clicks, so each is ranked against a sample of "
-        f"{liveness.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be compared "
-        "with those of real impressions."
+        f"{availability.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be "
+        "compared with those of real impressions."
     )
-    return liveness.with_sampled_negatives(clicks)
+    return availability.with_sampled_negatives(clicks)
 
 
 def cut_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
@@ -34,7 +34,7 @@ def cut_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
     by_time = clicks.times[first] > clicks.times[rankable[0]]
     place = clicks.times if by_time else np.argsort(order)
     late = place >= place[first]
-    log.info(f"Set the latest {late[rankable].sum():,} of {len(rankable):,} impressions aside.")
+    logger.info(f"Set the latest {late[rankable].sum():,} of {len(rankable):,} impressions aside.")
     return Split(clicks.take(np.flatnonzero(~late)), clicks.take(np.flatnonzero(late)))
 
 
@@ -47,9 +47,9 @@ def scored_part(clicks: ClickLog) -> ClickLog:
                 f"{clicks.source} has no events after {moment} UTC, and the earlier ones are only "
                 "history. Give a longer log, or set that time with --since."
             )
-        log.info(f"Scoring what happened after {moment} UTC; earlier events are the history.")
+        logger.info(f"Scoring what happened after {moment} UTC; earlier events are the history.")
     if not labelled.all() and labelled.any():
-        log.info(f"{np.sum(~labelled):,} impressions with no labels are left out.")
+        logger.info(f"{np.sum(~labelled):,} impressions with no labels are left out.")
     scored = clicks.take(np.flatnonzero(later & labelled))
     require_rankable(scored, 1, "Evaluation")
     return scored

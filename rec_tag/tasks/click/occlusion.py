@@ -7,23 +7,23 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Reason, Service
-from rec_tag.data.clicks.log import TEXT_FIELDS
-from rec_tag.data.clicks.spans import PAD
+from rec_tag.contracts import Attribution, Service
+from rec_tag.data.clicks.click_log import TEXT_FIELDS
+from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.tasks.click import catalogue
 
 
-def reasons(
+def attributions(
     service: Service, history: Sequence[str], candidate: str | None, top_k: int
-) -> list[Reason]:
+) -> list[Attribution]:
     """`history` holds ids or, if none of it is in the catalogue, titles. So does `candidate`."""
     if not pd.api.types.is_list_like(history):
         raise OptionError("The history is a list of item ids or titles, oldest first.")
     clicks, vectors = _vectors(service, [str(click) for click in history if click != ""])
-    latest = slice(-service.facts["history"], None)
+    latest = slice(-service.metadata["history"], None)
     clicks, vectors = clicks[latest], vectors[latest]
     distinct = list(dict.fromkeys(clicks))
     kept = np.array(clicks, object) != np.array([None, *distinct], object)[:, None]  # [1 + n, H]
@@ -41,7 +41,7 @@ def reasons(
     scores = service.signatures["score_vectors"](**inputs)["scores"].numpy().T.astype(float)
     pieces = [piece for click in clicks for piece in ((click, click), ("\n", ""))]
     return [
-        Reason(
+        Attribution(
             target, row[0], dict(zip(distinct, (row[0] - row[1:]).tolist(), strict=True)), pieces
         )
         for target, row in zip(targets, scores, strict=True)
@@ -55,6 +55,6 @@ def _vectors(service: Service, entries: list[str]) -> tuple[list[str], np.ndarra
         known = [entry for entry, row in zip(entries, rows, strict=True) if row != PAD]
         return known, catalogue.vectors_at(service.state, rows[rows != PAD]).numpy()
     if not any(" " in entry for entry in entries):
-        log.warning(f"The model knows no item {entries[0]!r}, so it reads that as a title.")
+        logger.warning(f"The model knows no item {entries[0]!r}, so it reads that as a title.")
     items = pd.DataFrame({"title": entries}).reindex(columns=TEXT_FIELDS, fill_value="")
     return entries, catalogue.item_vectors(service, items)

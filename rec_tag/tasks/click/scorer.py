@@ -5,18 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rec_tag import encoders
 from rec_tag.contracts import Context, Scorer
-from rec_tag.data.clicks.log import TEXT_FIELDS, ClickLog
+from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
 from rec_tag.lazy import tf
 from rec_tag.progress import track
-
-if TYPE_CHECKING:
-    from rec_tag.text.encoder import Encoder
 
 Encode = Callable[["tf.Tensor"], "tf.Tensor"]
 ITEMS_PER_CALL = 4096
@@ -29,14 +27,13 @@ class TitleVectors:
     Raw BERT vectors all point much the same way, and what tells them apart is what is left.
     """
 
-    encoder: Encoder
+    encoder: encoders.Encoder
     mean: np.ndarray
 
     @classmethod
     def fit(cls, context: Context, log: ClickLog, encoder: str, max_tokens: int) -> TitleVectors:
-        from rec_tag.text.encoder import load_encoder
 
-        loaded = load_encoder(encoder, max_tokens)
+        loaded = encoders.load_encoder(encoder, max_tokens)
         titles = log.items["title"].iloc[log.used_items()].tolist()
         loaded.require_fit(titles, log.source)
         return cls(loaded, context.vectors(loaded, titles).mean(axis=0, dtype=np.float64))

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rec_tag.data.clicks.log import ClickLog
-from rec_tag.data.clicks.spans import PAD, Spans
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.metrics.click import ClickOutcome
 from rec_tag.progress import track
 
@@ -33,7 +33,7 @@ def score_log(
     first = np.cumsum(lengths) - lengths
     starts = first[owner] + (np.arange(len(owner)) - np.searchsorted(owner, owner)) * MAX_WIDTH
     stops = np.minimum(starts + MAX_WIDTH, (first + lengths)[owner])
-    pieces = Spans(log.candidates.flat(), starts, stops)
+    pieces = RaggedArray(log.candidates.flat(), starts, stops)
 
     scores = np.zeros((len(pieces.values), *shape), np.float32)
     for batch in track(list(_batches(pieces.lengths, history)), "Scoring"):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from rec_tag.data.clicks.log import TEXT_FIELDS
-from rec_tag.data.clicks.spans import PAD
+from rec_tag.data.clicks.click_log import TEXT_FIELDS
+from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click import catalogue
 from rec_tag.tasks.click.scorer import ClickScorer

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import (
+    Attribution,
     Context,
-    Facts,
+    Metadata,
     Outcome,
-    Reason,
     Recipe,
     Service,
     Split,
@@ -22,13 +22,14 @@ from rec_tag.contracts import (
     Validation,
 )
 from rec_tag.data.clicks import downloads
-from rec_tag.data.clicks.log import ClickLog
+from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
-from rec_tag.data.reading import Reading
+from rec_tag.data.read_options import ReadOptions
+from rec_tag.encoders.defaults import TINY_BERT
 from rec_tag.lazy import tf
 from rec_tag.options import option
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.tasks.click import catalogue, occlusion
 from rec_tag.tasks.click.impressions import (
     cut_latest,
@@ -40,7 +41,6 @@ from rec_tag.tasks.click.impressions import (
 from rec_tag.tasks.click.scorer import ClickScorer
 from rec_tag.tasks.click.scoring import BASELINE_HISTORY, cosine, outcome, score_log
 from rec_tag.tasks.click.signatures import ClickSignatures
-from rec_tag.tasks.nets import TINY_BERT
 
 # News goes stale, so each hour that is set aside costs the model something.
 VALIDATION_SHARE = 0.1
@@ -69,27 +69,31 @@ class ClickTask(Task[ClickLog]):
 
     def sample(self) -> ClickLog:
         events, items = click_sample()
-        return replace(self.read(events, Reading(items=items)), source="the generated sample")
+        return replace(self.read(events, ReadOptions(items=items)), source="the generated sample")
 
-    def companions(self, source: Any) -> tuple[Any, Any | None]:
+    def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
         if isinstance(source, str) and source in downloads.DOWNLOADS and not Path(source).exists():
             return downloads.download(source)
         return source, None
 
-    def read(self, source: Any, reading: Reading, facts: Facts | None = None) -> ClickLog:
-        clicks = read_clicks(source, reading, facts["columns"] if facts else {})
-        if facts is None:
+    def read(
+        self, source: Any, read_options: ReadOptions, metadata: Metadata | None = None
+    ) -> ClickLog:
+        clicks = read_clicks(source, read_options, metadata["columns"] if metadata else {})
+        if metadata is None:
             return with_negatives(clicks)
-        if reading.since is None and clicks.continuous:
+        if read_options.since is None and clicks.continuous:
             # The log that the model was trained on still has its validation part to score.
-            later = clicks.times.max() > facts["data_ends"]
-            return replace(clicks, scored_after=facts["data_ends" if later else "learning_ends"])
+            later = clicks.times.max() > metadata["data_ends"]
+            return replace(clicks, scored_after=metadata["data_ends" if later else "learning_ends"])
         return clicks
 
-    def read_beside(self, training: ClickLog, source: Any, reading: Reading) -> ClickLog:
+    def read_eval_data(
+        self, training: ClickLog, source: Any, read_options: ReadOptions
+    ) -> ClickLog:
         if isinstance(source, tuple):
-            source, reading = source[0], replace(reading, items=source[1])
-        clicks = self.read(source, reading)
+            source, read_options = source[0], replace(read_options, items=source[1])
+        clicks = self.read(source, read_options)
         return clicks.take(np.flatnonzero(clicks.times > clicks.scored_after))
 
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
@@ -98,7 +102,9 @@ class ClickTask(Task[ClickLog]):
         if valid.continuous and valid.times.max() > data.times.max():
             valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
         elif repeated := int(np.isin(stamps(valid), stamps(data)).sum()):
-            log.warning(f"{repeated:,} impressions of {valid.source} are in the training data too.")
+            logger.warning(
+                f"{repeated:,} impressions of {valid.source} are in the training data too."
+            )
         require_rankable(data, 1, "Training")
         require_rankable(valid, 1, "Validation")
         both, rows = data.concat(valid), np.arange(len(data) + len(valid))
@@ -127,10 +133,10 @@ class ClickTask(Task[ClickLog]):
         recipe: ClickRecipe,
         scorer: ClickScorer,
         data: ClickLog,
-        tuned: Facts,
+        tuned: Metadata,
     ) -> Service:
         state = catalogue.new_state(data, scorer.table(context, data.items))
-        facts = {
+        metadata = {
             **tuned,
             "learning_ends": float(data.times.max()),
             "columns": data.columns,
@@ -141,21 +147,23 @@ class ClickTask(Task[ClickLog]):
             "max_top_k": recipe.max_top_k,
         }
         signatures = ClickSignatures(scorer, state, recipe.max_top_k)
-        return Service(signatures.traced(), facts, state, parts=scorer)
+        return Service(signatures.traced(), metadata, state, parts=scorer)
 
     def predict(self, service: Service, data: ClickLog, top_k: int | None) -> pd.DataFrame:
         return _predictions(data, _Vectors(service).score(data), top_k)
 
     def predict_in_parts(
-        self, service: Service, source: Any, reading: Reading, top_k: int | None
+        self, service: Service, source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         vectors = _Vectors(service)
-        columns, only_clicks = service.facts["columns"], service.facts["only_clicks"]
-        for part in stream_clicks(source, reading, columns, only_clicks):
+        columns, only_clicks = service.metadata["columns"], service.metadata["only_clicks"]
+        for part in stream_clicks(source, read_options, columns, only_clicks):
             yield _predictions(part, vectors.score(part), top_k)
 
-    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
-        return occlusion.reasons(service, given, target, top_k)
+    def explain(
+        self, service: Service, given: Any, target: str | None, top_k: int
+    ) -> list[Attribution]:
+        return occlusion.attributions(service, given, target, top_k)
 
     def preview(self, data: ClickLog, rows: int) -> pd.DataFrame:
         titles = data.items["title"]
@@ -178,17 +186,17 @@ class ClickTask(Task[ClickLog]):
         """Of all the candidates, end to end: the model's, and the untrained cosine's."""
         vectors = _Vectors(service)
         scores = vectors.score(data)
-        titles = vectors.table[:, : service.facts["title_dimensions"]]
+        titles = vectors.table[:, : service.metadata["title_dimensions"]]
         return scores, score_log(data, titles, BASELINE_HISTORY, cosine)
 
     def assess(self, service: Service, data: ClickLog) -> tuple[Outcome, dict[str, Outcome]]:
         data = self.truth(data)
         result, baseline = (outcome(data, scores) for scores in self.scores(service, data))
         if result.left_out:
-            log.info(
+            logger.info(
                 f"{result.left_out:,} impressions with no click, or only clicks, are left out."
             )
-        return result, {f"untrained cosine ({service.facts['encoder']})": baseline}
+        return result, {f"untrained cosine ({service.metadata['encoder']})": baseline}
 
 
 class _Vectors:
@@ -205,7 +213,7 @@ class _Vectors:
         if not self.table.size:
             self.table = np.zeros((len(clicks.items), vectors.shape[1]), np.float32)
         self.table[new], self._known = vectors, np.r_[self._known, new]
-        return score_log(clicks, self.table, self.service.facts["history"], self._signature)
+        return score_log(clicks, self.table, self.service.metadata["history"], self._signature)
 
     def _signature(self, history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         inputs = {"history": tf.constant(history), "candidates": tf.constant(candidates)}

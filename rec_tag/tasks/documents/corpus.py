@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.documents import Documents, Layout
-from rec_tag.data.labels import fold_label
+from rec_tag import text
+from rec_tag.data.documents.documents import Documents, Schema
+from rec_tag.data.documents.labels import fold_label
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -40,11 +41,11 @@ class Corpus:
     @cached_property
     def texts(self) -> np.ndarray:
         """[N] cleaned str, as a Scorer gets them. A title is the first line."""
-        from rec_tag.text.batches import map_texts
-        from rec_tag.text.cleaning import clean
 
-        titled = has_title(self.documents.layout)
-        batches = map_texts(lambda raw: clean(raw, titled), self.documents.joined(), "Cleaning")
+        titled = has_title(self.documents.schema)
+        batches = text.map_texts(
+            lambda raw: text.clean(raw, titled), self.documents.joined(), "Cleaning"
+        )
         return np.array([text.decode() for batch in batches for text in batch.numpy()], object)
 
     @cached_property
@@ -93,5 +94,5 @@ class Corpus:
         return rows, which, spellings
 
 
-def has_title(layout: Layout) -> bool:
-    return len(layout.text) > 1 or layout.text[0].strip().casefold() == "title"
+def has_title(schema: Schema) -> bool:
+    return len(schema.text) > 1 or schema.text[0].strip().casefold() == "title"

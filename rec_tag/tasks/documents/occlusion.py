@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import regex
 
-from rec_tag.contracts import Reason, Service
-from rec_tag.data.documents import Layout
-from rec_tag.data.labels import fold_label
+from rec_tag import text
+from rec_tag.contracts import Attribution, Service
+from rec_tag.data.documents.documents import Schema
+from rec_tag.data.documents.labels import fold_label
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.options import suggest
@@ -26,12 +27,13 @@ _WORD = regex.compile(rf"(?V1)[{_UNSPACED}]\p{{M}}*|[\w--[{_UNSPACED}]]+(?:#|\+\
 Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]
 
 
-def reasons(service: Service, text: str, labels: Sequence[int], scores: Scores) -> list[Reason]:
+def attributions(
+    service: Service, raw: str, labels: Sequence[int], scores: Scores
+) -> list[Attribution]:
     """A weight is the fall in a label's log-odds when every occurrence of the word is taken out."""
-    from rec_tag.text.cleaning import clean
 
-    titled = has_title(Layout.from_facts(service.facts["layout"]))
-    pieces = _pieces(clean(tf.constant([text]), titled).numpy()[0].decode())
+    titled = has_title(Schema.from_metadata(service.metadata["layout"]))
+    pieces = _pieces(text.clean(tf.constant([raw]), titled).numpy()[0].decode())
     words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]
     texts = ["".join(piece for piece, word in pieces if word != gone) for gone in ("\0", *words)]
     texts = [_escaped(cleaned, titled) for cleaned in texts]
@@ -39,7 +41,9 @@ def reasons(service: Service, text: str, labels: Sequence[int], scores: Scores) 
     chances = np.clip(found.astype(np.float64), 1e-9, 1 - 1e-7)
     log_odds, names = np.log(chances / (1 - chances)), label_names(service)
     return [
-        Reason(names[label], float(score), dict(zip(words, falls.tolist(), strict=True)), pieces)
+        Attribution(
+            names[label], float(score), dict(zip(words, falls.tolist(), strict=True)), pieces
+        )
         for label, score, falls in zip(
             labels, found[0], (log_odds[0] - log_odds[1:]).T, strict=True
         )
@@ -60,10 +64,10 @@ def _escaped(cleaned: str, titled: bool) -> str:
     return title + gap + html.escape(body, quote=False)
 
 
-def _pieces(text: str) -> list[tuple[str, str]]:
+def _pieces(cleaned: str) -> list[tuple[str, str]]:
     """The whole text in order, each piece with its word in lower case, or "" between words."""
     pieces, end = [], 0
-    for match in _WORD.finditer(text):
-        pieces += [(text[end : match.start()], ""), (match[0], match[0].lower())]
+    for match in _WORD.finditer(cleaned):
+        pieces += [(cleaned[end : match.start()], ""), (match[0], match[0].lower())]
         end = match.end()
-    return [*pieces, (text[end:], "")]
+    return [*pieces, (cleaned[end:], "")]

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rec_tag.contracts import Facts, Scorer, Service
+from rec_tag import text
+from rec_tag.contracts import Metadata, Scorer, Service
 from rec_tag.lazy import tf
 from rec_tag.tasks.documents.corpus import Corpus, has_title
 
@@ -18,43 +19,41 @@ def make_service(
     answer: Callable[[tf.Tensor, tf.Variable], Mapping[str, tf.Tensor]],
     scorer: Scorer,
     data: Corpus,
-    facts: Facts,
+    metadata: Metadata,
 ) -> Service:
     """`answer` maps cleaned texts [B], never none, and the labels' names to the outputs."""
-    from rec_tag.text.batches import STRINGS
-    from rec_tag.text.cleaning import MAX_CHARACTERS, clean, join_columns
 
-    layout = data.documents.layout
-    inputs = input_names(layout.text)
+    schema = data.documents.schema
+    inputs = input_names(schema.text)
     names = tf.Variable(data.names, trainable=False, name="names")
     counts = tf.Variable(data.counts, trainable=False, name="counts")
 
     @tf.function(autograph=False)
-    def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        size = tf.size(text)
+    def serving_default(raw: tf.Tensor) -> dict[str, tf.Tensor]:
+        size = tf.size(raw)
         # Not every op takes an empty batch, so one gets a row, whose answer is dropped.
-        text = tf.concat([text, tf.fill([tf.maximum(1 - size, 0)], "")], axis=0)
-        outputs = answer(clean(text, has_title(layout)), names)
+        raw = tf.concat([raw, tf.fill([tf.maximum(1 - size, 0)], "")], axis=0)
+        outputs = answer(text.clean(raw, has_title(schema)), names)
         return {name: output[:size] for name, output in outputs.items()}
 
     by_text = serving_default.get_concrete_function(tf.TensorSpec([None], tf.string, "text"))
 
     @tf.function(autograph=False)
     def by_column(**columns: tf.Tensor) -> dict[str, tf.Tensor]:
-        return by_text(join_columns([columns[name] for name in inputs]))
+        return by_text(text.join_columns([columns[name] for name in inputs]))
 
     signatures = {
         "serving_default": by_text,
-        "by_column": by_column.get_concrete_function(**dict.fromkeys(inputs, STRINGS)),
+        "by_column": by_column.get_concrete_function(**dict.fromkeys(inputs, text.STRINGS)),
     }
     described = {
-        "layout": asdict(layout),
+        "layout": asdict(schema),
         "inputs": inputs,
-        "max_characters": MAX_CHARACTERS,
+        "max_characters": text.MAX_CHARACTERS,
         "training_rows": len(data),
     }
     state = {"names": names, "counts": counts}
-    return Service(signatures, {**described, **facts}, state, parts=scorer)
+    return Service(signatures, {**described, **metadata}, state, parts=scorer)
 
 
 def input_names(columns: Sequence[str]) -> list[str]:
@@ -81,7 +80,6 @@ def call_service(
 def call_texts(
     service: Service, raw: Sequence[str], keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
 ) -> list[np.ndarray]:
-    from rec_tag.text.batches import map_by_length, text_lengths
 
     texts = np.array(raw, object)
 
@@ -89,20 +87,21 @@ def call_texts(
         outputs = service.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))
         return keep({name: output.numpy() for name, output in outputs.items()})
 
-    return map_by_length(call, text_lengths(texts), "Scoring")
+    return text.map_by_length(call, text.text_lengths(texts), "Scoring")
 
 
 def call_scorer(score: Callable[[tf.Tensor], Any], texts: np.ndarray) -> Any:
     """Run a Scorer's method on many cleaned texts. Its tensors come back as whole arrays."""
-    from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
 
-    traced = tf.function(lambda batch: score(batch), autograph=False).get_concrete_function(STRINGS)
+    traced = tf.function(lambda batch: score(batch), autograph=False).get_concrete_function(
+        text.STRINGS
+    )
 
     def call(rows: np.ndarray) -> list[np.ndarray]:
         outputs = tf.nest.flatten(traced(tf.constant(texts[rows], tf.string)))
         return [output.numpy() for output in outputs if output is not None]
 
-    arrays = iter(map_by_length(call, text_lengths(texts), "Scoring"))
+    arrays = iter(text.map_by_length(call, text.text_lengths(texts), "Scoring"))
     return tf.nest.map_structure(
         lambda output: None if output is None else next(arrays), traced.structured_outputs
     )

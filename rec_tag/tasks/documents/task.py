@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Facts, Service, Split, Task
-from rec_tag.data.documents import Documents, Layout
-from rec_tag.data.read_documents import read_documents, stream_documents
-from rec_tag.data.reading import Reading
+from rec_tag.contracts import Metadata, Service, Split, Task
+from rec_tag.data.documents.documents import Documents, Schema
+from rec_tag.data.documents.reader import read_documents, stream_documents
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
-from rec_tag.progress import log
+from rec_tag.progress import logger
 from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import label_names
@@ -25,17 +25,23 @@ from rec_tag.tasks.documents.serving import label_names
 class DocumentTask(Task[Corpus]):
     multi_label: ClassVar[bool]
 
-    def read(self, source: Any, reading: Reading, facts: Facts | None = None) -> Corpus:
-        trained = None if facts is None else Layout.from_facts(facts["layout"])
-        documents = read_documents(source, reading, multi_label=self.multi_label, trained=trained)
+    def read(
+        self, source: Any, read_options: ReadOptions, metadata: Metadata | None = None
+    ) -> Corpus:
+        trained = None if metadata is None else Schema.from_metadata(metadata["layout"])
+        documents = read_documents(
+            source, read_options, multi_label=self.multi_label, trained=trained
+        )
         if trained is not None:
             return Corpus(documents)
         corpus = Corpus(documents).with_all_names()
         return corpus if self.multi_label else replace(corpus, names=tuple(sorted(corpus.names)))
 
-    def read_beside(self, training: Corpus, source: Any, reading: Reading) -> Corpus:
-        layout = training.documents.layout
-        documents = read_documents(source, reading, multi_label=self.multi_label, trained=layout)
+    def read_eval_data(self, training: Corpus, source: Any, read_options: ReadOptions) -> Corpus:
+        schema = training.documents.schema
+        documents = read_documents(
+            source, read_options, multi_label=self.multi_label, trained=schema
+        )
         return Corpus(_labelled(documents))
 
     def split(self, data: Corpus, valid: Corpus | None, seed: int) -> Split[Corpus]:
@@ -47,11 +53,11 @@ class DocumentTask(Task[Corpus]):
         if valid is None:
             share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))
             split = self._cut(data, share, seed)
-            log.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
+            logger.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
             return split
         _report_overlap(data, valid)
         return Split(
-            data, Corpus(replace(valid.documents, layout=data.documents.layout), data.names)
+            data, Corpus(replace(valid.documents, schema=data.documents.schema), data.names)
         )
 
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
@@ -66,16 +72,16 @@ class DocumentTask(Task[Corpus]):
         return Corpus(documents, split.train.names).with_all_names()
 
     def fingerprint(self, data: Corpus) -> str:
-        digest = hashlib.sha256(repr((data.documents.layout, data.names)).encode())
+        digest = hashlib.sha256(repr((data.documents.schema, data.names)).encode())
         digest.update(pd.util.hash_pandas_object(data.documents.texts).to_numpy().tobytes())
         digest.update(repr(data.documents.labels).encode())
         return digest.hexdigest()
 
     def predict_in_parts(
-        self, service: Service, source: Any, reading: Reading, top_k: int | None
+        self, service: Service, source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         for documents in stream_documents(
-            source, reading, Layout.from_facts(service.facts["layout"])
+            source, read_options, Schema.from_metadata(service.metadata["layout"])
         ):
             yield self.predict(service, Corpus(documents), top_k)
 
@@ -85,7 +91,7 @@ class DocumentTask(Task[Corpus]):
             given = given.to_dict() if given.index.inferred_type == "string" else given.tolist()
         if isinstance(given, str | Mapping):
             given = [given]
-        texts = self.read(given, Reading(), service.facts).documents.joined()
+        texts = self.read(given, ReadOptions(), service.metadata).documents.joined()
         if len(texts) != 1:
             raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
         return texts[0]
@@ -94,7 +100,7 @@ class DocumentTask(Task[Corpus]):
         first = data.documents.take(slice(rows))
         table = first.texts.copy()
         labels = [", ".join(row) for row in first.labels or ()]
-        table.insert(table.shape[1], first.layout.target, labels, allow_duplicates=True)
+        table.insert(table.shape[1], first.schema.target, labels, allow_duplicates=True)
         return table
 
     def truth(self, service: Service, data: Corpus) -> Corpus:
@@ -110,7 +116,7 @@ def labelled_as(data: Corpus, known: tuple[str, ...]) -> Corpus:
     """The labelled rows, numbered as a model numbers labels. Those it never saw come last."""
     truth = Corpus(_labelled(data.documents), known).with_all_names()
     if unseen := len(truth.names) - len(known):
-        log.info(f"{unseen:,} labels were never seen in training. They count as misses.")
+        logger.info(f"{unseen:,} labels were never seen in training. They count as misses.")
     return truth
 
 
@@ -123,13 +129,13 @@ def _labelled(documents: Documents) -> Documents:
         )
     if labelled.all():
         return documents
-    log.info(f"{(~labelled).sum():,} rows have no label, and are left out of the metrics.")
+    logger.info(f"{(~labelled).sum():,} rows have no label, and are left out of the metrics.")
     return documents.take(labelled)
 
 
 def _report_overlap(train: Corpus, other: Corpus) -> None:
     if shared := int(np.isin(other.groups, train.groups).sum()):
-        log.warning(
+        logger.warning(
             f"{shared:,} of the {len(other):,} texts in {other.documents.source} are in the "
             "training data too, so its metrics will be too good."
         )

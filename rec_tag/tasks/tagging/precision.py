@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rec_tag.metrics.tagging import Cuts
-from rec_tag.progress import log
+from rec_tag.metrics.tagging import PrecisionRecallCurve
+from rec_tag.progress import logger
 
 FEW_ROWS = 500  # On so many, a precision of 0.8 is known to within about 0.03.
 
@@ -13,24 +13,24 @@ def precise_threshold(
 ) -> float:
     """From the validation rows, in the file's order; see `Cuts.of`."""
     if len(scores) < FEW_ROWS:
-        log.warning(
+        logger.warning(
             f"--min-precision is set on only {len(scores)} validation rows, so on new texts it "
             "may be off by more than 0.03. Give more rows with --valid."
         )
     elif _gets_harder(hits[:, 0]):
         # Most files are in order of time, and new texts will be like the latest.
-        log.info("Later rows are harder to tag, so the file's last quarter sets the cut.")
+        logger.info("Later rows are harder to tag, so the file's last quarter sets the cut.")
         scores, hits, sizes = (part[-(len(part) // 4) :] for part in (scores, hits, sizes))
 
-    cuts = Cuts.of(scores, hits, sizes)
+    cuts = PrecisionRecallCurve.of(scores, hits, sizes)
     threshold = cuts.lowest_with_precision(target)
     if threshold is None:
-        log.warning(
+        logger.warning(
             f"No threshold reaches a precision of {target} on validation data, so the model will "
             "keep next to no tags. Lower --min-precision, or predict with --top-k."
         )
         return (float(cuts.thresholds[0]) + 1) / 2
-    log.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
+    logger.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
     return threshold
 
 

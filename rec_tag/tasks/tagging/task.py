@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Context, Facts, Outcome, Reason, Service, Split, Validation
-from rec_tag.data.reading import Reading
+from rec_tag.contracts import Attribution, Context, Metadata, Outcome, Service, Split, Validation
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import tagging_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.metrics.tagging import (
     DEPTH,
     METRICS,
-    Cuts,
+    PrecisionRecallCurve,
     TaggingOutcome,
     find_hits,
     inverse_propensities,
@@ -25,8 +25,8 @@ from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import call_scorer, call_service, call_texts, make_service
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as
-from rec_tag.tasks.tagging.cutting import cut, tune_cut
 from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
+from rec_tag.tasks.tagging.thresholds import cut, tune_cut
 
 
 class TaggingTask(DocumentTask):
@@ -42,7 +42,7 @@ class TaggingTask(DocumentTask):
     multi_label = True
 
     def sample(self) -> Corpus:
-        return self.read(tagging_sample(), Reading())
+        return self.read(tagging_sample(), ReadOptions())
 
     def validate(
         self, context: Context, recipe: object, scorer: TagScorer, split: Split[Corpus]
@@ -57,7 +57,7 @@ class TaggingTask(DocumentTask):
         return Validation(tuned, service, *_outcomes(service, tags, kept, truth))
 
     def serve(
-        self, context: Context, recipe: object, scorer: TagScorer, data: Corpus, tuned: Facts
+        self, context: Context, recipe: object, scorer: TagScorer, data: Corpus, tuned: Metadata
     ) -> Service:
         k = min(_options(recipe).max_tags, len(data.names))
 
@@ -73,9 +73,9 @@ class TaggingTask(DocumentTask):
         return make_service(answer, scorer, data, {**tuned, "max_tags": k, "tags": len(data.names)})
 
     def predict(self, service: Service, data: Corpus, top_k: int | None) -> pd.DataFrame:
-        if top_k and service.facts["max_tags"] < min(top_k, service.facts["tags"]):
+        if top_k and service.metadata["max_tags"] < min(top_k, service.metadata["tags"]):
             raise OptionError(
-                f"--top-k can't be {top_k}: this model ranks {service.facts['max_tags']} tags. "
+                f"--top-k can't be {top_k}: this model ranks {service.metadata['max_tags']} tags. "
                 "Train it with a higher --max-tags."
             )
 
@@ -99,7 +99,9 @@ class TaggingTask(DocumentTask):
 
         return call_service(service, data, keep)
 
-    def explain(self, service: Service, given: Any, target: str | None, top_k: int) -> list[Reason]:
+    def explain(
+        self, service: Service, given: Any, target: str | None, top_k: int
+    ) -> list[Attribution]:
         text, names = self.one_text(service, given), service.state["names"].numpy()
         if target is None:
             [best] = call_texts(service, [text], lambda outputs: [outputs["tags"][:, :top_k]])
@@ -113,7 +115,7 @@ class TaggingTask(DocumentTask):
             listed = outputs["scores"][:, :, None]
             return np.where(places, listed, listed[:, -1:]).max(1)
 
-        return occlusion.reasons(service, text, labels, scores)
+        return occlusion.attributions(service, text, labels, scores)
 
     def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
         truth = self.truth(service, data)
@@ -124,7 +126,9 @@ class TaggingTask(DocumentTask):
         """`precision` and `recall` of the tags that reach each `threshold`."""
         truth = self.truth(service, data)
         ranked, scores, _ = self.rankings(service, truth)
-        cuts = Cuts.of(scores, find_hits(ranked, truth.labels), np.diff(truth.labels.indptr))
+        cuts = PrecisionRecallCurve.of(
+            scores, find_hits(ranked, truth.labels), np.diff(truth.labels.indptr)
+        )
         table = {"threshold": cuts.thresholds, "precision": cuts.precision, "recall": cuts.recall}
         return pd.DataFrame(table)
 
@@ -140,7 +144,7 @@ def outcome_of(
 def _outcomes(
     service: Service, ranked: np.ndarray, kept: np.ndarray, truth: Corpus
 ) -> tuple[Outcome, dict[str, Outcome]]:
-    counts, rows = service.state["counts"].numpy(), service.facts["training_rows"]
+    counts, rows = service.state["counts"].numpy(), service.metadata["training_rows"]
     usual = max(round(counts.sum() / rows), 1)
     frequent = np.tile(np.argsort(-counts, kind="stable")[: max(DEPTH, usual)], (len(truth), 1))
     baseline = outcome_of(frequent, np.full(len(truth), usual), truth, counts, rows)

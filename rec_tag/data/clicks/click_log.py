@@ -1,0 +1,96 @@
+"""A click log, whichever format it came in."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.clicks.ragged import RaggedArray
+
+TEXT_FIELDS = ("title", "category", "subcategory", "abstract")
+UNLABELLED = -1
+MAX_CANDIDATES = 100_000
+
+
+@dataclass(frozen=True)
+class ClickLog:
+    """Impressions: the items that a reader was shown at one time, and their clicks until then.
+
+    Histories and candidates are row numbers in `items`. Times are epoch seconds.
+    """
+
+    # item, the TEXT_FIELDS, published and expires (NaN where unknown), and recent: whether the
+    # item was seen near the end of the log.
+    items: pd.DataFrame
+    ids: np.ndarray
+    times: np.ndarray
+    history: RaggedArray  # Oldest first.
+    candidates: RaggedArray
+    clicked: RaggedArray  # 1, 0 or UNLABELLED for each candidate.
+    source: str
+    columns: dict[str, str] = field(default_factory=dict)  # Our names to the user's.
+    sampled_negatives: int = 0  # Per impression, where the log itself held only clicks.
+    continuous: bool = False  # Are earlier impressions the history of later ones?
+    scored_after: float = -np.inf
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: np.ndarray) -> "ClickLog":
+        return replace(
+            self,
+            ids=self.ids[rows],
+            times=self.times[rows],
+            history=self.history.take(rows),
+            candidates=self.candidates.take(rows),
+            clicked=self.clicked.take(rows),
+        )
+
+    def concat(self, other: "ClickLog") -> "ClickLog":
+        """Both logs over one table of items. Where both list an item, this log's text is kept."""
+        items = self.items
+        if other.items is not items:
+            items = pd.concat([items, other.items]).drop_duplicates("item", ignore_index=True)
+            rows = pd.Index(items["item"]).get_indexer(other.items["item"]).astype(np.int32)
+            if other.times.max() >= self.times.max():
+                items["recent"] = items["item"].isin(other.items["item"][other.items["recent"]])
+            other = replace(
+                other,
+                history=replace(other.history, values=rows[other.history.values]),
+                candidates=replace(other.candidates, values=rows[other.candidates.values]),
+            )
+        return replace(
+            self,
+            items=items,
+            ids=np.r_[self.ids, other.ids],
+            times=np.r_[self.times, other.times],
+            history=self.history.concat(other.history),
+            candidates=self.candidates.concat(other.candidates),
+            clicked=self.clicked.concat(other.clicked),
+        )
+
+    def count(self, label: int) -> np.ndarray:
+        """[N]: how many of each impression's candidates have this label."""
+        return replace(self.clicked, values=self.clicked.values == label).sums()
+
+    def labelled(self) -> np.ndarray:
+        return self.count(UNLABELLED) == 0
+
+    def rankable(self) -> np.ndarray:
+        """Impressions with both a click and a non-click: only they can be ranked well or badly."""
+        return self.labelled() & (self.count(1) > 0) & (self.count(0) > 0)
+
+    def used_items(self) -> np.ndarray:
+        """The rows of `items` that these impressions refer to."""
+        used = np.zeros(len(self.items), bool)
+        used[self.history.longest().flat()] = used[self.candidates.flat()] = True
+        return np.flatnonzero(used)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(pd.util.hash_pandas_object(self.items).to_numpy())
+        for spans in (self.history, self.candidates, self.clicked):
+            for array in (spans.values, spans.starts, spans.stops):
+                digest.update(np.ascontiguousarray(array).data)
+        digest.update(self.times.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Tables to texts with their tags or classes."""

@@ -1,0 +1,74 @@
+"""Texts with their tags or classes, as the tagging and classification tasks take them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+_BREAKS_TO_SPACES = str.maketrans("\r\n", "  ")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Which columns were read, and how. A saved model remembers it."""
+
+    text: tuple[str, ...]
+    target: str | None = None
+    id: str | None = None
+    tag_separator: str | None = None
+    inside_tags: str = ""  # Separators found within the trained tags, so never to be split on.
+
+    @classmethod
+    def from_metadata(cls, metadata: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
+        return cls(**{**metadata, "text": tuple(metadata["text"])})
+
+
+@dataclass(frozen=True, eq=False)
+class Documents:
+    ids: np.ndarray  # [rows]: the id column as typed, or row numbers from 0
+    texts: pd.DataFrame  # One str column for each of `layout.text`, title first.
+    labels: list[tuple[str, ...]] | None  # A class is a 1-tuple. None if there is no such column.
+    schema: Schema
+    source: str
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: npt.ArrayLike | slice) -> Self:
+        """The rows at these positions, in a slice, or under a mask."""
+        chosen = rows if isinstance(rows, slice) else np.asarray(rows)
+        if isinstance(chosen, slice):
+            chosen = np.arange(*chosen.indices(len(self)))
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(int)
+        return replace(
+            self,
+            ids=self.ids[chosen],
+            texts=self.texts.iloc[chosen].reset_index(drop=True),
+            labels=None if self.labels is None else [self.labels[row] for row in chosen],
+        )
+
+    def concat(self, other: "Documents") -> Self:
+        """These rows and then the other's, under this layout."""
+        theirs = other.texts.set_axis(self.texts.columns, axis=1)
+        return replace(
+            self,
+            ids=np.concat([self.ids, other.ids]),
+            texts=pd.concat([self.texts, theirs], ignore_index=True),
+            labels=None
+            if self.labels is None or other.labels is None
+            else self.labels + other.labels,
+        )
+
+    def joined(self) -> list[str]:
+        """Each row as `serving_default` takes it: the title on the first line, the rest below."""
+        return join_columns([column.tolist() for _, column in self.texts.items()])
+
+
+def join_columns(columns: list[list[str]]) -> list[str]:
+    if len(columns) == 1:
+        return columns[0]
+    rows = zip(*columns, strict=True)
+    return ["\n".join([title.translate(_BREAKS_TO_SPACES), *rest]) for title, *rest in rows]

@@ -1,0 +1,8 @@
+"""Pretrained encoders: finding, loading and running them, and their vector cache.
+
+The names in `__init__.pyi` are imported on first use, so that `--help` needs no TensorFlow.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,34 @@
+"""The options of every model that is trained by gradient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rec_tag import layers
+from rec_tag.lazy import keras
+from rec_tag.options import option
+
+# An epoch repeats the rows of a small corpus, or early stopping would come before any learning.
+MIN_STEPS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetOptions:
+    epochs: int = option(20, "the most passes over the training data", ge=1)
+    patience: int = option(
+        3, "stop after this many epochs with no gain; 0 runs them all and keeps the last", ge=0
+    )
+    batch_size: int = option(64, "examples per step", ge=1)
+    learning_rate: float = option(0.002, "Adam's step size", gt=0)
+    weight_decay: float = option(0.0, "decoupled weight decay, as in AdamW", ge=0)
+    averaging: float = option(
+        0.5, "keep the weights' moving average over about so many epochs; 0 for none", ge=0
+    )
+
+    def optimizer(self) -> keras.optimizers.Optimizer:
+
+        return layers.FusedAdam(self.learning_rate, weight_decay=self.weight_decay or None)
+
+    def averaged_steps(self, examples: int) -> float:
+        """For an epoch of so many examples. In a very long one, the average would lag behind."""
+        return self.averaging * min(max(examples / self.batch_size, MIN_STEPS), 1000)

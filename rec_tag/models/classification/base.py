@@ -1,0 +1,55 @@
+"""The bases of the nets that classify."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rec_tag import text
+from rec_tag.lazy import keras, tf
+from rec_tag.models.documents.base import DocumentNet, Sizes, TokenOptions
+from rec_tag.tasks.classification.recipe import ClassScorer
+from rec_tag.tasks.documents.corpus import Corpus
+
+
+@dataclass(frozen=True, kw_only=True)
+class SoftmaxNet(DocumentNet):
+    """A softmax over classes, on any inputs. A subclass gives `featurizer` and `build`."""
+
+    # Accuracy moves in jumps, and the log loss turns up while accuracy is still rising.
+    monitored = "1 - brier"
+
+    def prior(self, train: Corpus) -> np.ndarray:
+        return np.log((train.counts + 1) / (len(train) + len(train.names)))
+
+    def targets(self, labels: tf.Tensor, sizes: Sizes) -> Any:
+        """[B, classes], one-hot."""
+        return tf.one_hot(labels[:, 0], sizes.labels)
+
+    def loss(self, net: keras.Model, inputs: Any, targets: Any) -> tf.Tensor:
+        return tf.nn.softmax_cross_entropy_with_logits(targets, net(inputs, training=True))
+
+    def measure(self, net: keras.Model, inputs: Any, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
+        errors = tf.nn.softmax(net(inputs, training=False)) - tf.one_hot(labels[:, 0], sizes.labels)
+        return 1 - tf.reduce_sum(errors**2, axis=1) / 2
+
+    def scorer(self, net: keras.Model, features: text.Featurizer) -> ClassScorer:
+        return _NetScorer(net, features)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassificationNet(TokenOptions, SoftmaxNet):
+    """A subclass gives `build`, from token ids [B, T] to logits [B, classes]."""
+
+
+class _NetScorer(ClassScorer):
+    net: keras.Model
+
+    def __init__(self, net: keras.Model, features: text.Featurizer) -> None:
+        self.net, self.features = net, features
+
+    def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
+
+        return tf.nn.softmax(self.net(text.padded(self.features(texts)), training=False))

@@ -1,0 +1,1 @@
+"""`classifier`: the best default for classes."""

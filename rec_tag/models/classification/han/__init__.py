@@ -1,0 +1,1 @@
+"""`han`: a hierarchical attention network."""

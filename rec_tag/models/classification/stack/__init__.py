@@ -1,0 +1,1 @@
+"""`stack`: stacked generalization over any classifiers."""

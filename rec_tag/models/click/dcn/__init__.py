@@ -1,0 +1,1 @@
+"""`dcn`: the Deep & Cross Network."""

@@ -1,0 +1,1 @@
+"""`din`: the Deep Interest Network."""

@@ -1,0 +1,93 @@
+"""A tower that moves items closer together when the same readers click them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rec_tag.contracts import Arrays, Batch
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
+from rec_tag.lazy import keras, tf
+from rec_tag.models.click.sampling import choose_readers
+from rec_tag.tasks.click.scorer import Encode, TitleVectors
+
+CLICKS_PER_READER = 16
+TEMPERATURE = 0.1
+HIDDEN_SHARE = 0.3  # Of batches, for each field: the tower has to do without it at times.
+MAX_CATEGORIES = 10_000
+GROUPINGS = ("category", "subcategory")
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Turns an item's texts to the tower's inputs. It ignores a field that training never saw."""
+
+    titles: TitleVectors
+    groups: Mapping[str, tf.lookup.StaticHashTable]  # A name to its number; 0 if unknown.
+    abstracts: bool
+
+    @classmethod
+    def of(cls, log: ClickLog, titles: TitleVectors) -> Fields:
+        items, groups = log.items.iloc[log.used_items()], {}
+        for field in GROUPINGS:
+            if frequent := items[field][items[field] != ""].value_counts().index.tolist():
+                names = tf.unique(tf.strings.lower(frequent[:MAX_CATEGORIES], "utf-8")).y
+                numbers = tf.lookup.KeyValueTensorInitializer(names, tf.range(tf.size(names)) + 1)
+                groups[field] = tf.lookup.StaticHashTable(numbers, default_value=0)
+        return cls(titles, groups, abstracts=bool((items["abstract"] != "").any()))
+
+    def __call__(self, items: Mapping[str, tf.Tensor], encode: Encode) -> dict[str, tf.Tensor]:
+        texts = ("title", "abstract") if self.abstracts else ("title",)
+        return {field: self.titles(items[field], encode) for field in texts} | {
+            field: table.lookup(tf.strings.lower(items[field], "utf-8"))
+            for field, table in self.groups.items()
+        }
+
+    def inputs(self) -> dict[str, keras.KerasTensor]:
+        texts = ("title", "abstract") if self.abstracts else ("title",)
+        inputs = {name: keras.Input((self.titles.encoder.dimensions,), name=name) for name in texts}
+        return inputs | {name: keras.Input((), dtype="int32", name=name) for name in self.groups}
+
+
+def build_tower(fields: Fields, units: int, dropout: float) -> keras.Model:
+    """An item's fields to a vector of unit length. It starts as the text's own vector."""
+    layers, inputs = keras.layers, fields.inputs()
+    text = inputs["title"] + 0.5 * inputs["abstract"] if fields.abstracts else inputs["title"]
+    hidden = layers.Dense(units)(layers.Dropout(dropout)(text))
+    for field, table in fields.groups.items():
+        hidden += 4 * layers.Embedding(int(table.size()) + 1, units)(inputs[field])
+    hidden = layers.Dropout(dropout)(layers.ReLU()(hidden))
+    change = layers.Dense(text.shape[-1], kernel_initializer="zeros")(hidden)
+    return keras.Model(inputs, layers.UnitNormalization()(text + change))
+
+
+def draw_clicks(readers: RaggedArray, rng: np.random.Generator, count: int) -> Arrays:
+    """For `count` readers, some of their clicks as item rows, and which fields to hide."""
+    chosen = choose_readers(readers, rng, count)
+    rows = np.full((count, CLICKS_PER_READER), PAD, np.int32)
+    for reader in range(count):
+        clicks = rng.permutation(np.unique(chosen[reader]))[:CLICKS_PER_READER]
+        rows[reader, : len(clicks)] = clicks
+    return {"rows": rows, "shown": rng.random((count, 3)) >= HIDDEN_SHARE}
+
+
+def co_click_loss(tower: keras.Model, table: Mapping[str, tf.Tensor], batch: Batch) -> tf.Tensor:
+    """[B]: a reader's other clicks have to pick each of their clicks from the other readers'."""
+    places = tf.where(batch["rows"] != PAD)
+    rows = tf.gather_nd(batch["rows"], places)
+    inputs = {field: tf.gather(values, rows) for field, values in table.items()}
+    for index, field in enumerate((*GROUPINGS, "abstract")):
+        if field in inputs:
+            inputs[field] *= tf.cast(batch["shown"][0, index], inputs[field].dtype)
+    vectors = tower(inputs, training=True)
+
+    shape = [CLICKS_PER_READER, tf.shape(batch["rows"], tf.int64)[0], vectors.shape[-1]]
+    clicks = tf.scatter_nd(places[:, ::-1], vectors, shape)  # [K, B, D]
+    present = tf.transpose(tf.cast(batch["rows"] != PAD, tf.float32))
+    others = tf.math.l2_normalize(tf.reduce_sum(clicks, axis=0) - clicks, axis=-1, epsilon=1e-6)
+    logits = tf.matmul(others, clicks, transpose_b=True) / TEMPERATURE  # [K, B, B]
+    hits = tf.linalg.diag_part(tf.nn.log_softmax(logits - 1e4 * (1 - present[:, None])))
+    return -tf.reduce_mean(hits * present, axis=0)

@@ -1,0 +1,1 @@
+"""`rnn`: a recurrent net over the history and the candidate."""

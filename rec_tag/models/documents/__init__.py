@@ -1,0 +1,1 @@
+"""What the tagging and classification models inherit."""

@@ -1,0 +1,163 @@
+"""What the nets that read documents share: features, batches and the Stage."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rec_tag import encoders, text
+from rec_tag.contracts import Context, Recipe, Scorer, Split, Stage
+from rec_tag.encoders.defaults import TINY_BERT
+from rec_tag.errors import OptionError
+from rec_tag.lazy import keras, tf
+from rec_tag.models.base import NetOptions
+from rec_tag.models.documents.batches import Rows
+from rec_tag.options import option
+from rec_tag.tasks.documents.corpus import Corpus
+
+MONITORED_TRAINING_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What `build` may know of the data."""
+
+    labels: int
+    prior: keras.Initializer  # For the output's bias: the logits of the base rates.
+    features: Any  # The featurizer; by default a `rec_tag.text.vocabulary.Vocabulary`.
+
+    def tokens(self) -> keras.KerasTensor:
+        """The input: ids [B, T]. 0 pads the end of a row, and T may be as low as 1."""
+        return keras.Input((None,), dtype="int32", name="tokens")
+
+    def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
+        """Ids to vectors, all zeros at padding. `mask_zero` also passes a Keras mask on."""
+        return self.features.embedding(mask_zero)
+
+    def output(self) -> keras.layers.Layer:
+        """A logit per label. It starts near the base rates."""
+        return keras.layers.Dense(self.labels, bias_initializer=self.prior, name="logits")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenOptions:
+    """For a DocumentNet that reads tokens."""
+
+    embeddings: str = option(
+        "word-pieces",
+        "word-pieces (the encoder's table, trained further), encoder (its frozen token vectors), "
+        "random, or a GloVe or word2vec text file",
+    )
+    encoder: str = option(TINY_BERT, "the BERT behind --embeddings: a hub name or a folder")
+    embedding_size: int = option(128, "the size of random embeddings", ge=1)
+    max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
+
+    def featurizer(self, train: Corpus) -> text.Featurizer:
+        return self.vocabulary(train)
+
+    def vocabulary(self, train: Corpus) -> text.Vocabulary:
+
+        if self.embeddings == "word-pieces":
+            return text.vocabulary.word_pieces(
+                encoders.load_encoder(self.encoder), train.texts, self.max_tokens
+            )
+        if self.embeddings == "random":
+            return text.vocabulary.whole_words(train.texts, self.max_tokens, self.embedding_size)
+        if self.embeddings == "encoder":
+            encoder = encoders.load_encoder(self.encoder, self.max_tokens)
+            encoder.require_fit(train.texts.tolist(), train.documents.source)
+            return text.vocabulary.EncoderVocabulary(encoder)
+        if not (path := Path(self.embeddings).expanduser()).is_file():
+            raise OptionError(
+                f"--embeddings can't be {self.embeddings!r}: there is no such file. "
+                "Give a GloVe or word2vec text file, or word-pieces, encoder or random."
+            )
+        return text.vocabulary.whole_words(train.texts, self.max_tokens, path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentNet(NetOptions, Recipe[Corpus]):
+    """A net on features of the text. In training a batch is the pair (inputs, targets).
+
+    `labels`, below, is [B, n] int32: each row's label numbers, ascending, then one or more -1.
+    """
+
+    monitored: ClassVar[str]  # The name of what `measure` gives.
+
+    @abstractmethod
+    def featurizer(self, train: Corpus) -> text.Featurizer:
+        """Fit the map from cleaned texts to the net's inputs. Ragged ones get padded with 0."""
+
+    @abstractmethod
+    def build(self, sizes: Sizes) -> keras.Model:
+        """The net, from its inputs to logits [B, labels]."""
+
+    @abstractmethod
+    def prior(self, train: Corpus) -> np.ndarray:
+        """[labels] logits that fit best while the net knows nothing."""
+
+    @abstractmethod
+    def targets(self, labels: tf.Tensor, sizes: Sizes) -> Any:
+        """What `loss` compares with. Runs in tf.data, a batch at a time."""
+
+    @abstractmethod
+    def loss(self, net: keras.Model, inputs: Any, targets: Any) -> tf.Tensor:
+        """[B]."""
+
+    @abstractmethod
+    def measure(self, net: keras.Model, inputs: Any, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
+        """[B], higher is better. Its mean on validation data stops the training."""
+
+    @abstractmethod
+    def scorer(self, net: keras.Model, features: text.Featurizer) -> Scorer: ...
+
+    def fit(self, context: Context, split: Split[Corpus]) -> Scorer:
+        return self.fit_on(context, split, self.featurizer(split.train))
+
+    def fit_on(self, context: Context, split: Split[Corpus], features: text.Featurizer) -> Scorer:
+        """For a `fit` that needs the Context to make its featurizer."""
+        return self.scorer(context.train(self.stage(context, split, features)), features)
+
+    def untrained(self, data: Corpus) -> keras.Model:
+        return self.build(self.sizes(data, self.featurizer(data)))
+
+    def sizes(self, train: Corpus, features: text.Featurizer) -> Sizes:
+        prior = self.prior(train).astype(np.float32)
+        return Sizes(len(train.names), keras.initializers.Constant(prior.tolist()), features)
+
+    def stage(self, context: Context, split: Split[Corpus], features: text.Featurizer) -> Stage:
+        sizes, train = self.sizes(split.train, features), Rows(split.train, features)
+
+        def prepare(batch: Any) -> tuple[Any, Any]:
+            inputs, labels = train.take(batch["rows"])
+            return inputs, self.targets(labels, sizes)
+
+        def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
+            sample = split.train.sample(MONITORED_TRAINING_ROWS, context.rng("monitored rows"))
+            parts = Rows(sample, features), Rows(split.valid, features)
+            measure = tf.function(
+                lambda inputs, labels: self.measure(net, inputs, labels, sizes),
+                input_signature=train.specs(),
+                autograph=False,
+            )
+            return lambda: (parts[0].mean(measure), parts[1].mean(measure))
+
+        return Stage(
+            name="net",
+            build=lambda: self.build(sizes),
+            optimizer=self.optimizer,
+            examples=lambda rng: train.shuffled(rng, self.batch_size),
+            batch_size=self.batch_size,
+            prepare=prepare,
+            loss=lambda net, batch: self.loss(net, *batch),
+            epochs=self.epochs,
+            averaged_steps=self.averaged_steps(len(split.train)),
+            monitor=monitor,
+            metric=self.monitored,
+            patience=self.patience,
+        )

@@ -1,0 +1,57 @@
+"""Batches for the nets that read documents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rec_tag import text
+from rec_tag.contracts import Arrays
+from rec_tag.lazy import tf
+from rec_tag.models.base import MIN_STEPS
+from rec_tag.tasks.documents.corpus import Corpus
+
+_BATCHES_SORTED_TOGETHER = 32
+
+
+class Rows:
+    """A corpus as tensors, from which batches are gathered by row number."""
+
+    def __init__(self, corpus: Corpus, features: text.Featurizer) -> None:
+
+        self.features = text.FeatureStore(features, corpus.texts)
+        columns, starts = corpus.labels.indices, corpus.labels.indptr
+        self.labels = tf.RaggedTensor.from_row_splits(
+            columns.astype("int32"), starts.astype("int64")
+        )
+
+    def take(self, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:
+        """The net's inputs, and the labels padded with at least one -1."""
+        labels = tf.gather(self.labels, rows).to_tensor(-1)
+        return self.features.take(rows), tf.pad(labels, [[0, 0], [0, 1]], constant_values=-1)
+
+    def specs(self) -> Any:
+        """The types and shapes of what `take` gives, for any rows."""
+        take = tf.function(lambda rows: self.take(rows), autograph=False)
+        outputs = take.get_concrete_function(tf.TensorSpec([None], tf.int64)).structured_outputs
+        return tf.nest.map_structure(tf.type_spec_from_value, outputs)
+
+    def shuffled(self, rng: np.random.Generator, batch_size: int) -> Arrays:
+        """One epoch, in batches of rows that are alike in length."""
+        lengths = self.features.lengths
+        passes = -(-MIN_STEPS * min(batch_size, len(lengths)) // len(lengths))
+        epoch = []
+        for _ in range(passes):
+            rows = rng.permutation(len(lengths))
+            whole, rest = np.split(rows, [len(rows) - len(rows) % batch_size])
+            pools = np.arange(len(whole)) // (_BATCHES_SORTED_TOGETHER * batch_size)
+            batches = whole[np.lexsort((lengths[whole], pools))].reshape(-1, batch_size)
+            epoch += [rng.permutation(batches).ravel(), rest]
+        return {"rows": np.concatenate(epoch[::2] + epoch[1::2])}
+
+    def mean(self, measure: Callable[[Any, tf.Tensor], tf.Tensor]) -> float:
+        order = np.argsort(self.features.lengths, kind="stable")
+        batches = np.array_split(order, -(-len(order) // 128))
+        return float(np.concatenate([measure(*self.take(rows)) for rows in batches]).mean())

@@ -1,0 +1,1 @@
+"""`itag`: an encoder-decoder that generates or copies tags."""

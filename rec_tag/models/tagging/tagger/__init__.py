@@ -1,0 +1,1 @@
+"""`tagger`: the best default for tags."""

@@ -1,0 +1,1 @@
+"""Retrievers propose tags for a text, and give the reranker features for them."""

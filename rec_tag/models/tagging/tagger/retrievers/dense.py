@@ -1,0 +1,91 @@
+"""Evidence from an encoder's vectors: near texts, each tag's texts, and the tags' names."""
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.models.tagging.tagger.retrievers.base import (
+    PROPOSALS,
+    Candidates,
+    Memory,
+    Query,
+    RetrieverOutput,
+    log,
+)
+from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
+from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.sparse import CsrMatrix
+
+ROWS_PER_SCAN = 32_768
+PENALTY = 1.0  # Of the linear maps from a text's vector.
+
+
+class DenseRetriever:
+    """Vectors are centred and of length 1, so their products are cosines."""
+
+    def __init__(
+        self, memory: Memory, labels: CsrMatrix, vectors: np.ndarray, names: np.ndarray
+    ) -> None:
+        self.labels = labels
+        self.vectors, self.names = FrozenArray(vectors), FrozenArray(names)
+        sums = memory.labels.T @ vectors
+        self.sums = FrozenArray(sums)
+        scatter = vectors.T @ vectors + PENALTY * np.eye(vectors.shape[1])
+        self.whitening = FrozenArray(np.linalg.inv(scatter))
+        self.to_names = FrozenArray(sums.T @ names)
+
+    def __call__(self, query: Query) -> list[RetrieverOutput]:
+        text = query.vectors
+        neighbours = vote(self.labels, *nearest(text, self.vectors, NEIGHBOURS, query.own), power=4)
+
+        # Ridge regressions, to each tag and to the sum of the tags' name vectors.
+        whitened = text @ self.whitening.all
+        leverage = tf.reduce_sum(whitened * text, 1, keepdims=True) * query.left_out[:, None]
+        own = query.own_tags
+        own_names = own.valued(own.values[:, None] * self.names[own.columns]).row_sums()
+        expected = tf.math.l2_normalize(whitened @ self.to_names.all - leverage * own_names, 1)
+
+        def describe(candidates: Candidates) -> list[tf.Tensor]:
+            names = self.names[candidates.tags]
+            sums = self.sums[candidates.tags] - candidates.own[:, :, None] * text[:, None, :]
+            lengths = tf.sqrt(tf.einsum("bcd,bcd->bc", sums, sums)) + 1e-3
+            linear = tf.linalg.matvec(sums, whitened) / (1 - leverage)
+            # Candidates come in the order of their support, so the first show the subject.
+            leading = tf.math.l2_normalize(tf.reduce_sum(names[:, :5], 1), 1)
+            counts = candidates.counts + 1
+            return [
+                tf.linalg.matvec(names, text),
+                tf.linalg.matvec(names, expected),
+                tf.linalg.matvec(names, leading),
+                tf.linalg.matvec(sums, text) / lengths,
+                lengths / counts,
+                log(linear, 0.01),
+                tf.asinh(linear / lengths * self.vectors.variable.shape[0] / 100),
+            ]
+
+        named, _ = nearest(
+            text + expected / 2, self.names, PROPOSALS, tf.fill([tf.shape(text)[0]], -1)
+        )
+        return [neighbours, RetrieverOutput([named], describe)]
+
+
+def nearest(
+    queries: tf.Tensor, vectors: FrozenArray, k: int, skipped: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The rows with the `k` highest positive products and those products, padded with -1 and 0."""
+
+    def scan(start: tf.Tensor, rows: tf.Tensor, best: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        products = tf.matmul(queries, vectors.all[start : start + ROWS_PER_SCAN], transpose_b=True)
+        values, places = tf.math.top_k(products, tf.minimum(k + 1, tf.shape(products)[1]))
+        values = tf.where(places + start == skipped[:, None], 0.0, values)
+        best, order = tf.math.top_k(tf.concat([best, values], 1), k)
+        rows = tf.gather(tf.concat([rows, places + start], 1), order, batch_dims=1)
+        return start + ROWS_PER_SCAN, rows, best
+
+    shape = [tf.shape(queries)[0], k]
+    _, rows, best = tf.while_loop(
+        lambda start, *_: start < vectors.variable.shape[0],
+        scan,
+        (0, tf.fill(shape, -1), tf.zeros(shape)),
+        parallel_iterations=1,
+    )
+    return rows, best

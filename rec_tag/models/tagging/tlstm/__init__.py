@@ -1,0 +1,1 @@
+"""`tlstm`: an LSTM with topical attention."""

@@ -1,0 +1,1 @@
+"""`xml_cnn`: a CNN for extreme multi-label classification."""

@@ -1,0 +1,19 @@
+"""Large arrays in the graph."""
+
+import numpy as np
+import tensorflow as tf
+
+
+class FrozenArray:
+    """An array in a variable, because graph constants stop at 2 GB."""
+
+    def __init__(self, values: np.ndarray, dtype: type = np.float32) -> None:
+        self.variable = tf.Variable(np.asarray(values, dtype), trainable=False)
+
+    @property
+    def all(self) -> tf.Tensor:
+        return tf.convert_to_tensor(self.variable)
+
+    def __getitem__(self, places: tf.Tensor) -> tf.Tensor:
+        # Gathering from the variable itself would make TensorFlow copy it on every later read.
+        return tf.gather(self.all, places)

@@ -1,0 +1,12 @@
+"""Trained models: `Model`, and a subclass for each task."""
+
+from rec_tag.trained.classification import ClassificationModel
+from rec_tag.trained.click import ClickModel
+from rec_tag.trained.model import Model
+from rec_tag.trained.tagging import TaggingModel
+
+MODEL_CLASSES: dict[str, type[Model]] = {
+    "click": ClickModel,
+    "tagging": TaggingModel,
+    "classification": ClassificationModel,
+}
