@@ -9,25 +9,65 @@ import pandas as pd
 from rec_tag.options import option
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first", None]
+
+# The fields that apply to every task, to both tasks on texts, and to clicks.
+FILE_OPTIONS = ("header", "delimiter", "sheet", "encoding")
+DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *FILE_OPTIONS)
+TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
+CLICK_OPTIONS = (
+    *("events", "items", "columns", "clicks", "non_clicks", "unknown_items"),
+    *("date_order", "time_format", "since", "items_header", "items_sheet", *FILE_OPTIONS),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """What is left unset is taken from the trained model, or else from the data itself."""
+    """How to read data. What is left unset is taken from the trained model, or from the data.
+
+    Each field is a keyword of `rec_tag.train`, `Model.evaluate` and `Model.predict`, and a flag
+    of the commands.
+
+    Example:
+        >>> ReadOptions(text=("subject", "message"), target="queue", sheet="Tickets")
+    """
 
     text: tuple[str, ...] = option((), "the text columns, title first, such as title,content")
-    target: str | None = option(None, "the column of tags or classes")
+    target: str | None = option(
+        None, "the column of tags or classes, or one 0/1 column for each, such as a,b,c"
+    )
     id: str | None = option(None, "the column of ids to repeat in predictions")
+    labels: Any = option(
+        None, "a table of the labels, with the columns label and, optionally, name and description"
+    )
     tag_separator: str | None = option(None, "what splits the tags in a cell")
+    untagged: Literal["keep", "skip", None] = option(
+        None, "an empty tag cell means that no tag applies (keep, the default) or not labelled yet"
+    )
+
     events: Any = option(None, "a table of events, in place of --data")
     items: Any = option(None, "the table of items that goes with the events")
     columns: str | dict[str, str] | None = option(
         None, "your names for the columns of events and items, such as user=uid,time=ts"
     )
-    date_order: Literal["day-first", "month-first", None] = option(
-        None, "how to read a date such as 01/02/2024"
+    clicks: tuple[str, ...] = option((), "the kinds of event that are clicks, such as like,share")
+    non_clicks: tuple[str, ...] = option(
+        (), "the kinds of event in which an item was shown but not clicked, such as view"
+    )
+    unknown_items: Literal["stop", "skip"] = option(
+        "stop", "what training does if over a tenth of the clicks are on items that aren't listed"
+    )
+    date_order: DateOrder = option(None, "how to read a date such as 01/02/03")
+    time_format: str | None = option(
+        None, "how times are written, in strptime's codes, or 'seconds' for plain numbers"
     )
     since: str | None = option(
         None, "score the events after this time; evaluate starts at the training data's end"
     )
+
+    header: tuple[str, ...] = option((), "the column names of a file that has no header row")
+    items_header: tuple[str, ...] = option((), "the same for the table of items")
+    delimiter: str | None = option(None, "what separates the cells of a row, such as tab or ::")
+    sheet: str | None = option(None, "the sheet to read in a workbook")
+    items_sheet: str | None = option(None, "the same for the table of items")
     encoding: str = option("utf-8", "the files' text encoding, such as cp1252 or utf-16")

@@ -45,7 +45,7 @@ def write(tmp_path):
 
 def test_usual_columns_are_found_in_any_case(write):
     documents = read(write("a.csv", 'Tags,Body,ID,Title,Score\na|b,Why?,007,"Two\nlines",3\n'))
-    assert documents.schema == Schema(("Title", "Body"), "Tags", "ID", "|")
+    assert documents.schema == Schema(("Title", "Body"), "Tags", "ID", "|", untagged="keep")
     assert documents.ids.tolist() == ["007"]
     assert documents.joined() == ["Two lines\nWhy?"]
     metadata = json.loads(json.dumps(dataclasses.asdict(documents.schema)))
@@ -69,7 +69,7 @@ def test_other_columns_must_be_named():
 def test_incomplete_rows_are_dropped_in_training_and_kept_in_scoring(write, caplog):
     caplog.set_level("INFO", "rec_tag")
     path = write("a.csv", "title,content,tags\n ,,a\nNo tags,,\n,,\n,Only a body,b\n")
-    training, scoring = read(path), read(path, TRAINED)
+    training, scoring = read(path, untagged="skip"), read(path, TRAINED)
     assert (training.ids.tolist(), training.labels) == ([2], [("b",)])
     assert "2 of 3 rows" in caplog.text
     assert "1 with no text, 1 with no tag" in caplog.text

@@ -19,23 +19,32 @@ class Schema:
     id: str | None = None
     tag_separator: str | None = None
     inside_tags: str = ""  # Separators found within the trained tags, so never to be split on.
+    untagged: str = "skip"  # "keep" if a row with no label is an example of having none.
+    positions: tuple[str, ...] = ()  # The label at each position of a multi-hot list.
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
-        return cls(**{**metadata, "text": tuple(metadata["text"])})
+        lists = {key: tuple(value) for key, value in metadata.items() if isinstance(value, list)}
+        return cls(**{**metadata, **lists})
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
     ids: np.ndarray  # [rows]: the id column as typed, or row numbers from 0
-    texts: pd.DataFrame  # One str column for each of `layout.text`, title first.
+    texts: pd.DataFrame  # One str column for each of `schema.text`, title first.
     labels: list[tuple[str, ...]] | None  # A class is a 1-tuple. None if there is no such column.
     schema: Schema
     source: str
+    label_table: pd.DataFrame | None = None  # From --labels: str label, name and description.
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def is_labelled(self) -> np.ndarray:
+        """[rows] mask of those that can be scored. A row with no tag is one, unless skipped."""
+        has_labels = np.array([bool(row) for row in self.labels or [()] * len(self)], bool)
+        return has_labels | (self.schema.untagged == "keep" and has_labels.any())
 
     def take(self, rows: npt.ArrayLike | slice) -> Self:
         """The rows at these positions, in a slice, or under a mask."""
@@ -51,7 +60,7 @@ class Documents:
         )
 
     def concat(self, other: "Documents") -> Self:
-        """These rows and then the other's, under this layout."""
+        """These rows and then the other's, under this schema."""
         theirs = other.texts.set_axis(self.texts.columns, axis=1)
         return replace(
             self,

@@ -13,6 +13,7 @@ from rec_tag.data.documents.columns import (
     report_absent_text,
 )
 from rec_tag.data.documents.documents import Documents, Schema
+from rec_tag.data.documents.label_table import read_label_table
 from rec_tag.data.documents.labels import fold_label, merge_spellings, read_classes, read_tags
 from rec_tag.data.documents.sources import DocumentSource, table_parts
 from rec_tag.data.documents.tag_cells import SPACE, separators_inside
@@ -48,8 +49,12 @@ def read_documents(
             labels, separator = read_tags(table, found.target, read_options.tag_separator, trained)
         else:
             labels = read_classes(table, found.target)
-        schema = replace(documents.schema, tag_separator=separator)
+        default = trained.untagged if trained else "keep"
+        untagged = (read_options.untagged or default) if multi_label else "skip"
+        schema = replace(documents.schema, tag_separator=separator, untagged=untagged)
         documents = replace(documents, labels=labels, schema=schema)
+    if read_options.labels is not None:
+        documents = replace(documents, label_table=read_label_table(read_options))
     return documents if trained else _for_training(documents, multi_label)
 
 
@@ -87,7 +92,7 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
     one, many = ("tag", "tags") if multi_label else ("class", "classes")
     name, schema = documents.source, documents.schema
     has_text = np.any([cells.str.strip() != "" for _, cells in documents.texts.items()], axis=0)
-    has_labels = np.array([bool(row) for row in documents.labels or ()], dtype=bool)
+    has_labels = documents.is_labelled()
     usable = has_text & has_labels
     if not usable.any():
         raise DataError(

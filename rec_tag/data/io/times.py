@@ -1,16 +1,13 @@
 """Event times, however they are spelled, as seconds since 1970 in UTC."""
 
-from typing import Literal, TypeAlias
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rec_tag.data.io.tables import Table
+from rec_tag.data.read_options import DateOrder
 from rec_tag.errors import DataError
-
-DateOrder: TypeAlias = Literal["day-first", "month-first", None]
 
 _NUMBER = r"-?[0-9]+(\.[0-9]*)?([eE]\+?[0-9]{1,2})?"
 _COMPACT_DATE = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-9]{6})?"
