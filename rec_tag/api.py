@@ -75,6 +75,7 @@ def fit(
             trained = learn(entry, recipe, split, run, page, generated=source is None)
             if run.loop.cluster.is_chief:
                 page.write(trained.task, rows)
+                _warn_if_beaten(trained)
                 check_requirements(trained.metrics, required)
                 if base is not None:
                     trained.save(base, keep)
@@ -129,6 +130,17 @@ def _check_plan(
         raise OptionError("resume and keep need `out`, the folder to save to.")
     if logs is not None:
         require_writable(logs)
+
+
+def _warn_if_beaten(model: Model) -> None:
+    metric, baselines = model.metric, model.manifest.baselines
+    scores = {name: metrics[metric] for name, metrics in baselines.items() if metric in metrics}
+    best = max(scores, key=scores.__getitem__, default=None)
+    if best is not None and scores[best] > model.metrics[metric]:
+        logger.warning(
+            f"{model.manifest.model} is worse than the baseline {best!r} on validation data: its "
+            f"{metric} is {model.metrics[metric]:.4f}, and the baseline's is {scores[best]:.4f}."
+        )
 
 
 def _fingerprint(task: Task, recipe: Recipe, split: Split, seed: int) -> str:

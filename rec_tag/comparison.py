@@ -148,9 +148,12 @@ def _over_seeds(task: Task, entrants: list[_Entrant], outer: Split, seeds: range
                 outcomes[name][seed] = outcome
     failed = {entrant.spec for entrant in entrants if entrant.error}
     runs = {name: [*by_seed.values()] for name, by_seed in outcomes.items() if name not in failed}
-    if not runs:
+    if runs.keys().isdisjoint(entrant.spec for entrant in entrants):
         return pd.DataFrame()
-    return intervals.by_bootstrap(runs, task.metric, np.random.default_rng(seeds.start))
+    first = next(runs[entrant.spec][0] for entrant in entrants if entrant.spec in runs)
+    return intervals.by_bootstrap(
+        runs, task.metric_for(first.metrics()), np.random.default_rng(seeds.start)
+    )
 
 
 def _over_splits(task: Task, entrants: list[_Entrant], data: Any, seeds: range) -> pd.DataFrame:
@@ -170,7 +173,8 @@ def _over_splits(task: Task, entrants: list[_Entrant], data: Any, seeds: range) 
     whole = {name: [*runs.values()] for name, runs in results.items() if len(runs) == len(seeds)}
     if not whole:
         return pd.DataFrame()
-    return intervals.by_splits(whole, task.metric, len(outer.valid) / len(data))
+    metric = task.metric_for(next(iter(whole.values()))[0])
+    return intervals.by_splits(whole, metric, len(outer.valid) / len(data))
 
 
 def _recorded_run(

@@ -10,7 +10,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
+
+from typing_extensions import TypeVar
 
 from rec_tag.errors import OptionError
 from rec_tag.options import option
@@ -21,10 +23,21 @@ if TYPE_CHECKING:
     import pandas as pd
     import tensorflow as tf
 
-Data = TypeVar("Data")
+    from rec_tag.data.read_options import ReadOptions
+
 Arrays: TypeAlias = "Mapping[str, np.ndarray]"
 Batch: TypeAlias = "Mapping[str, tf.Tensor]"
-Metadata: TypeAlias = Mapping[str, Any]  # Values that JSON can hold.
+Metadata: TypeAlias = Mapping[str, Any]  # Values that JSON can hold. Each task has a TypedDict.
+Metrics: TypeAlias = Mapping[str, float]
+# Given a net, returns a function that measures it on (training, validation) data. Higher is better.
+Monitor: TypeAlias = "Callable[[keras.Model], Callable[[], tuple[float, float]]]"
+
+Data = TypeVar("Data")
+RecipeT = TypeVar("RecipeT", bound="Recipe", default=Any)
+ScorerT = TypeVar("ScorerT", bound="Scorer", default=Any)
+TunedT = TypeVar("TunedT", bound=Metadata, default=Any)
+MetadataT = TypeVar("MetadataT", bound=Metadata, default=Any)
+MetadataT_co = TypeVar("MetadataT_co", bound=Metadata, default=Any, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -61,9 +74,7 @@ class Stage:
     loss: Callable[[keras.Model, Any], tf.Tensor]
     epochs: int
     averaged_steps: float = 0  # If above 1, the net that is kept is the mean of about so many.
-    # Given the net, returns a function that measures it on (training, validation) data, where
-    # higher is better. Without one, all the epochs run and the last weights are kept.
-    monitor: Callable[[keras.Model], Callable[[], tuple[float, float]]] | None = None
+    monitor: Monitor | None = None  # Without one, all the epochs run and the last weights are kept.
     metric: str = "score"
     patience: int = 3
 
@@ -118,26 +129,31 @@ class Recipe(ABC, Generic[Data]):
 
 
 @dataclass(frozen=True)
-class Service:
+class Service(Generic[MetadataT_co]):
     """A model as it is exported. One that was just trained and one that was loaded act alike."""
 
     signatures: Mapping[str, Callable[..., Mapping[str, tf.Tensor]]]  # Concrete functions.
-    metadata: Metadata  # Goes into the manifest: columns, thresholds, limits.
+    metadata: MetadataT_co  # Goes into the manifest: columns, thresholds, limits.
     state: Mapping[str, tf.Variable] = field(default_factory=dict)  # Python reads these by name.
     parts: Any = None  # Whatever owns the signatures' variables and tables.
 
 
 class Outcome(Protocol):
-    """Predictions beside the truth, kept by row so that the rows can be resampled."""
+    """Predictions beside the truth, kept by row so that the rows can be resampled.
+
+    An Outcome may hold two kinds of rows, such as impressions and replayed requests. `len` and
+    `rows` then refer to the kind that the main metric uses, and `metrics(rows)` leaves out the
+    other kind's metrics. A baseline may have only some of a model's metrics.
+    """
 
     def __len__(self) -> int: ...
 
     def metrics(self, rows: np.ndarray | None = None) -> dict[str, float]: ...
 
 
-class Validation(NamedTuple):
-    tuned: Metadata  # Such as a threshold. A refit keeps it.
-    service: Service
+class Validation(NamedTuple, Generic[TunedT, MetadataT]):
+    tuned: TunedT  # Such as a threshold. A refit keeps it.
+    service: Service[MetadataT]
     outcome: Outcome
     baselines: dict[str, Outcome]
 
@@ -152,27 +168,45 @@ class Attribution:
     pieces: Sequence[tuple[str, str]]  # The input in order, each piece with its key in `weights`.
 
 
-class Task(ABC, Generic[Data]):
-    """Everything about a kind of problem. It knows no model by name."""
+class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
+    """Everything about a kind of problem. It knows no model by name.
+
+    Its type parameters are its data, the base classes of its recipes and scorers, and two
+    TypedDicts: what `validate` tunes, and all that a saved model keeps as `Service.metadata`.
+    """
 
     name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
-    metric: ClassVar[str]  # The one that ranks models.
-    headline: ClassVar[tuple[str, ...]]  # The metrics that tables show.
-    reading_options: ClassVar[tuple[str, ...]]  # The fields of `Reading` that apply.
+    metric: ClassVar[str]  # The one that ranks models, unless `metric_for` says otherwise.
+    headline: ClassVar[tuple[str, ...]]  # Those that tables show, unless `headline_for` does.
+    reading_options: ClassVar[tuple[str, ...]]  # The fields of `ReadOptions` that apply.
     real_data_hint: ClassVar[str]  # How to get real data, said after training on the sample.
     split_by_time: ClassVar[bool] = False  # If so, there is one split only, whatever the seed.
+
+    def metric_for(self, metrics: Metrics) -> str:
+        """The main metric, given a model's results. It is one of their keys."""
+        return self.metric
+
+    def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
+        """The metrics that tables and plots show, given a model's results."""
+        return tuple(name for name in self.headline if name in metrics)
+
+    def notes_for(self, metrics: Metrics) -> list[str]:
+        """Sentences that say how a model's results were measured, shown under a comparison."""
+        return []
 
     @abstractmethod
     def sample(self) -> Data:
         """The built-in generated sample."""
 
     @abstractmethod
-    def read(self, source: Any, read_options: Any, metadata: Metadata | None = None) -> Data:
-        """Read data to learn from or, given a trained model's `facts`, data to score."""
+    def read(
+        self, source: Any, read_options: ReadOptions, metadata: MetadataT | None = None
+    ) -> Data:
+        """Read data to learn from or, given a trained model's `metadata`, data to score."""
 
     @abstractmethod
-    def read_eval_data(self, training: Data, source: Any, read_options: Any) -> Data:
+    def read_eval_data(self, training: Data, source: Any, read_options: ReadOptions) -> Data:
         """Read a user's validation or test data, as a model trained on `training` would."""
 
     def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
@@ -181,10 +215,10 @@ class Task(ABC, Generic[Data]):
 
     @abstractmethod
     def split(self, data: Data, valid: Data | None, seed: int) -> Split[Data]:
-        """Cut validation data off, or check the user's own against the training data."""
+        """Split validation data off, or check the user's own against the training data."""
 
     def hold_out(self, data: Data, seed: int) -> Split[Data]:
-        """Cut test data off for a comparison; `valid` is the test part."""
+        """Split test data off for a comparison; `valid` is the test part."""
         return self.split(data, None, seed)
 
     @abstractmethod
@@ -197,29 +231,29 @@ class Task(ABC, Generic[Data]):
 
     @abstractmethod
     def validate(
-        self, context: Context, recipe: Any, scorer: Any, split: Split[Data]
-    ) -> Validation:
+        self, context: Context, recipe: RecipeT, scorer: ScorerT, split: Split[Data]
+    ) -> Validation[TunedT, MetadataT]:
         """Tune what is left after the fit, and measure the result."""
 
     @abstractmethod
     def serve(
-        self, context: Context, recipe: Any, scorer: Any, data: Data, tuned: Metadata
-    ) -> Service:
+        self, context: Context, recipe: RecipeT, scorer: ScorerT, data: Data, tuned: TunedT
+    ) -> Service[MetadataT]:
         """Trace the signatures of a Scorer that has learned from `data`."""
 
     @abstractmethod
-    def predict(self, service: Service, data: Data, top_k: int | None) -> pd.DataFrame:
+    def predict(self, service: Service[MetadataT], data: Data, top_k: int | None) -> pd.DataFrame:
         """One row per input row, with the columns of a `.jsonl` line."""
 
     @abstractmethod
     def predict_in_parts(
-        self, service: Service, source: Any, read_options: Any, top_k: int | None
+        self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         """As `read` and `predict`, but a bounded number of rows at a time."""
 
     @abstractmethod
     def explain(
-        self, service: Service, given: Any, target: str | None, top_k: int
+        self, service: Service[MetadataT], given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
         """For one text or history: why `target`, or else why each of its best results."""
 
@@ -228,5 +262,5 @@ class Task(ABC, Generic[Data]):
         """The first rows as they were understood, for a user to check."""
 
     @abstractmethod
-    def assess(self, service: Service, data: Data) -> tuple[Outcome, dict[str, Outcome]]:
+    def assess(self, service: Service[MetadataT], data: Data) -> tuple[Outcome, dict[str, Outcome]]:
         """The model's outcome on labelled data, and those of the no-training baselines."""

@@ -1,13 +1,13 @@
-"""TensorFlow and Keras, imported on first use.
+"""TensorFlow, Keras and scikit-learn, imported on first use.
 
 Tasks and model files take them from here, so that `--help` can read their options in an instant.
-For the same reason they import `rec_tag.layers`, `rec_tag.text` and scikit-learn inside functions.
+Submodules are reached as attributes, as in `sklearn.svm.LinearSVC`.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["keras", "tf"]
+__all__ = ["keras", "sklearn", "tf"]
 
 
 class _LazyModule:
@@ -22,7 +22,9 @@ class _LazyModule:
 
 if TYPE_CHECKING:
     import keras
+    import sklearn
     import tensorflow as tf
 else:
     keras = _LazyModule("keras")
+    sklearn = _LazyModule("sklearn")
     tf = _LazyModule("tensorflow")

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from rec_tag import layers
-from rec_tag.lazy import keras
+from rec_tag.contracts import Arrays, Batch, Monitor, Stage
+from rec_tag.lazy import keras, tf
 from rec_tag.options import option
 
 # An epoch repeats the rows of a small corpus, or early stopping would come before any learning.
@@ -26,8 +31,40 @@ class NetOptions:
     )
 
     def optimizer(self) -> keras.optimizers.Optimizer:
-
+        """A new optimizer. Override this to train with another one."""
         return layers.FusedAdam(self.learning_rate, weight_decay=self.weight_decay or None)
+
+    def make_stage(
+        self,
+        name: str,
+        *,
+        build: Callable[[], keras.Model],
+        examples: Callable[[np.random.Generator], Arrays],
+        epoch_size: int,
+        loss: Callable[[keras.Model, Any], tf.Tensor],
+        prepare: Callable[[Batch], Any] = dict,
+        monitor: Monitor | None = None,
+        metric: str = "score",
+    ) -> Stage:
+        """A Stage that trains as these options say.
+
+        `epoch_size` is the number of examples in an epoch. The other arguments are the fields of
+        `Stage`; change any other field with `dataclasses.replace`.
+        """
+        return Stage(
+            name=name,
+            build=build,
+            optimizer=self.optimizer,
+            examples=examples,
+            batch_size=self.batch_size,
+            prepare=prepare,
+            loss=loss,
+            epochs=self.epochs,
+            averaged_steps=self.averaged_steps(epoch_size),
+            monitor=monitor,
+            metric=metric,
+            patience=self.patience,
+        )
 
     def averaged_steps(self, examples: int) -> float:
         """For an epoch of so many examples. In a very long one, the average would lag behind."""

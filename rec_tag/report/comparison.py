@@ -8,7 +8,6 @@ import pandas as pd
 
 from rec_tag.contracts import Task
 from rec_tag.report.section import new_axes
-from rec_tag.tasks import TASKS
 
 
 class Comparison(pd.DataFrame):
@@ -16,31 +15,33 @@ class Comparison(pd.DataFrame):
 
     @classmethod
     def of(cls, by_model: pd.DataFrame, task: Task) -> Comparison:
+        """From a table with a row for each model, and then one for each baseline."""
         comparison = cls(by_model.rename_axis("model").reset_index())
-        comparison.attrs["task"] = task.name
+        measured = by_model.drop(columns=["error", "seconds"], errors="ignore").dropna(how="all")
+        metrics = measured.iloc[0].dropna().to_dict() if len(measured) else {}
+        comparison.attrs.update(
+            task=task.name,
+            metric=task.metric_for(metrics) if metrics else task.metric,
+            headline=task.headline_for(metrics) if metrics else task.headline,
+            notes=task.notes_for(metrics) if metrics else [],
+        )
         return comparison
 
     def summary(self) -> pd.DataFrame:
         """The headline metrics as text, and how each row stands against the best."""
-        task, rows = TASKS[self.attrs["task"]], []
+        metric, rows = self.attrs["metric"], []
         for row in self.to_dict("records"):
-            cells, verdict = dict.fromkeys(task.headline, "-"), "failed"
-            if pd.isna(row.get("error")):
-                for name in task.headline:
-                    low, high = row[f"{name}_low"], row[f"{name}_high"]
-                    cells[name] = f"{row[name]:.3f} ({low:.3f}-{high:.3f})"
-                verdict = "worse" if row["differs_from_best"] else "within noise"
-                if row[task.metric] == self[task.metric].max():
-                    verdict = "best"
+            cells = {name: _with_interval(row, name) for name in self.attrs["headline"]}
             if "seconds" in row:
                 cells["seconds"] = "-" if pd.isna(row["seconds"]) else f"{row['seconds']:.0f}"
-            rows.append(
-                {"model": row["model"], **cells, f"{task.metric} against the best": verdict}
-            )
+            verdict = {f"{metric} against the best": self._verdict(row, metric)}
+            rows.append({"model": row["model"], **cells, **verdict})
         return pd.DataFrame(rows)
 
     def notes(self) -> list[str]:
+        """The sentences that go under the summary: how to read it, and why a model failed."""
         notes = ["In brackets: 95% intervals. Worse: p < 0.05 in a paired test."]
+        notes += self.attrs["notes"]
         if "sampled_negatives" in self:
             notes.append("The log holds only clicks: each was ranked against sampled items.")
         failed = (row for row in self.to_dict("records") if pd.notna(row.get("error")))
@@ -49,7 +50,7 @@ class Comparison(pd.DataFrame):
     def plot(self, ax: Any = None, metric: str | None = None) -> Any:
         """Draw each row's metric with its interval, and return matplotlib's axes."""
         ax = ax or new_axes()
-        metric = metric or TASKS[self.attrs["task"]].metric
+        metric = metric or self.attrs["metric"]
         rows = self.dropna(subset=metric).sort_values(metric)
         places = range(len(rows))
         ax.hlines(places, rows[f"{metric}_low"], rows[f"{metric}_high"])
@@ -61,3 +62,19 @@ class Comparison(pd.DataFrame):
 
     def _repr_html_(self) -> str:
         return self.summary().to_html(index=False)
+
+    def _verdict(self, row: dict[str, Any], metric: str) -> str:
+        if pd.notna(row.get("error")):
+            return "failed"
+        if pd.isna(row[metric]):
+            return "-"
+        if row[metric] == self[metric].max():
+            return "best"
+        return "worse" if row["differs_from_best"] else "within noise"
+
+
+def _with_interval(row: dict[str, Any], metric: str) -> str:
+    value, low, high = (row.get(metric + end) for end in ("", "_low", "_high"))
+    if pd.isna(value):
+        return "-"
+    return f"{value:.3f}" if pd.isna(low) else f"{value:.3f} ({low:.3f}-{high:.3f})"

@@ -52,8 +52,10 @@ class Report:
             yield
 
     def measured(self, task: Task, outcomes: Mapping[str, Outcome], rows: str) -> None:
+        """`outcomes` are the model's and then its baselines', on what `rows` describes."""
         runs = {name: [outcome] for name, outcome in outcomes.items()}
-        table = intervals.by_bootstrap(runs, task.metric, np.random.default_rng(0))
+        metric = task.metric_for(next(iter(outcomes.values())).metrics())
+        table = intervals.by_bootstrap(runs, metric, np.random.default_rng(0))
         self.compared(Comparison.of(table, task), rows)
 
     def compared(self, comparison: Comparison, rows: str) -> None:

@@ -36,13 +36,22 @@ class Model:
         self.path: Path | None = None  # The version it was last saved as, or loaded from.
 
     def __repr__(self) -> str:
-        metric = self.task.metric
-        return f"<{self.manifest.model}, validation {metric} {self.metrics[metric]:.4f}>"
+        return f"<{self.manifest.model}, validation {self.metric} {self.metrics[self.metric]:.4f}>"
 
     @property
     def metrics(self) -> dict[str, float]:
         """On validation data, before any refit."""
         return self.manifest.metrics
+
+    @property
+    def metric(self) -> str:
+        """The name of the main metric, which ranks this model against others."""
+        return self.task.metric_for(self.metrics)
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The names of the metrics that tables and plots show."""
+        return self.task.headline_for(self.metrics)
 
     @property
     def history(self) -> History:
@@ -120,11 +129,11 @@ class Model:
 
     def _repr_html_(self) -> str:
         table = self._validation_table().rename_axis(columns="validation")
-        return table.to_html(float_format="{:.4f}".format)
+        return table.to_html(float_format="{:.4f}".format, na_rep="-")
 
     def _validation_table(self) -> pd.DataFrame:
         results = {self.manifest.model: self.metrics, **self.manifest.baselines}
-        return pd.DataFrame(results).loc[list(self.task.headline)]
+        return pd.DataFrame(results).loc[list(self.headline)].dropna(axis=1, how="all")
 
     def _source(self, data: Any, options: dict[str, Any]) -> tuple[Any, ReadOptions]:
         source, read_options = source_and_options(self.task, data, options)
@@ -145,7 +154,7 @@ def read_options_for(task: Task, options: dict[str, Any]) -> ReadOptions:
 def source_and_options(task: Task, data: Any, options: dict[str, Any]) -> tuple[Any, ReadOptions]:
     """Click data may also come as `events=` and `items=`, or as a pair of the two."""
     read_options = read_options_for(task, options)
-    if task.name == "click" and isinstance(data, tuple) and len(data) == 2:
+    if "items" in task.reading_options and isinstance(data, tuple) and len(data) == 2:
         return data[0], replace(read_options, items=data[1])
     if read_options.events is not None and data is not None:
         raise OptionError("Give either --data or --events, not both.")
