@@ -27,7 +27,7 @@ def _valid_utf8(texts: tf.Tensor) -> tf.Tensor:
 
 
 class WordPieceTokenizer:
-    """BERT's tokenizer. `vocabulary` must hold [PAD], [UNK], [CLS] and [SEP].
+    """BERT's tokenizer. `vocabulary` must hold [UNK], [CLS] and [SEP].
 
     It normalises as BERT's training did. tensorflow-text's own BertTokenizer folds more: it turns
     ß into ss and splits ligatures, which gives the model other tokens than it learned from.
@@ -40,8 +40,7 @@ class WordPieceTokenizer:
         self.lower_case = lower_case
         self.strip_accents = lower_case if strip_accents is None else strip_accents
         ids = {token: number for number, token in enumerate(self.vocabulary)}
-        self.pad_id, self.unknown_id = ids["[PAD]"], ids["[UNK]"]
-        self.cls_id, self.sep_id = ids["[CLS]"], ids["[SEP]"]
+        self.cls_id, self.sep_id, self.unknown_id = ids["[CLS]"], ids["[SEP]"], ids["[UNK]"]
         self.table = tf.lookup.StaticHashTable(
             tf.lookup.KeyValueTensorInitializer(list(ids), list(ids.values()), tf.string, tf.int64),
             default_value=self.unknown_id,
@@ -66,7 +65,7 @@ class WordPieceTokenizer:
 class SentencePieceTokenizer:
     """XLM-R's tokenizer, which multilingual BERTs borrow. It numbers four special tokens first."""
 
-    cls_id, pad_id, sep_id, unknown_id = range(4)
+    cls_id, sep_id, unknown_id = 0, 2, 3
 
     def __init__(self, model: bytes) -> None:
         self.pieces = tf_text.SentencepieceTokenizer(model)

@@ -8,14 +8,16 @@ from typing import Any
 
 from rec_tag.errors import StorageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = Path("assets.extra/rec_tag.json")
 LIBRARIES = ("rec_tag", "tensorflow", "tensorflow-text", "keras")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    format_version: int = FORMAT_VERSION
+    """How a model was trained, and what it scored. The fields are the keys of the JSON file."""
+
+    format_version: int = FORMAT_VERSION  # A loaded model keeps its own, as it keeps its graph.
     model: str
     task: str
     options: dict[str, Any]

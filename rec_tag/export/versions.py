@@ -2,19 +2,22 @@
 
 import errno
 import shutil
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from rec_tag.errors import OptionError, StorageError
 from rec_tag.export.manifest import MANIFEST, Manifest
-from rec_tag.files import require_writable
+from rec_tag.files import draft_in, require_writable
 from rec_tag.progress import logger
 
 
+class SupersededError(StorageError):
+    """The version that a save was meant to follow is no longer the newest."""
+
+
 def versions(base: Path) -> list[Path]:
-    """Oldest first."""
+    """The numbered entries of a base path, oldest first."""
     numbered = (path for path in base.glob("[0-9]*") if path.name.isdecimal())
     return sorted(numbered, key=lambda path: int(path.name))
 
@@ -29,8 +32,10 @@ def resolve(path: Path) -> Path:
     raise StorageError(f"{path} {problem}. Give the folder that training saved to (its --out).")
 
 
-def require_base_path(base: Path, task: str, keep: int | None = None) -> None:
-    """Serving switches to a new version at once, so it must answer the same requests."""
+def require_base_path(
+    base: Path, task: str, keep: int | None = None, generated_sample: bool = False
+) -> None:
+    """Refuse a folder where a new version would do harm, since Serving switches to it at once."""
     if keep is not None and keep < 1:
         raise OptionError(f"--keep can't be {keep}. It should be at least 1.")
     require_writable(base)
@@ -40,33 +45,57 @@ def require_base_path(base: Path, task: str, keep: int | None = None) -> None:
         raise StorageError(
             f"{base} holds a {held} model, and this is a {task} model. Choose another --out."
         )
+    if generated_sample and not all(map(_is_sample, versions(base))):
+        raise StorageError(
+            f"{base} holds a model of real data, and this one learns from the generated sample. "
+            "Add --data, or choose another --out."
+        )
 
 
-def add_version(base: Path, write: Callable[[Path], None]) -> Path:
-    """Let `write` fill a hidden folder, then give that folder the next free number."""
-    draft = _hidden(base)
+def add_version(base: Path, write: Callable[[Path], None], after: Path | None = None) -> Path:
+    """Let `write` fill a hidden folder, then give that folder the next number.
+
+    Args:
+        base: The base path, which is made if need be.
+        write: Fills the folder that it is given.
+        after: The version of `base` that the new one was derived from. If given, the new one is
+            published only as its direct successor, so it never outranks a later training's.
+
+    Returns:
+        The new version's folder.
+
+    Raises:
+        SupersededError: `after` is no longer the newest version. Nothing was published.
+        StorageError: The files can't be written.
+    """
     try:
-        draft.mkdir(parents=True)
-        write(draft)
-        while True:
-            number = max((int(version.name) for version in versions(base)), default=0) + 1
-            try:
-                return draft.rename(base / str(number))
-            except OSError as error:  # Another save may have taken the number just now.
-                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                    raise
+        with draft_in(base) as draft:
+            draft.mkdir()
+            write(draft)
+            while True:
+                newest = max((int(version.name) for version in versions(base)), default=0)
+                if after is not None and newest != int(after.name):
+                    raise SupersededError(
+                        f"Nothing was saved: this model comes from {after}, which is no longer "
+                        f"the newest version. Load {base} again, and repeat the refresh."
+                    )
+                try:
+                    # Of two saves that want one number, the rename lets exactly one have it.
+                    return draft.rename(base / str(newest + 1))
+                except OSError as error:
+                    if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                        raise
     except OSError as error:
         raise StorageError(f"Can't save to {base}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def prune(base: Path, keep: int) -> None:
     """Delete all but the newest `keep` versions. Each loses its number before its files."""
     for version in _ours(base)[:-keep]:
         try:
-            with suppress(FileNotFoundError):  # Another save may be pruning too.
-                shutil.rmtree(version.rename(_hidden(base)))
+            # Another save may be pruning too.
+            with suppress(FileNotFoundError), draft_in(base) as hidden:
+                shutil.rmtree(version.rename(hidden))
         except OSError as error:
             logger.warning(f"Can't delete the old version {version}: {error.strerror or error}.")
 
@@ -75,5 +104,5 @@ def _ours(base: Path) -> list[Path]:
     return [version for version in versions(base) if (version / MANIFEST).exists()]
 
 
-def _hidden(base: Path) -> Path:
-    return base / f".{uuid.uuid4().hex}.partial"
+def _is_sample(version: Path) -> bool:
+    return (version / MANIFEST).exists() and Manifest.read(version).generated_sample

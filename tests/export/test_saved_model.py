@@ -2,13 +2,14 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rec_tag
 from rec_tag.errors import StorageError
-from rec_tag.export.versions import add_version, require_base_path, resolve
+from rec_tag.export.versions import SupersededError, add_version, require_base_path, resolve
 from tests.click_files import write_mind
 
 PLAIN_TENSORFLOW = """
@@ -68,6 +69,30 @@ def test_a_save_that_another_overtakes_gets_its_own_version(tmp_path):
         ("1", "theirs"),
         ("2", "ours"),
     ]
+
+
+def test_a_version_derived_from_another_never_outranks_a_later_one(tmp_path):
+    def fill(folder):
+        (folder / "weights").touch()
+
+    first = add_version(tmp_path, fill)
+    second = add_version(tmp_path, fill, after=first)
+    with pytest.raises(SupersededError, match="no longer the newest"):
+        add_version(tmp_path, lambda folder: add_version(tmp_path, fill), after=second)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2", "3"]
+
+
+def test_a_training_that_lands_just_before_the_rename_wins(tmp_path, monkeypatch):
+    first, rename = add_version(tmp_path, lambda folder: None), Path.rename
+
+    def overtaken(draft, target):
+        (target / "trained").mkdir(parents=True)
+        return rename(draft, target)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    with pytest.raises(SupersededError):
+        add_version(tmp_path, lambda folder: (folder / "refreshed").touch(), after=first)
+    assert [path.name for path in tmp_path.glob("*/*")] == ["trained"]
 
 
 def test_a_failed_save_leaves_nothing(tmp_path):

@@ -26,4 +26,5 @@ def test_it_opens_and_gives_the_same_answers(version, task, tmp_path):
     for column, values in expected["predictions"].items():
         found = np.hstack(predictions[column].tolist()).tolist()
         assert found == pytest.approx(np.hstack(values).tolist(), abs=1e-4)
-    assert rec_tag.load(model.save(tmp_path / "again")).metrics == model.metrics
+    again = rec_tag.load(model.save(tmp_path / "again"))
+    assert (again.metrics, again.manifest.format_version) == (model.metrics, version)

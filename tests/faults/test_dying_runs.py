@@ -62,6 +62,7 @@ def test_a_killed_run_resumes_to_the_same_scores(function, nth, epochs_left, cap
     assert visible("m") == []
     assert main([*TRAIN, "--out=m", "--resume"]) == 0
     assert capsys.readouterr().err.count(": loss") == epochs_left
+    assert [path.name for path in Path("m").iterdir()] == ["1"]
     np.testing.assert_allclose(scores("m"), unbroken(), atol=1e-5)
 
 
@@ -84,6 +85,8 @@ def test_a_kill_during_a_prediction_leaves_the_earlier_file(trained):
     )
     assert killed.returncode == -signal.SIGKILL and list(Path().glob(".*.partial.jsonl"))
     assert Path("out.jsonl").read_text() == "earlier"
+    assert main(["predict", "m", "--data=posts.csv", "--out=out.jsonl"]) == 0
+    assert not list(Path().glob(".*"))
 
 
 @contextmanager
