@@ -1,7 +1,8 @@
-"""Large arrays and sparse matrices in the graph, read at the cost of the entries that are used."""
+"""Sparse matrices in the graph, read at the cost of the entries that are used."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,10 @@ class CooBatch(NamedTuple):
         values = tf.gather_nd(tf.broadcast_to(values, tf.shape(columns)), places)
         rows = tf.cast(places[:, 0], tf.int32)
         return cls(tf.shape(columns)[0], rows, tf.gather_nd(columns, places), values)
+
+    def to_sparse_tensor(self, width: int | tf.Tensor) -> tf.SparseTensor:
+        indices = tf.cast(tf.stack([self.rows, self.columns], axis=1), tf.int64)
+        return tf.SparseTensor(indices, self.values, tf.cast([self.height, width], tf.int64))
 
     def valued(self, values: tf.Tensor) -> CooBatch:
         return self._replace(values=values)
@@ -105,6 +110,7 @@ class CsrMatrix:
 
     def __init__(self, matrix: sparse.sparray) -> None:
         matrix = sparse.csr_array(matrix)
+        self.width: int = matrix.shape[1]
         self.starts = FrozenArray(np.append(0, matrix.indptr), np.int64)
         self.columns = FrozenArray(matrix.indices, np.int32)
         self.values = FrozenArray(matrix.data)
@@ -125,6 +131,16 @@ class CsrMatrix:
         """The entries of `cells` @ this matrix, not yet merged."""
         found, source = self.follow(cells)
         return found.valued(found.values * tf.gather(cells.values, source))
+
+
+def to_csr(batches: Iterable[tf.SparseTensor]) -> sparse.csr_array:
+    """The rows of all the batches, in one SciPy matrix."""
+
+    def converted(batch: tf.SparseTensor) -> sparse.csr_array:
+        places = tuple(batch.indices.numpy().T.astype(np.int32))
+        return sparse.csr_array((batch.values.numpy(), places), tuple(batch.dense_shape.numpy()))
+
+    return sparse.vstack([converted(batch) for batch in batches], format="csr")
 
 
 def best_of_product(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from rec_tag.ops.hashing import HashIndex, hash_terms
 from rec_tag.ops.ragged import row_numbers
+from rec_tag.ops.sparse import to_csr
 from rec_tag.text.batches import Texts, map_texts
 from rec_tag.text.words import Form, Words
 
@@ -86,7 +87,7 @@ class BagOfTerms(tf.Module):
         for kind, batches in zip(kinds, by_kind, strict=True):
             blocks.append(block := _Block(kind, batches, len(texts)))
             batches.reverse()  # Each is freed once it is weighed.
-            matrices.append(_stack(block.weigh(batches.pop()) for _ in range(len(batches))))
+            matrices.append(to_csr(block.weigh(batches.pop()) for _ in range(len(batches))))
         return cls(blocks), sparse.hstack(matrices, format="csr")
 
     def __call__(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
@@ -95,7 +96,7 @@ class BagOfTerms(tf.Module):
 
     def matrix(self, texts: Texts) -> sparse.csr_array:
         """[N, size] float32."""
-        return _stack(map_texts(self._unordered, texts, "Counting terms"))
+        return to_csr(map_texts(self._unordered, texts, "Counting terms"))
 
     def _unordered(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
         words = texts if isinstance(texts, Words) else Words(texts)
@@ -139,11 +140,3 @@ class _Block(tf.Module):
         indices = tf.stack([tf.cast(rows, tf.int64), columns], axis=1)
         shape = [tf.cast(batch.batch_size, tf.int64), self.size]
         return tf.SparseTensor(indices, values * self.kind.scale, shape)
-
-
-def _stack(batches: Iterable[tf.SparseTensor]) -> sparse.csr_array:
-    def as_csr(batch: tf.SparseTensor) -> sparse.csr_array:
-        places = tuple(batch.indices.numpy().T.astype(np.int32))
-        return sparse.csr_array((batch.values.numpy(), places), tuple(batch.dense_shape.numpy()))
-
-    return sparse.vstack([as_csr(batch) for batch in batches], format="csr")

@@ -58,4 +58,5 @@ def test_ovr_svm_agrees_with_scikit_learn(monkeypatch):
     tags, scores, _ = call_scorer(lambda texts: scorer.rank(texts, 5), TAGS.texts)
     np.testing.assert_allclose(scores, np.take_along_axis(expected, tags, 1), atol=3e-3)
     np.testing.assert_allclose(scores, -np.sort(-expected)[:, :5], atol=3e-3)
-    assert fitted("ovr_svm", TAGS)[0].linear.weights.shape[0] < scorer.linear.weights.shape[0]
+    pruned, _ = fitted("ovr_svm", TAGS)
+    assert len(pruned.linear.weights.values.all) < len(scorer.linear.weights.values.all)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rec_tag.layers.optimizers import LazyAdam
+from rec_tag.models.tagging.xml_cnn.lazy_adam import LazyAdam
 from rec_tag.models.tagging.xml_cnn.sampled_output import RIVALS, SampledOutput
 
 FEATURES = tf.constant(np.random.default_rng(0).normal(size=(2, 8)), tf.float32)

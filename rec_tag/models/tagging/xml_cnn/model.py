@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal
 
-from rec_tag import layers, text
+from rec_tag import text
 from rec_tag.contracts import Context, Split, Stage
 from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
@@ -74,8 +74,9 @@ class XmlCnn(DropoutOptions, TaggingNet):
         return stage
 
     def lazy_optimizer(self) -> keras.optimizers.Optimizer:
+        from rec_tag.models.tagging.xml_cnn.lazy_adam import LazyAdam
 
-        optimizer = layers.LazyAdam(self.learning_rate, weight_decay=self.weight_decay or None)
+        optimizer = LazyAdam(self.learning_rate, weight_decay=self.weight_decay or None)
         optimizer.exclude_from_weight_decay(var_names=["label_"])
         return optimizer
 
