@@ -1,4 +1,4 @@
-"""docs/benchmarks.md, from page.md.j2 and the results."""
+"""docs/benchmarks.md, from page.md.j2 and each task's templates and results."""
 
 from collections.abc import Iterable
 from statistics import median
@@ -7,30 +7,19 @@ from typing import Any
 import jinja2
 
 from benchmarks import results
+from benchmarks.results import Result
 from rec_tag.report.comparison import Comparison
 
 PAGE = results.HERE.parent / "docs/benchmarks.md"
-Result = dict[str, Any]
 
 
 def render() -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(results.HERE), trim_blocks=True, keep_trailing_newline=True
-    )
-    found, rows = results.read(), results.all_rows()
-
-    def of(prefix: str, *kinds: str) -> list[Result]:
-        """The results for sets whose names start so, in the order of rows.txt."""
-        chosen = (row for row in rows if row in found and row.startswith(prefix))
-        return [found[row] for row in chosen if row.split()[1] in (kinds or ("train", "peer"))]
-
-    environment.filters |= {"score": _score, "entrant": _entrant, "ratio": _ratio}
-    return environment.get_template("page.md.j2").render(
-        results=found,
-        of=of,
-        not_run=[row for row in rows if row not in found],
-        figures=_figures,
-        comparison=_comparison,
+    """The page, as Markdown."""
+    found = {task: results.read(task) for task in results.TASKS}
+    return TEMPLATES.get_template("page.md.j2").render(
+        machine=next(iter(found["clicks"].values())),
+        sections=_sections,
+        not_run=[row for task in found for row in results.rows(task) if row not in found[task]],
     )
 
 
@@ -38,11 +27,29 @@ def write() -> None:
     PAGE.write_text(render(), "utf-8")
 
 
+def _sections(name: str) -> str:
+    """The tasks' templates of this name, one after the other."""
+    tasks = [task for task in results.TASKS if (results.HERE / task / f"{name}.md.j2").exists()]
+    return "\n\n".join(_section(task, name).strip() for task in tasks)
+
+
+def _section(task: str, name: str) -> str:
+    """A task's template sees only that task's results."""
+    found, rows = results.read(task), results.rows(task)
+
+    def of(prefix: str, *kinds: str) -> list[Result]:
+        """The results of the rows that start with `prefix`, in the order of rows.txt."""
+        chosen = (row for row in rows if row in found and row.startswith(prefix))
+        return [found[row] for row in chosen if row.split()[1] in (kinds or ("train", "peer"))]
+
+    return TEMPLATES.get_template(f"{task}/{name}.md.j2").render(results=found, of=of)
+
+
 def _figures(rows: list[Result], *metrics: str, sets: bool = False) -> str:
     header = ["Model", *metrics, "Training, s", "Rows a second", "Peak GB", "Size, MB", "Cores"]
     lines = [
         [
-            _entrant(row),
+            _model_name(row),
             *(_score((row | row["metrics"]).get(name)) for name in metrics),
             f"{row['seconds']:,.0f}",
             f"{row['throughput']:,.0f}",
@@ -58,9 +65,10 @@ def _figures(rows: list[Result], *metrics: str, sets: bool = False) -> str:
     return _table(header, lines)
 
 
-def _comparison(result: Result, task: str) -> str:
+def _comparison(result: Result, *metrics: str) -> str:
+    """The table of a `compare` row. The first metric is the one that the models were tested on."""
     table = Comparison(result["table"])
-    table.attrs["task"] = task
+    table.attrs.update(metric=metrics[0], headline=metrics)
     summary = table.summary()
     return _table(list(summary), summary.to_numpy().tolist())
 
@@ -76,7 +84,7 @@ def _set(result: Result) -> str:
     return result["row"].split()[0].rpartition("/")[2]
 
 
-def _entrant(result: Result) -> str:
+def _model_name(result: Result) -> str:
     _, kind, arguments = result["row"].split(maxsplit=2)
     return f"{result['versions']} ({arguments})" if kind == "peer" else f"`{arguments}`"
 
@@ -91,3 +99,10 @@ def _ratio(turns: list[dict[str, float]]) -> str:
 
 def _score(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}".removeprefix("0")
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(results.HERE), trim_blocks=True, keep_trailing_newline=True
+)
+TEMPLATES.filters |= {"score": _score, "model_name": _model_name, "ratio": _ratio}
+TEMPLATES.globals |= {"figures": _figures, "comparison": _comparison, "table": _table}

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import fasttext
-from common import CORES, TOP, main, padded, read
+from common import CORES, main
+from tagged_text import TOP, padded, read
 
 TUTORIAL = {"loss": "ova", "lr": 0.5, "epoch": 50, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
 
@@ -22,14 +23,14 @@ def train(data: Path, model: Path, seconds: str) -> None:
         for text, tags in zip(*read(data), strict=True)
     ]
     random.Random(0).shuffle(lines)
-    held, learned = model.with_name("held.txt"), model.with_name("learned.txt")
+    validation, training = model.with_name("validation.txt"), model.with_name("training.txt")
     settings, first = TUTORIAL, 0
     if seconds != "tutorial":
-        settings = {"autotuneValidationFile": str(held), "autotuneDuration": int(seconds)}
+        settings = {"autotuneValidationFile": str(validation), "autotuneDuration": int(seconds)}
         first = len(lines) // 10
-    held.write_text("".join(lines[:first]), "utf-8")
-    learned.write_text("".join(lines[first:]), "utf-8")
-    trained = fasttext.train_supervised(str(learned), thread=CORES, verbose=0, **settings)
+    validation.write_text("".join(lines[:first]), "utf-8")
+    training.write_text("".join(lines[first:]), "utf-8")
+    trained = fasttext.train_supervised(str(training), thread=CORES, verbose=0, **settings)
     trained.save_model(str(model / "model.bin"))
 
 

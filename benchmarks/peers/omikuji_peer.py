@@ -5,7 +5,8 @@ from pathlib import Path
 
 import joblib
 import omikuji
-from common import CORES, TOP, main, new_tfidf, padded, read
+from common import CORES, main
+from tagged_text import TOP, new_tfidf, padded, read
 
 
 def train(data: Path, model: Path) -> None:

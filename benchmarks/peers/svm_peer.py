@@ -5,11 +5,12 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from common import CORES, TOP, main, new_tfidf, read
+from common import CORES, main
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
+from tagged_text import TOP, new_tfidf, read
 
 
 def train(data: Path, model: Path) -> None:

@@ -22,13 +22,13 @@ from rec_tag.training.steps import Stepper, whole_batches
 def last_stage(name: str, data: Path) -> Stage:
     entry, stages = lookup(name), []
 
-    class Listening(Run):
+    class RecordingRun(Run):
         def train(self, stage: Stage) -> Any:
             stages.append(stage)
             return stage.build()
 
     task = TASKS[entry.task]
-    entry.configure({}).fit(Listening(), task.split(task.read(data, ReadOptions()), None, 0))
+    entry.configure({}).fit(RecordingRun(), task.split(task.read(data, ReadOptions()), None, 0))
     return stages[-1]
 
 

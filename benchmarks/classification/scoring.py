@@ -1,0 +1,27 @@
+"""Test figures of classifiers, as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+from benchmarks.results import Result
+from benchmarks.scoring import main, score_model
+from rec_tag.metrics.calibration import calibration_error
+from rec_tag.metrics.classification import ClassificationOutcome
+
+
+def ours(folder: Path, test: Path) -> Result:
+    return score_model(folder, test, _figures)
+
+
+def _figures(task: Any, service: Any, rows: Any) -> Result:
+    truth = task.truth(service, rows)
+    probabilities = task.probabilities(service, truth)
+    best = probabilities.argmax(1)
+    return {
+        "metrics": ClassificationOutcome(best, truth.classes).metrics(),
+        "calibration_error": calibration_error(probabilities.max(1), best == truth.classes),
+    }
+
+
+if __name__ == "__main__":
+    main(ours=ours)

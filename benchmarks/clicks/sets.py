@@ -1,0 +1,55 @@
+"""The variants of the click logs, and the generated log."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.generated import TEST_ROWS
+from rec_tag.data.clicks.sample import TOPICS
+
+
+def titles_only(train: Path, test: Path, folder: Path) -> tuple[Path, Path]:
+    """A MIND log without its categories and abstracts."""
+    pattern = r"(?m)^([^\t]*)\t[^\t]*\t[^\t]*(\t[^\t\n]*).*"
+    return _edited(train, folder, "news.tsv", pattern, r"\1\t\t\2"), test
+
+
+def clicks_only(train: Path, test: Path, folder: Path) -> tuple[Path, Path]:
+    """A MIND log without the candidates that were not clicked."""
+    return _edited(train, folder, "behaviors.tsv", r"[^\s]+-0\b ?", ""), test
+
+
+def generate_clicks(folder: Path, impressions: int) -> None:
+    """MIND-small's shape: 3 impressions a user, 32 earlier clicks, 37 candidates."""
+    rng, topics = np.random.default_rng(0), [words.split() for words in TOPICS.values()]
+    # MIND-large has 14 times the impressions, and twice the titles.
+    count = int(51_000 * (impressions / 157_000) ** 0.25) // len(topics) * len(topics)
+    ids = np.array([f"N{number}" for number in range(count)], object)
+    titles = (" ".join(rng.choice(topics[n % len(topics)], 10)) for n in range(count))
+    news = "".join(f"{id}\t\t\t{title}\n" for id, title in zip(ids, titles, strict=True))
+
+    for part, rows in (("train", impressions), ("test", TEST_ROWS)):
+        (folder / part).mkdir(exist_ok=True)
+        (folder / part / "news.tsv").write_text(news, "utf-8")
+        with (folder / part / "behaviors.tsv").open("w", encoding="utf-8") as file:
+            for row in range(rows):
+                if row % 3 == 0:
+                    liked = ids[rng.integers(len(topics)) :: len(topics)]
+                    history = " ".join(liked[rng.integers(len(liked), size=rng.geometric(1 / 32))])
+                others = "-0 ".join(ids[rng.integers(count, size=rng.geometric(1 / 36))])
+                shown = f"{liked[rng.integers(len(liked))]}-1 {others}-0"
+                time = 1_573_000_000 + rng.integers(500_000)
+                file.write(f"{row}\tU{row // 3}\t{time}\t{history}\t{shown}\n")
+
+
+def _edited(log: Path, folder: Path, file: str, pattern: str, replacement: str) -> Path:
+    for name in ("news.tsv", "behaviors.tsv"):
+        text = (log / name).read_text("utf-8")
+        edited = re.sub(pattern, replacement, text) if name == file else text
+        (folder / name).write_text(edited, "utf-8")
+    return folder
+
+
+VARIANTS = {"titles": titles_only, "clicks": clicks_only}
+GENERATORS = {"clicks": generate_clicks}

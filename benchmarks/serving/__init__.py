@@ -1,0 +1,1 @@
+"""Benchmarks of serving and of the training loop."""

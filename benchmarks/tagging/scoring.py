@@ -1,0 +1,40 @@
+"""Test figures of taggers, as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.results import Result
+from benchmarks.scoring import main, score_model
+from benchmarks.tagging.sets import read_tagged
+from rec_tag.metrics.calibration import calibration_error
+from rec_tag.metrics.tagging import DEPTH, find_hits
+from rec_tag.tasks.tagging.task import outcome_of
+
+
+def ours(folder: Path, test: Path) -> Result:
+    return score_model(folder, test, _figures)
+
+
+def peer(folder: Path, train: Path, test: Path) -> Result:
+    predicted = np.load(folder / "predicted.npy")
+    training, truth = read_tagged(train, test)
+    kept = np.full(len(truth), DEPTH)
+    return {"metrics": outcome_of(predicted, kept, truth, training.counts, len(training)).metrics()}
+
+
+def _figures(task: Any, service: Any, rows: Any) -> Result:
+    truth = task.truth(service, rows)
+    ranked, scores, kept = task.rankings(service, truth)
+    training = service.state["counts"].numpy(), service.metadata["training_rows"]
+    rules = {"metrics": kept, "at_half": (scores >= 0.5).sum(1), "best_five": 0 * kept + DEPTH}
+    hits = find_hits(ranked[:, :DEPTH], truth.labels)
+    return {
+        **{name: outcome_of(ranked, n, truth, *training).metrics() for name, n in rules.items()},
+        "calibration_error": calibration_error(scores[:, :DEPTH], hits),
+    }
+
+
+if __name__ == "__main__":
+    main(ours=ours, peer=peer)
