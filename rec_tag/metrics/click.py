@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from rec_tag.metrics.ranking import discounts, ideal_dcg
+
 
 class ClickOutcome:
     """Labels and scores of impressions laid end to end, with `lengths` candidates each.
@@ -72,6 +74,6 @@ def _rank_metrics(
         "mrr": over_clicks(1 / rank) / clicks,
     }
     for k in (5, 10):
-        ideal = np.cumsum(1 / np.log2(np.arange(k) + 2))[np.minimum(clicks, k) - 1]
-        metrics[f"ndcg@{k}"] = over_clicks((rank <= k) / np.log2(rank + 1)) / ideal
+        ideal = ideal_dcg(k)[np.minimum(clicks, k)]
+        metrics[f"ndcg@{k}"] = over_clicks(np.r_[discounts(k), 0][np.minimum(rank - 1, k)]) / ideal
     return metrics

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rec_tag.data.clicks.availability import with_sampled_negatives
+from rec_tag.data.clicks.negatives import with_sampled_negatives
 from rec_tag.data.clicks.reader import read_clicks
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
@@ -129,7 +129,6 @@ def test_undated_negatives_were_seen_recently_and_not_later():
     shown = [shown for _, shown in plain(with_sampled_negatives(log))]
     assert shown[:2] == [{"a": 1}, {"c": 1, "a": 0}]
     assert shown[-2] == {"d": 1, "b": 0}
-    assert log.items["item"][log.items["recent"]].tolist() == ["b", "d", "e"]
 
 
 ROWS = st.tuples(

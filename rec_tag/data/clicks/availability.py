@@ -1,119 +1,24 @@
-"""Which items could have been shown at a time: published and not expired, or else recently seen."""
-
-import heapq
-import random
-from collections import OrderedDict
-from collections.abc import Iterable
-from dataclasses import replace
+"""The one rule for when an item can be recommended, in training and in a refresh."""
 
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.ragged import RaggedArray
-from rec_tag.progress import track
 
-# Recent means either of these, so that a quiet site has recent items too.
-RECENT_SECONDS = 2 * 24 * 3600
-RECENT_IMPRESSIONS = 200
-SAMPLED_NEGATIVES = 20
+def publication_times(items: pd.DataFrame) -> np.ndarray:
+    """[N] epoch seconds; infinity for a draft, and NaN where the item's first event decides.
 
-
-def with_recent_items(log: ClickLog) -> ClickLog:
-    """Mark the items that were seen near the end of the log."""
-    times = np.sort(log.times)
-    horizon = min(times[-1] - RECENT_SECONDS, times[-RECENT_IMPRESSIONS:][0])
-    recent = np.zeros(len(log.items), bool)
-    recent[log.candidates.take(np.flatnonzero(log.times >= horizon)).flat()] = True
-    return replace(log, items=log.items.assign(recent=recent))
-
-
-def live_periods(items: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """From when, and until when, each item may be recommended after the log's end."""
-    undated = np.where(items["recent"], -np.inf, np.inf)
-    opens = np.where(items["published"].isna(), undated, items["published"])
-    return opens, items["expires"].fillna(np.inf).to_numpy()
-
-
-def holds_only_clicks(log: ClickLog) -> bool:
-    return not log.count(0).any() and bool(log.count(1).any())
-
-
-def with_sampled_negatives(log: ClickLog) -> ClickLog:
-    """Add, beside each impression's clicks, live items that the reader hadn't clicked by then.
-
-    An impression's draw depends on nothing that happened after it.
+    A draft has no title, or no date in a table that dates other items.
     """
-    order = np.argsort(log.times, kind="stable")
-    live, labelled, rng = _LiveItems(log.items), log.labelled(), random.Random(0)
-    negatives = np.full((len(log), SAMPLED_NEGATIVES), -1, np.int32)
-    # Plain lists and sets, since numpy is slow on rows this short.
-    for row in track(order.tolist(), "Sampling negatives"):
-        clicks = log.candidates[row].tolist()
-        live.advance(log.times[row])
-        if labelled[row]:
-            read = {*log.history[row][-1000:].tolist(), *clicks}
-            draws = rng.sample(live.rows, min(len(live.rows), 2 * SAMPLED_NEGATIVES))
-            unread = [item for item in draws if item not in read][:SAMPLED_NEGATIVES]
-            negatives[row, : len(unread)] = unread
-        live.see(clicks, log.times[row])
-
-    drawn = negatives >= 0
-    owners = np.r_[np.repeat(np.arange(len(log)), log.candidates.lengths), np.nonzero(drawn)[0]]
-    by_owner, lengths = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=len(log))
-    candidates = np.r_[log.candidates.flat(), negatives[drawn]][by_owner]
-    clicked = np.r_[log.clicked.flat(), np.zeros(drawn.sum(), np.int8)][by_owner]
-    return replace(
-        log,
-        candidates=RaggedArray.of_lengths(candidates, lengths),
-        clicked=RaggedArray.of_lengths(clicked, lengths),
-        sampled_negatives=SAMPLED_NEGATIVES,
-    )
+    published = items["published"].to_numpy(float)
+    undated = np.isnan(published)
+    draft = (items["title"] == "").to_numpy() | (undated & ~undated.all())
+    return np.where(draft, np.inf, published)
 
 
-class _LiveItems:
-    """The set of live items as time moves forward, in a list that can be sampled from."""
-
-    def __init__(self, items: pd.DataFrame) -> None:
-        self.rows: list[int] = []
-        self._place: dict[int, int] = {}
-        self._undated = items["published"].isna().tolist()
-        self._expires = items["expires"].fillna(np.inf).tolist()
-        self._unpublished = sorted(_pairs(items["published"]), reverse=True)
-        self._expiring = sorted(_pairs(items["expires"]))
-        self._sightings = 0
-        self._last_seen: OrderedDict[int, tuple[float, int]] = OrderedDict()  # Oldest first.
-
-    def advance(self, now: float) -> None:
-        while self._unpublished and self._unpublished[-1][0] <= now:
-            self._add(self._unpublished.pop()[1], now)
-        while self._expiring and self._expiring[0][0] <= now:
-            self._remove(heapq.heappop(self._expiring)[1])
-        while self._last_seen:
-            row, (time, sighting) = next(iter(self._last_seen.items()))
-            if now - time <= RECENT_SECONDS or self._sightings - sighting < RECENT_IMPRESSIONS:
-                break
-            del self._last_seen[row]
-            self._remove(row)
-
-    def see(self, rows: Iterable[int], now: float) -> None:
-        self._sightings += 1
-        for row in rows:
-            if self._undated[row]:
-                self._last_seen.pop(row, None)
-                self._last_seen[row] = (now, self._sightings)
-                self._add(row, now)
-
-    def _add(self, row: int, now: float) -> None:
-        if row not in self._place and now < self._expires[row]:
-            self._place[row] = len(self.rows)
-            self.rows.append(row)
-
-    def _remove(self, row: int) -> None:
-        if (place := self._place.pop(row, None)) is not None and (last := self.rows.pop()) != row:
-            self.rows[place] = last
-            self._place[last] = place
+def valid_from(published: np.ndarray, first_seen: np.ndarray) -> np.ndarray:
+    """[N]: from when each item is available, and from when its age runs."""
+    return np.where(np.isnan(published), first_seen, published)
 
 
-def _pairs(times: pd.Series) -> list[tuple[float, int]]:
-    return [(time, row) for row, time in times.dropna().items()]
+def valid_until(items: pd.DataFrame) -> np.ndarray:
+    return items["expires"].fillna(np.inf).to_numpy(float)

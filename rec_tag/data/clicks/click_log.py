@@ -15,15 +15,15 @@ MAX_CANDIDATES = 100_000
 
 @dataclass(frozen=True)
 class ClickLog:
-    """Impressions: the items that a reader was shown at one time, and their clicks until then.
+    """Impressions: the items that a user was shown at one time, and their clicks until then.
 
     Histories and candidates are row numbers in `items`. Times are epoch seconds.
     """
 
-    # item, the TEXT_FIELDS, published and expires (NaN where unknown), and recent: whether the
-    # item was seen near the end of the log.
+    # item, the TEXT_FIELDS, published and expires (NaN where unknown).
     items: pd.DataFrame
     ids: np.ndarray
+    users: np.ndarray  # Their ids as text; "" for a row with no user.
     times: np.ndarray
     history: RaggedArray  # Oldest first.
     candidates: RaggedArray
@@ -41,6 +41,7 @@ class ClickLog:
         return replace(
             self,
             ids=self.ids[rows],
+            users=self.users[rows],
             times=self.times[rows],
             history=self.history.take(rows),
             candidates=self.candidates.take(rows),
@@ -53,8 +54,6 @@ class ClickLog:
         if other.items is not items:
             items = pd.concat([items, other.items]).drop_duplicates("item", ignore_index=True)
             rows = pd.Index(items["item"]).get_indexer(other.items["item"]).astype(np.int32)
-            if other.times.max() >= self.times.max():
-                items["recent"] = items["item"].isin(other.items["item"][other.items["recent"]])
             other = replace(
                 other,
                 history=replace(other.history, values=rows[other.history.values]),
@@ -64,6 +63,7 @@ class ClickLog:
             self,
             items=items,
             ids=np.r_[self.ids, other.ids],
+            users=np.r_[self.users, other.users],
             times=np.r_[self.times, other.times],
             history=self.history.concat(other.history),
             candidates=self.candidates.concat(other.candidates),

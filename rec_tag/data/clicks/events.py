@@ -23,18 +23,21 @@ LABELS = {
 
 def read_events(
     source: Source,
-    items: pd.DataFrame,
+    items: pd.DataFrame | None,
     names: ColumnNames,
     read_options: ReadOptions,
     unlabelled_means: int | None = None,
 ) -> ClickLog:
     """For prediction, `unlabelled_means` is the label of rows in a table that has none.
 
-    Every row then keeps its place.
+    Every row then keeps its place. With no `items`, the log's items are the ids that it uses.
     """
     table, columns = names.read(source, "events", read_options.encoding)
     if not len(table):
         raise DataError(f"{table.name} holds no events.")
+    if items is None:
+        ids = _distinct(table, columns["item"])[1]
+        items = pd.DataFrame({"item": ids, "title": ids})
     events = _events(table, columns, items, read_options)
     if "clicked" not in columns and "clicked" not in names.merged:
         _require_no_labels(table, columns)
@@ -61,9 +64,12 @@ def read_events(
             f"is {MAX_CANDIDATES:,}. Check the impression and time columns."
         )
     titled = (items["title"] != "").to_numpy()
+    codes, user_ids = _distinct(table, columns["user"])
+    users = user_ids[codes[impressions["user"]]]
     return ClickLog(
         items=items,
-        ids=_ids(impressions, table.strings(columns["user"])),
+        ids=_ids(impressions, users),
+        users=users,
         times=impressions["time"].to_numpy(),
         history=_histories(events[(events["clicked"] == 1) & titled[events["item"]]], impressions),
         candidates=RaggedArray.of_lengths(shown["item"].to_numpy(np.int32), lengths),
@@ -166,10 +172,8 @@ def _ids(impressions: pd.DataFrame, users: np.ndarray) -> np.ndarray:
     moments = np.datetime_as_string(impressions["time"].to_numpy().astype("datetime64[s]"))
     return np.array(
         [
-            id or f"{user.strip()}@{moment}"
-            for id, user, moment in zip(
-                impressions["id"], users[impressions["user"]], moments.tolist(), strict=True
-            )
+            id or f"{user}@{moment}"
+            for id, user, moment in zip(impressions["id"], users, moments.tolist(), strict=True)
         ],
         object,
     )

@@ -64,7 +64,6 @@ def _checked(table: Table, columns: Mapping[str, str], read_options: ReadOptions
         items[name] = (
             parse_times(table, columns[name], read_options.date_order) if known else np.nan
         )
-    items["recent"] = False
 
     if len(blank := np.flatnonzero(items["item"] == "")):
         raise DataError(f"{table.where(blank[0])} has no item id. Add one, or delete the row.")

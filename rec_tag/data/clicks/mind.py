@@ -55,6 +55,7 @@ def _as_log(parsed: "_Behaviors", items: pd.DataFrame, read_options: ReadOptions
     return ClickLog(
         items=items,
         ids=np.array(parsed.ids, object),
+        users=np.array(parsed.users, object),
         times=_times(parsed, read_options),
         history=RaggedArray(np.frombuffer(parsed.clicks, np.int32), starts, stops),
         candidates=RaggedArray.of_lengths(
@@ -74,6 +75,7 @@ class _Behaviors:
         self.titled = {item: self.rows[item] for item in items["item"][items["title"] != ""]}
         self.lines: list[int] = []
         self.ids: list[str] = []
+        self.users: list[str] = []
         self.times: list[str] = []
         self.lengths: list[int] = []
         self.clicks, self.spans = array("i"), array("q")
@@ -84,6 +86,7 @@ class _Behaviors:
     def add(self, line: int, id: str, user: str, time: str, history: str, shown: str) -> None:
         self.lines.append(line)
         self.ids.append(id.strip())
+        self.users.append(user.strip())
         self.times.append(time.strip())
         self._add_history(user, history)
         self._add_candidates(line, shown.split())

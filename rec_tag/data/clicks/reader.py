@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.availability import with_recent_items
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ColumnNames
 from rec_tag.data.clicks.downloads import DOWNLOADS
@@ -16,7 +15,7 @@ from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.mind import read_behaviors
 from rec_tag.data.io import limits
 from rec_tag.data.io.tables import Table
-from rec_tag.data.io.times import parse_times
+from rec_tag.data.io.times import DateOrder, parse_times
 from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
@@ -37,7 +36,17 @@ def read_clicks(
         f"Read {len(clicks):,} impressions with {clicks.count(1).sum():,} clicks "
         f"from {clicks.source}, and {len(items):,} items."
     )
-    return with_recent_items(replace(clicks, scored_after=_since(read_options)))
+    return replace(clicks, scored_after=_since(read_options))
+
+
+def read_events_alone(
+    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
+) -> ClickLog:
+    """For a model that has its own catalogue: a table of events needs no table of items."""
+    events = _locate_events(source)
+    if isinstance(events, Path) and _is_mind(events):
+        return read_clicks(events, read_options, remembered)
+    return read_events(events, None, ColumnNames.of(read_options, remembered), read_options)
 
 
 def stream_clicks(
@@ -65,19 +74,23 @@ def stream_clicks(
         raise DataError(f"{clicks.source} has no events after --since {read_options.since}.")
 
 
+def read_time(value: object, flag: str, date_order: DateOrder = None) -> float:
+    """The value of an option such as --since, in epoch seconds."""
+    option = Table(pd.DataFrame({flag: [value]}), flag, np.ones(1, int), "value")
+    return parse_times(option, flag, date_order)[0]
+
+
 def _since(read_options: ReadOptions) -> float:
     if read_options.since is None:
         return -np.inf
-    option = Table(
-        pd.DataFrame({"--since": [read_options.since]}), "--since", np.ones(1, int), "value"
-    )
-    return parse_times(option, "--since", read_options.date_order)[0]
+    return read_time(read_options.since, "--since", read_options.date_order)
 
 
 def _events_and_items(
     source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
 ) -> tuple[Path | pd.DataFrame, pd.DataFrame]:
-    events, items = _locate(source, read_options.items)
+    events = _locate_events(source)
+    items = _items_beside(events) if read_options.items is None else read_options.items
     return events, read_items(replace(read_options, items=items), remembered)
 
 
@@ -85,11 +98,9 @@ def _is_mind(events: Path) -> bool:
     return events.name.lower().startswith("behaviors.tsv")
 
 
-def _locate(source: Source, items: Source | None) -> tuple[Path | pd.DataFrame, Source]:
+def _locate_events(source: Source) -> Path | pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        if items is None:
-            raise OptionError("A DataFrame of events needs its items too: add items=...")
-        return source, items
+        return source
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
         raise OptionError(f"Click data is a path or a DataFrame, not a {type(source).__name__}.")
     path = Path(source).expanduser()
@@ -104,14 +115,18 @@ def _locate(source: Source, items: Source | None) -> tuple[Path | pd.DataFrame, 
         inner = [child for child in sorted(folder.glob("*/")) if any(child.glob("behaviors.tsv*"))]
         hint = f" Did you mean {inner[-1]}?" if inner else ""
         raise DataError(f"{folder} has no click log. It should hold {FORMATS}.{hint}")
-    if items is None:
-        items = _only_file(folder, "news", "items")
-    if items is None:
+    return events
+
+
+def _items_beside(events: Path | pd.DataFrame) -> Path:
+    if isinstance(events, pd.DataFrame):
+        raise OptionError("A DataFrame of events needs its items too: add items=...")
+    if (items := _only_file(events.parent, "news", "items")) is None:
         raise DataError(
-            f"{folder} has no news.tsv or items file to go with {events.name}. "
+            f"{events.parent} has no news.tsv or items file to go with {events.name}. "
             "Put one there, or name it with --items."
         )
-    return events, items
+    return items
 
 
 def _only_file(folder: Path, mind_name: str, table_name: str) -> Path | None:

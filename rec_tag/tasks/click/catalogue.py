@@ -9,7 +9,7 @@ import pandas as pd
 
 from rec_tag import ops
 from rec_tag.contracts import Service
-from rec_tag.data.clicks.availability import live_periods
+from rec_tag.data.clicks import availability
 from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.ragged import PAD
@@ -61,8 +61,6 @@ def item_vectors(service: Service, items: pd.DataFrame) -> np.ndarray:
 def refresh(service: Service, read_options: ReadOptions) -> None:
     """Items that the new table doesn't list still count in histories, but aren't recommended."""
     items = read_items(read_options, service.metadata["columns"])
-    # Where the table dates its items, one with no date is a draft.
-    items["recent"] = not items.attrs["dated"]
     new = _columns(items, item_vectors(service, items), was_learned(service, items))
     old = {name: variable.numpy() for name, variable in service.state.items()}
     old["opens"] = np.full_like(old["opens"], np.inf)
@@ -105,7 +103,10 @@ def _columns(
     items: pd.DataFrame, vectors: np.ndarray, learned: np.ndarray
 ) -> dict[str, np.ndarray]:
     ids = tf.constant(items["item"].tolist(), tf.string)
-    opens, closes = live_periods(items)
+    opens = availability.valid_from(
+        availability.publication_times(items), np.full(len(items), -np.inf)
+    )
+    closes = availability.valid_until(items)
     return {
         "ids": ids.numpy(),
         "keys": _hash(ids).numpy(),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Split
-from rec_tag.data.clicks import availability
+from rec_tag.data.clicks import negatives
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.errors import DataError
 from rec_tag.progress import logger
@@ -15,14 +15,14 @@ MAX_VALIDATION = 20_000
 
 
 def with_negatives(clicks: ClickLog) -> ClickLog:
-    if clicks.sampled_negatives or not availability.holds_only_clicks(clicks):
+    if clicks.sampled_negatives or not negatives.holds_only_clicks(clicks):
         return clicks
     logger.info(
         f"{clicks.source} holds only clicks, so each is ranked against a sample of "
-        f"{availability.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be "
+        f"{negatives.SAMPLED_NEGATIVES} items that were live then. Such metrics can't be "
         "compared with those of real impressions."
     )
-    return availability.with_sampled_negatives(clicks)
+    return negatives.with_sampled_negatives(clicks)
 
 
 def cut_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:

@@ -25,7 +25,7 @@ from rec_tag.data.clicks import downloads
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
-from rec_tag.data.read_options import ReadOptions
+from rec_tag.data.read_options import CLICK_OPTIONS, ReadOptions
 from rec_tag.encoders.defaults import TINY_BERT
 from rec_tag.lazy import tf
 from rec_tag.options import option
@@ -60,7 +60,7 @@ class ClickTask(Task[ClickLog]):
     metrics = ("auc", "mrr", "ndcg@5", "ndcg@10", "auc_pooled")
     metric = "auc"
     headline = ("auc", "mrr", "ndcg@5", "ndcg@10")
-    reading_options = ("events", "items", "columns", "date_order", "since", "encoding")
+    reading_options = CLICK_OPTIONS
     real_data_hint = (
         "For real data, give --data a folder of your own events and items, or mind-demo, which "
         "downloads a part of MIND."
