@@ -6,7 +6,8 @@ from typing import Any
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_report, add_saved_model
-from rec_tag.cli.tables import metrics_table
+from rec_tag.cli.tables import flat_metrics, metrics_table
+from rec_tag.progress import logger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +22,11 @@ def run(folder: str, as_json: bool = False, **read_options: Any) -> None:
     model = api.load(folder)
     outcome, baselines = model.assess(**read_options)
     metrics = outcome.metrics()
+    others = {name: baseline.metrics() for name, baseline in baselines.items()}
+    say = logger.info if as_json else print
     if as_json:
-        print(json.dumps(metrics))
+        print(json.dumps(flat_metrics(metrics, others)))
     else:
-        others = {name: baseline.metrics() for name, baseline in baselines.items()}
         print(metrics_table("", {model.manifest.model: metrics, **others}, list(metrics)))
+    for note in model.task.notes_for(metrics):
+        say(note)

@@ -141,8 +141,8 @@ def read_weights(folder: Path) -> dict[str, np.ndarray]:
 
 def stamp(folder: Path) -> tuple[tuple[int, int, int], ...]:
     """Changes when a file does, and costs no reading."""
-    facts = [path.stat() for path in _present(folder)]
-    return tuple((fact.st_size, fact.st_mtime_ns, fact.st_ctime_ns) for fact in facts)
+    stats = [path.stat() for path in _present(folder)]
+    return tuple((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats)
 
 
 def content_hash(folder: Path) -> str:

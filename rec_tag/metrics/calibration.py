@@ -3,7 +3,7 @@
 import numpy as np
 
 # The least probability whose logarithm float32 graphs can take.
-SMALLEST = 1e-37
+MIN_PROBABILITY = 1e-37
 
 
 def calibration_error(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
@@ -18,9 +18,11 @@ def best_temperature(probabilities: np.ndarray, truth: np.ndarray) -> float:
 
     Targets are softened as in Platt scaling, so a few rows that are all right give no certainty.
     """
-    logits = np.log(np.maximum(probabilities, SMALLEST), dtype=np.float64)
-    doubt = 1 / (len(truth) + 2)
-    target = (1 - doubt) * logits[np.arange(len(truth)), truth].mean() + doubt * logits.mean()
+    logits = np.log(np.maximum(probabilities, MIN_PROBABILITY), dtype=np.float64)
+    smoothing = 1 / (len(truth) + 2)
+    target = (1 - smoothing) * logits[
+        np.arange(len(truth)), truth
+    ].mean() + smoothing * logits.mean()
     logits_below_best = logits - logits.max(1, keepdims=True)
     # The loss is least where the expected logit equals the target's; it falls as T rises.
     low, high = 1e-2, 1e2

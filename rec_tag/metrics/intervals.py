@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rec_tag.contracts import Outcome
 
@@ -20,6 +21,8 @@ def by_bootstrap(
     A draw resamples the rows, the same for all models, and each model's seeds.
     """
     means = pd.DataFrame({name: _mean(runs, None) for name, runs in outcomes.items()}).T
+    # A baseline without the main metric was measured on other rows, so it gets no intervals.
+    outcomes = {name: runs for name, runs in outcomes.items() if pd.notna(means.at[name, metric])}
     size = len(next(iter(outcomes.values()))[0])
     if size < MIN_ROWS:
         return _table(means, 0 * means, means.clip(lower=1), dict.fromkeys(outcomes, 1.0))
@@ -49,20 +52,18 @@ def by_splits(
 
     The splits share rows, so Student's t takes the correction of Nadeau and Bengio (2003).
     """
-    from scipy import stats
-
     tables = {name: pd.DataFrame(list(splits)) for name, splits in results.items()}
     count = len(next(iter(tables.values())))
-    spread = np.sqrt(1 / count + test_share / (1 - test_share))
+    correction = np.sqrt(1 / count + test_share / (1 - test_share))
     means = pd.DataFrame({name: table.mean() for name, table in tables.items()}).T
-    errors = pd.DataFrame({name: table.std() * spread for name, table in tables.items()}).T
-    margins = errors * stats.t.ppf(1 - LEVEL / 2, count - 1)
+    errors = pd.DataFrame({name: table.std() * correction for name, table in tables.items()}).T
+    margins = errors * scipy.stats.t.ppf(1 - LEVEL / 2, count - 1)
 
     def p_value(name: str) -> float:
         gaps = tables[means[metric].idxmax()][metric] - tables[name][metric]
         if gaps.std() == 0:
             return float(gaps.mean() == 0)
-        return float(2 * stats.t.sf(abs(gaps.mean()) / (gaps.std() * spread), count - 1))
+        return float(2 * scipy.stats.t.sf(abs(gaps.mean()) / (gaps.std() * correction), count - 1))
 
     low, high = (means - margins).clip(lower=0), (means + margins).clip(upper=means.clip(lower=1))
     return _table(means, low, high, {name: p_value(name) for name in results})
@@ -76,7 +77,7 @@ def _mean(runs: Sequence[Outcome], rows: np.ndarray | None) -> dict[str, float]:
 def _table(
     means: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame, p_values: Mapping[str, float]
 ) -> pd.DataFrame:
-    parts = {"": means, "_low": low, "_high": high}
+    parts = {"": means, "_low": low.reindex_like(means), "_high": high.reindex_like(means)}
     table = pd.DataFrame({name + end: part[name] for name in means for end, part in parts.items()})
     table["p_value"] = pd.Series(p_values)
     table["differs_from_best"] = table["p_value"] < LEVEL

@@ -49,7 +49,7 @@ def check_model(name: str, **options: Any) -> Model:
 
 
 def check_learns(model: Model, data: Planted) -> None:
-    metric = model.task.metric
+    metric = model.metric
     if not (score := model.evaluate(data.test)[metric]) >= data.pass_mark:
         raise AssertionError(
             f"The model didn't find the planted signal: {metric} {score:.3f} < {data.pass_mark}."

@@ -4,7 +4,7 @@ import pytest
 
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
-from rec_tag.models.documents.batches import MIN_STEPS, Rows
+from rec_tag.models.documents.batches import MIN_STEPS, BatchSource
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.serving import input_names
@@ -39,7 +39,7 @@ def test_duplicates_stay_together():
     texts = [form.format(n) for n in range(50) for form in ("text {}", " Text  {}")]
     corpus = read(TAGS, [["a"], ["b"]] * 50, texts)
     rng = np.random.default_rng(0)
-    for part in (splitting.rows_aside(corpus, 0.1, rng, False), splitting.folds(corpus, 5, rng)):
+    for part in (splitting.held_out_rows(corpus, 0.1, rng, False), splitting.folds(corpus, 5, rng)):
         assert part.any()
         assert (part[::2] == part[1::2]).all()
 
@@ -78,7 +78,7 @@ def test_a_users_validation_data_takes_the_training_numbers(caplog):
 
 def test_an_epoch_has_every_row_equally_often_in_batches_of_like_length():
     corpus = read(CLASSES, ["a"] * 42, ["word " * (row + 1) for row in range(42)])
-    epoch = Rows(corpus, split_words).shuffled(np.random.default_rng(0), 4)["rows"]
+    epoch = BatchSource(corpus, split_words).shuffled(np.random.default_rng(0), 4)["rows"]
     assert len(epoch) >= MIN_STEPS * 4
     assert np.bincount(epoch).tolist() == [2] * 42
     assert np.ptp(epoch[:80].reshape(-1, 4), axis=1).max() <= 5

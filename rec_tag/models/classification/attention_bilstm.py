@@ -11,10 +11,13 @@ from rec_tag.registry import register
 
 @register("attention_bilstm", task="classification")
 class AttentionBiLstm(LstmNet):
-    """A bidirectional LSTM whose states are weighed by additive attention."""
+    """A bidirectional LSTM whose states are weighed by additive attention.
+
+    The attention is that of Bahdanau et al. (2015), Neural Machine Translation by Jointly
+    Learning to Align and Translate, with a learned query.
+    """
 
     def build(self, sizes: Sizes) -> keras.Model:
-
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         states = self.bilstm(vectors, present)  # [B, T, 2 units]

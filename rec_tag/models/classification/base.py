@@ -51,5 +51,4 @@ class _NetScorer(ClassScorer):
         self.net, self.features = net, features
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
-
         return tf.nn.softmax(self.net(text.padded(self.features(texts)), training=False))

@@ -10,7 +10,11 @@ from rec_tag.registry import register
 
 @register("bilstm", task="classification")
 class BiLstm(LstmNet):
-    """Two LSTMs, one reading backwards; their last states give the class."""
+    """Two LSTMs, one reading backwards; their last states give the class.
+
+    Graves and Schmidhuber (2005), Framewise Phoneme Classification with Bidirectional LSTM and
+    Other Neural Network Architectures.
+    """
 
     def build(self, sizes: Sizes) -> keras.Model:
         tokens = sizes.tokens()

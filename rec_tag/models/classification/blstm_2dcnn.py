@@ -12,14 +12,17 @@ from rec_tag.registry import register
 
 @register("blstm_2dcnn", task="classification")
 class Blstm2dCnn(LstmNet):
-    """A bidirectional LSTM whose states are read as an image, by a 2-d convolution."""
+    """A bidirectional LSTM whose states are read as an image, by a 2-d convolution.
+
+    Zhou et al. (2016), Text Classification Improved by Integrating Bidirectional LSTM with
+    Two-dimensional Max Pooling.
+    """
 
     filters: int = option(16, "the convolution's filters", ge=1)
     width: int = option(3, "the side of the convolution's window", ge=1)
     pool: int = option(2, "the side of the pooling window", ge=1)
 
     def build(self, sizes: Sizes) -> keras.Model:
-
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         states = self.bilstm(vectors, present, merge="sum")  # [B, T, units]

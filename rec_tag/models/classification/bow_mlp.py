@@ -16,7 +16,11 @@ from rec_tag.tasks.documents.corpus import Corpus
 
 @register("bow_mlp", task="classification")
 class BowMlp(BagOptions, RegularisedNet):
-    """A feed-forward net on tf-idf of word n-grams."""
+    """A feed-forward net on tf-idf of word n-grams.
+
+    A multilayer perceptron with dropout: Srivastava et al. (2014), Dropout: A Simple Way to
+    Prevent Neural Networks from Overfitting.
+    """
 
     layers: tuple[PositiveInt, ...] = option((64,), "the hidden layers' sizes", min_length=1)
     dropout: float = option(0.5, "the share of each hidden layer that is dropped", ge=0, lt=1)

@@ -12,7 +12,10 @@ from rec_tag.registry import register
 
 @register("chollet_cnn", task="classification")
 class CholletCnn(TokenNet):
-    """Three stacked blocks of convolution and pooling, for long documents."""
+    """Three stacked blocks of convolution and pooling, for long documents.
+
+    Chollet (2016), Using Pre-trained Word Embeddings in a Keras Model, on the Keras blog.
+    """
 
     filters: int = option(128, "filters in each block, and the size of the dense layer", ge=1)
     width: int = option(5, "the convolutions' width", ge=1)

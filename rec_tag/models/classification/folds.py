@@ -8,30 +8,30 @@ from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.splitting import folds
 
 # A combiner has few weights. More rows, or rows times classes, would only cost time and memory.
-MAX_HELD_ROWS, MAX_HELD_SCORES = 20_000, 20_000_000
+MAX_TEST_ROWS, MAX_TEST_SCORES = 20_000, 20_000_000
 
 
 class Fold(NamedTuple):
-    learned: np.ndarray  # Row numbers.
-    held: np.ndarray
+    train: np.ndarray  # Row numbers.
+    test: np.ndarray
 
 
 def held_out_folds(
-    corpus: Corpus, count: int, rng: np.random.Generator, enough: int = MAX_HELD_ROWS
+    corpus: Corpus, count: int, rng: np.random.Generator, enough: int = MAX_TEST_ROWS
 ) -> list[Fold]:
-    """Up to `count` folds, or until `enough` rows are held.
+    """Up to `count` folds, or until they have `enough` test rows.
 
-    A held row's class is among the learned rows, and its text is not.
+    A test row's class is among the fold's training rows, and its text is not.
     """
     fold_of, chosen = folds(corpus, count, rng), []
-    room = min(MAX_HELD_ROWS, MAX_HELD_SCORES // len(corpus.names))
+    room = min(MAX_TEST_ROWS, MAX_TEST_SCORES // len(corpus.names))
     for number in range(count):
-        learned = np.flatnonzero(fold_of != number)
-        can_be_right = np.isin(corpus.classes, corpus.classes[learned])
-        held = rng.permutation(np.flatnonzero((fold_of == number) & can_be_right))[:room]
-        if len(held):
-            chosen.append(Fold(learned, held))
-            room -= len(held)
-        if sum(len(fold.held) for fold in chosen) >= enough:
+        train = np.flatnonzero(fold_of != number)
+        can_be_right = np.isin(corpus.classes, corpus.classes[train])
+        test = rng.permutation(np.flatnonzero((fold_of == number) & can_be_right))[:room]
+        if len(test):
+            chosen.append(Fold(train, test))
+            room -= len(test)
+        if sum(len(fold.test) for fold in chosen) >= enough:
             break
     return chosen

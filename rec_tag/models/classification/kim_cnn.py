@@ -14,7 +14,10 @@ from rec_tag.registry import register
 
 @register("kim_cnn", task="classification")
 class KimCnn(TokenNet):
-    """Parallel convolutions of several widths, each with its maximum over the text."""
+    """Parallel convolutions of several widths, each with its maximum over the text.
+
+    Kim (2014), Convolutional Neural Networks for Sentence Classification.
+    """
 
     widths: tuple[PositiveInt, ...] = option(
         (3, 4, 5), "the convolutions' widths, in tokens", min_length=1
@@ -22,7 +25,6 @@ class KimCnn(TokenNet):
     filters: int = option(100, "filters of each width", ge=1)
 
     def build(self, sizes: Sizes) -> keras.Model:
-
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         maps = [

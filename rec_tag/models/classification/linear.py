@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-NEVER = -1e4  # The logit of a class with no training row.
+ABSENT_LOGIT = -1e4  # The logit of a class with no training row.
 MAX_WEIGHTS = 100_000_000  # Of terms times classes: with very many classes, fewer terms are kept.
 
 
@@ -32,7 +32,6 @@ class LinearClassifier(BagOptions, ClassificationRecipe):
         """Weights [C, terms] and bias [C] for the two or more classes that occur, in order."""
 
     def fit(self, context: Context, split: Split[Corpus]) -> LinearScorer:
-
         terms = min(self.max_terms, MAX_WEIGHTS // len(split.train.names))
         bag, matrix = replace(self, max_terms=terms).fit_bag(split.train)
         seed = int(context.rng("solver").integers(2**31))
@@ -43,7 +42,7 @@ class LinearClassifier(BagOptions, ClassificationRecipe):
         """`weights` [terms, classes] and `bias`, for all of `train.names`."""
         present = np.flatnonzero(train.counts)
         weights = np.zeros((matrix.shape[1], len(train.names)), np.float32)
-        bias = np.where(train.counts > 0, 0, NEVER).astype(np.float32)
+        bias = np.where(train.counts > 0, 0, ABSENT_LOGIT).astype(np.float32)
         if len(present) > 1:
             weights.T[present], bias[present] = self.solve(matrix, train.classes, seed)
         return {"weights": weights, "bias": bias}

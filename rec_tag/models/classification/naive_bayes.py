@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 @register("naive_bayes", task="classification")
 class NaiveBayes(LinearClassifier):
-    """Multinomial or Bernoulli naive Bayes on word n-grams."""
+    """Multinomial or Bernoulli naive Bayes on word n-grams.
+
+    McCallum and Nigam (1998), A Comparison of Event Models for Naive Bayes Text Classification.
+    """
 
     variant: Literal["multinomial", "bernoulli"] = option(
         "multinomial", "bernoulli sees only whether a term occurs, whatever --weighting says"

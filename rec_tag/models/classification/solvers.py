@@ -9,22 +9,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rec_tag.lazy import sklearn
+
 Linear: TypeAlias = tuple[np.ndarray, np.ndarray]
 Solver: TypeAlias = Callable[[Any, np.ndarray], Linear]
 
 
 def svm(matrix: Any, classes: np.ndarray, cost: float = 1.0, seed: int = 0) -> Linear:
-    from sklearn.svm import LinearSVC
-
-    return _by_class(LinearSVC(C=cost, dual=True, tol=0.03, random_state=seed).fit(matrix, classes))
+    return _by_class(
+        sklearn.svm.LinearSVC(C=cost, dual=True, tol=0.03, random_state=seed).fit(matrix, classes)
+    )
 
 
 def naive_bayes(
     matrix: Any, classes: np.ndarray, smoothing: float = 0.05, bernoulli: bool = False
 ) -> Linear:
-    from sklearn.naive_bayes import BernoulliNB, MultinomialNB
-
-    learner = BernoulliNB if bernoulli else MultinomialNB
+    learner = sklearn.naive_bayes.BernoulliNB if bernoulli else sklearn.naive_bayes.MultinomialNB
     model = learner(alpha=smoothing).fit(matrix.astype(np.float64), classes)
     weights, bias = model.feature_log_prob_, model.class_log_prior_
     if bernoulli:
@@ -51,9 +51,7 @@ def ratio_svm(matrix: Any, classes: np.ndarray) -> Linear:
 
 
 def ridge(features: np.ndarray, classes: np.ndarray) -> Linear:
-    from sklearn.linear_model import RidgeClassifier
-
-    return _by_class(RidgeClassifier(alpha=1.0).fit(features, classes))
+    return _by_class(sklearn.linear_model.RidgeClassifier(alpha=1.0).fit(features, classes))
 
 
 def _by_class(model: Any) -> Linear:

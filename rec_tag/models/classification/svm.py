@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @register("svm", task="classification")
 class Svm(LinearClassifier):
-    """A linear SVM on tf-idf of word n-grams: the baseline to beat."""
+    """A linear SVM on tf-idf of word n-grams: the baseline to beat.
+
+    Joachims (1998), Text Categorization with Support Vector Machines.
+    """
 
     cost: float = option(1.0, "the SVM's C: higher fits the training data more closely", gt=0)
 

@@ -11,10 +11,12 @@ from rec_tag.registry import register
 
 @register("text_lstm", task="classification")
 class TextLstm(LstmNet):
-    """An LSTM over the tokens; its last state gives the class."""
+    """An LSTM over the tokens; its last state gives the class.
+
+    Hochreiter and Schmidhuber (1997), Long Short-Term Memory.
+    """
 
     def build(self, sizes: Sizes) -> keras.Model:
-
         tokens = sizes.tokens()
         vectors, present = self.embedded(sizes, tokens)
         last = layers.recurrent.recurrent("lstm", self.units)(vectors, mask=present)

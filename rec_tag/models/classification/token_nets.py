@@ -38,7 +38,6 @@ class LstmNet(TokenNet):
         self, vectors: Any, present: Any, merge: str = "concat", sequences: bool = True
     ) -> Any:
         """Both directions' states at each step, zero at padding, or else just their last."""
-
         lstm = layers.recurrent.recurrent("lstm", self.units, return_sequences=sequences)
         both = keras.layers.Bidirectional(lstm, merge)
         for layer in (both, both.forward_layer, both.backward_layer):

@@ -24,7 +24,6 @@ class BagOptions:
 
     def fit_bag(self, train: Corpus) -> tuple[text.BagOfTerms, csr_array]:
         """The featurizer, and its matrix of the training texts."""
-
         if len(self.ngrams) != 2 or not 1 <= self.ngrams[0] <= self.ngrams[1] <= 8:
             raise OptionError(
                 f"--ngrams can't be {','.join(map(str, self.ngrams))}. Give the shortest and the "

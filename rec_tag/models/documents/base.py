@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rec_tag import encoders, text
-from rec_tag.contracts import Context, Recipe, Scorer, Split, Stage
+from rec_tag.contracts import Batch, Context, Recipe, Scorer, Split, Stage
 from rec_tag.encoders.defaults import TINY_BERT
 from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
-from rec_tag.models.documents.batches import Rows
+from rec_tag.models.documents.batches import BatchSource
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -61,7 +61,6 @@ class TokenOptions:
         return self.vocabulary(train)
 
     def vocabulary(self, train: Corpus) -> text.Vocabulary:
-
         if self.embeddings == "word-pieces":
             return text.vocabulary.word_pieces(
                 encoders.load_encoder(self.encoder), train.texts, self.max_tokens
@@ -131,15 +130,15 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
         return Sizes(len(train.names), keras.initializers.Constant(prior.tolist()), features)
 
     def stage(self, context: Context, split: Split[Corpus], features: text.Featurizer) -> Stage:
-        sizes, train = self.sizes(split.train, features), Rows(split.train, features)
+        sizes, train = self.sizes(split.train, features), BatchSource(split.train, features)
 
-        def prepare(batch: Any) -> tuple[Any, Any]:
+        def prepare(batch: Batch) -> tuple[Any, Any]:
             inputs, labels = train.take(batch["rows"])
             return inputs, self.targets(labels, sizes)
 
         def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
             sample = split.train.sample(MONITORED_TRAINING_ROWS, context.rng("monitored rows"))
-            parts = Rows(sample, features), Rows(split.valid, features)
+            parts = BatchSource(sample, features), BatchSource(split.valid, features)
             measure = tf.function(
                 lambda inputs, labels: self.measure(net, inputs, labels, sizes),
                 input_signature=train.specs(),
@@ -147,17 +146,13 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
             )
             return lambda: (parts[0].mean(measure), parts[1].mean(measure))
 
-        return Stage(
-            name="net",
+        return self.make_stage(
+            "net",
             build=lambda: self.build(sizes),
-            optimizer=self.optimizer,
             examples=lambda rng: train.shuffled(rng, self.batch_size),
-            batch_size=self.batch_size,
+            epoch_size=len(split.train),
             prepare=prepare,
             loss=lambda net, batch: self.loss(net, *batch),
-            epochs=self.epochs,
-            averaged_steps=self.averaged_steps(len(split.train)),
             monitor=monitor,
             metric=self.monitored,
-            patience=self.patience,
         )

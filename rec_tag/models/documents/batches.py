@@ -16,11 +16,10 @@ from rec_tag.tasks.documents.corpus import Corpus
 _BATCHES_SORTED_TOGETHER = 32
 
 
-class Rows:
+class BatchSource:
     """A corpus as tensors, from which batches are gathered by row number."""
 
     def __init__(self, corpus: Corpus, features: text.Featurizer) -> None:
-
         self.features = text.FeatureStore(features, corpus.texts)
         columns, starts = corpus.labels.indices, corpus.labels.indptr
         self.labels = tf.RaggedTensor.from_row_splits(

@@ -12,7 +12,7 @@ from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.metrics.calibration import SMALLEST, best_temperature
+from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
 from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.tasks.classification.recipe import ClassScorer
 from rec_tag.tasks.documents import occlusion
@@ -57,7 +57,7 @@ class ClassificationTask(DocumentTask):
     ) -> Service:
         def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
             raw = tf.ensure_shape(scorer.probabilities(texts), [None, len(data.names)])
-            logits = tf.math.log(tf.maximum(raw, SMALLEST)) / tuned["temperature"]
+            logits = tf.math.log(tf.maximum(raw, MIN_PROBABILITY)) / tuned["temperature"]
             label = tf.gather(names, tf.argmax(raw, axis=1))
             return {"label": label, "probabilities": tf.nn.softmax(logits)}
 

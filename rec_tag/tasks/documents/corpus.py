@@ -41,7 +41,6 @@ class Corpus:
     @cached_property
     def texts(self) -> np.ndarray:
         """[N] cleaned str, as a Scorer gets them. A title is the first line."""
-
         titled = has_title(self.documents.schema)
         batches = text.map_texts(
             lambda raw: text.clean(raw, titled), self.documents.joined(), "Cleaning"

@@ -31,7 +31,6 @@ def attributions(
     service: Service, raw: str, labels: Sequence[int], scores: Scores
 ) -> list[Attribution]:
     """A weight is the fall in a label's log-odds when every occurrence of the word is taken out."""
-
     titled = has_title(Schema.from_metadata(service.metadata["layout"]))
     pieces = _pieces(text.clean(tf.constant([raw]), titled).numpy()[0].decode())
     words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]

@@ -22,7 +22,6 @@ def make_service(
     metadata: Metadata,
 ) -> Service:
     """`answer` maps cleaned texts [B], never none, and the labels' names to the outputs."""
-
     schema = data.documents.schema
     inputs = input_names(schema.text)
     names = tf.Variable(data.names, trainable=False, name="names")
@@ -80,7 +79,6 @@ def call_service(
 def call_texts(
     service: Service, raw: Sequence[str], keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
 ) -> list[np.ndarray]:
-
     texts = np.array(raw, object)
 
     def call(rows: np.ndarray) -> Sequence[Any]:
@@ -92,7 +90,6 @@ def call_texts(
 
 def call_scorer(score: Callable[[tf.Tensor], Any], texts: np.ndarray) -> Any:
     """Run a Scorer's method on many cleaned texts. Its tensors come back as whole arrays."""
-
     traced = tf.function(lambda batch: score(batch), autograph=False).get_concrete_function(
         text.STRINGS
     )

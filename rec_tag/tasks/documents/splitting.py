@@ -1,4 +1,4 @@
-"""Cutting a corpus into parts that share no text."""
+"""Splitting a corpus into parts that share no text."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ MAX_VALID_ROWS = 5_000
 TEST_SHARE = 0.3
 
 
-def rows_aside(
+def held_out_rows(
     corpus: Corpus, share: float, rng: np.random.Generator, stratified: bool
 ) -> np.ndarray:
     """[N] mask of about that share of the rows. If `stratified`, no class loses its last text."""

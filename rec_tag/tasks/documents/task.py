@@ -52,7 +52,7 @@ class DocumentTask(Task[Corpus]):
             )
         if valid is None:
             share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))
-            split = self._cut(data, share, seed)
+            split = self._split_off(data, share, seed)
             logger.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
             return split
         _report_overlap(data, valid)
@@ -61,7 +61,7 @@ class DocumentTask(Task[Corpus]):
         )
 
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
-        split = self._cut(data, splitting.TEST_SHARE, seed)
+        split = self._split_off(data, splitting.TEST_SHARE, seed)
         # A model must not know even the name of a tag that only the test part has.
         names = tuple(compress(data.names, split.train.counts))
         return Split(replace(split.train, names=names), replace(split.valid, names=names))
@@ -106,9 +106,9 @@ class DocumentTask(Task[Corpus]):
     def truth(self, service: Service, data: Corpus) -> Corpus:
         return labelled_as(data, label_names(service))
 
-    def _cut(self, data: Corpus, share: float, seed: int) -> Split[Corpus]:
+    def _split_off(self, data: Corpus, share: float, seed: int) -> Split[Corpus]:
         rng = np.random.default_rng(seed)
-        aside = splitting.rows_aside(data, share, rng, stratified=not self.multi_label)
+        aside = splitting.held_out_rows(data, share, rng, stratified=not self.multi_label)
         return Split(data.take(~aside), data.take(aside))
 
 

@@ -83,7 +83,12 @@ def test_members_take_options():
 
 @pytest.mark.parametrize(
     ("members", "message"),
-    [("svm,rnn", "rnn: it is a click model"), ("smv", "no model 'smv'"), ("svm:c=1", "no option")],
+    [
+        ("svm,rnn", "rnn: it is a click model"),
+        ("smv", "no model 'smv'"),
+        ("svm:c=1", "no option"),
+        ("svm:refit=true", "--refit has no effect"),
+    ],
 )
 def test_wrong_members_are_named(members, message):
     with pytest.raises(OptionError, match=message):
@@ -105,5 +110,5 @@ def test_a_row_is_held_only_if_its_class_can_be_learned_without_it():
     table = pd.DataFrame({"text": list("abcdefg"), "label": list("xxxyyyz")})
     corpus = TASKS["classification"].read(table, ReadOptions())
     folds = held_out_folds(corpus, 3, np.random.default_rng(0))
-    assert sorted(np.concatenate([fold.held for fold in folds])) == [0, 1, 2, 3, 4, 5]
-    assert not any(np.isin(fold.held, fold.learned).any() for fold in folds)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == [0, 1, 2, 3, 4, 5]
+    assert not any(np.isin(fold.test, fold.train).any() for fold in folds)

@@ -14,35 +14,37 @@ from rec_tag.encoders.encoder import Encoder
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import Words
 
-ANCHORS = (256, 2048)  # The fewest and the most; between them, as many as make 1 GB of features.
-# A word's letters take some 1.5 kB in training, so only a text's first words are spelled out.
-MIN_SPELLED_WORDS, MAX_SPELLED_WORDS = 15, 60
-SPELLING_BUDGET = 3_000_000  # Words, shared among the texts.
+LANDMARKS = (256, 2048)  # The fewest and the most; between them, as many as make 1 GB of features.
+# A word's letters take some 1.5 kB in training, so only a text's first words are max_words out.
+MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS = 15, 60
+CHARACTER_BUDGET = 3_000_000  # Words, shared among the texts.
 SHARPNESS = 1.0  # The kernel is exp(SHARPNESS (cosine - 1)).
 
 
-class View(NamedTuple):
+class FeatureSet(NamedTuple):
     matrix: Any  # The training texts' features, sparse or dense.
     read: Callable[[Words], Any]  # The same in the graph.
 
 
-def fit_views(
+def fit_features(
     context: Context, texts: np.ndarray, encoder: Encoder | None, max_terms: int
-) -> dict[str, View]:
+) -> dict[str, FeatureSet]:
     max_terms = min(max_terms, Terms.max_terms)
     words, by_word = BagOfTerms.fit(texts, Terms(max_terms=max_terms))
-    spelled = int(np.clip(SPELLING_BUDGET // len(texts), MIN_SPELLED_WORDS, MAX_SPELLED_WORDS))
-    letters, by_letter = BagOfTerms.fit(
-        texts, Terms(unit="character", ngrams=(2, 5), max_words=spelled, max_terms=max_terms // 4)
+    max_words = int(
+        np.clip(CHARACTER_BUDGET // len(texts), MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS)
     )
-    views = {
-        "words": View(by_word, words),
-        "presence": View(normalize(by_word.sign()), _Presence(words)),
-        "letters": View(by_letter, letters),
+    characters, by_character = BagOfTerms.fit(
+        texts, Terms(unit="character", ngrams=(2, 5), max_words=max_words, max_terms=max_terms // 4)
+    )
+    features = {
+        "words": FeatureSet(by_word, words),
+        "presence": FeatureSet(normalize(by_word.sign()), _Presence(words)),
+        "characters": FeatureSet(by_character, characters),
     }
     if encoder is not None:
-        views["meaning"] = _meaning(context, texts, encoder)
-    return views
+        features["embedding"] = _embedding(context, texts, encoder)
+    return features
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,23 @@ class _Kernel:
 
     encoder: Encoder
     centre: tf.Variable
-    anchors: tf.Variable
+    landmarks: tf.Variable
     whitening: tf.Variable
 
     def __call__(self, words: Words) -> tf.Tensor:
         vectors = tf.math.l2_normalize(self.encoder(words.texts) - self.centre, axis=1)
         squares = tf.reduce_sum(vectors**2, axis=1, keepdims=True)
-        products = tf.matmul(vectors, self.anchors, transpose_b=True)
+        products = tf.matmul(vectors, self.landmarks, transpose_b=True)
         return tf.exp(SHARPNESS * (products - (squares + 1) / 2)) @ self.whitening
 
 
-def _meaning(context: Context, texts: np.ndarray, encoder: Encoder) -> View:
+def _embedding(context: Context, texts: np.ndarray, encoder: Encoder) -> FeatureSet:
     vectors = context.vectors(encoder, texts.tolist())
     centre = vectors.mean(0)
     vectors = normalize(vectors - centre)
-    anchors = min(np.clip(2**28 // len(texts), *ANCHORS), len(texts))
+    landmarks = min(np.clip(2**28 // len(texts), *LANDMARKS), len(texts))
     seed = int(context.rng("anchors").integers(2**31))
-    kernel = Nystroem(gamma=SHARPNESS / 2, n_components=anchors, random_state=seed).fit(vectors)
+    kernel = Nystroem(gamma=SHARPNESS / 2, n_components=landmarks, random_state=seed).fit(vectors)
     arrays = centre, kernel.components_, kernel.normalization_.T
     variables = (tf.Variable(np.float32(array), trainable=False) for array in arrays)
-    return View(kernel.transform(vectors), _Kernel(encoder, *variables))
+    return FeatureSet(kernel.transform(vectors), _Kernel(encoder, *variables))

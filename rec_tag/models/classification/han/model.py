@@ -16,7 +16,10 @@ from rec_tag.tasks.documents.corpus import Corpus
 
 @register("han", task="classification")
 class Han(LstmNet):
-    """Attention over the words of each sentence, then over the sentences."""
+    """Attention over the words of each sentence, then over the sentences.
+
+    After Yang et al. (2016), Hierarchical Attention Networks for Document Classification.
+    """
 
     word_layer: Literal["lstm", "cnn"] = option("lstm", "what reads the words of a sentence")
     sentence_tokens: int = option(32, "a longer sentence is read as several", ge=1)

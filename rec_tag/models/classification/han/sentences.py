@@ -19,7 +19,6 @@ class Sentences:
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """[B] to [B, (sentences), (1 to width)]: the vocabulary's `max_tokens` first tokens."""
-
         limit = self.vocabulary.max_tokens
         texts = tf.strings.substr(texts, 0, limit * encoders.BYTES_PER_TOKEN, unit="UTF8_CHAR")
         marked = tf.strings.regex_replace(texts, _SENTENCE_END, "\\0\x01")

@@ -11,9 +11,9 @@ from typing import TypeAlias
 import numpy as np
 
 from rec_tag.contracts import Arrays
-from rec_tag.lazy import tf
-from rec_tag.metrics.calibration import SMALLEST, best_temperature
-from rec_tag.models.classification.linear import NEVER
+from rec_tag.lazy import sklearn, tf
+from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
+from rec_tag.models.classification.linear import ABSENT_LOGIT
 
 Combiner: TypeAlias = "Callable[[tf.Tensor], tf.Tensor]"
 
@@ -32,15 +32,13 @@ class LogisticProbabilities:
 
     @staticmethod
     def fit(outputs: np.ndarray, classes: np.ndarray) -> Arrays:
-        from sklearn.linear_model import LogisticRegression
-
         temperatures = np.array([best_temperature(p, classes) for p in outputs.swapaxes(0, 1)])
         features = _calibrated(outputs, temperatures.astype(np.float32)).numpy()
         weights = np.zeros((features.shape[1], outputs.shape[2]))
-        bias, present = np.full(outputs.shape[2], NEVER), np.unique(classes)
+        bias, present = np.full(outputs.shape[2], ABSENT_LOGIT), np.unique(classes)
         bias[present] = 0
         if len(present) > 1:
-            model = LogisticRegression(max_iter=1000).fit(features, classes)
+            model = sklearn.linear_model.LogisticRegression(max_iter=1000).fit(features, classes)
             scored = present[-len(model.coef_) :]  # Of two classes, only the second has a logit.
             weights.T[scored], bias[scored] = model.coef_, model.intercept_
         return {"temperatures": temperatures, "weights": weights, "bias": bias}
@@ -76,7 +74,7 @@ class BoostedLabels:
 
 
 def _calibrated(outputs: tf.Tensor, temperatures: tf.Tensor) -> tf.Tensor:
-    logits = tf.math.log(tf.maximum(outputs, SMALLEST)) / temperatures[:, None]
+    logits = tf.math.log(tf.maximum(outputs, MIN_PROBABILITY)) / temperatures[:, None]
     return _side_by_side(tf.nn.softmax(logits))
 
 

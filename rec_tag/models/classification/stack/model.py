@@ -18,20 +18,25 @@ from rec_tag.models.classification.stack.combiners import (
     Combiner,
     LogisticProbabilities,
 )
-from rec_tag.options import option
+from rec_tag.options import flag, option
 from rec_tag.progress import logger
 from rec_tag.registry import lookup, parse_spec, register
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import call_scorer
 
+# These act after a model is fitted, so a member would ignore them.
+TOP_LEVEL_OPTIONS = {"refit", "threshold", "min_precision"}
 # A comma starts the next member, unless a number or another option of the same member follows.
 _BETWEEN_MEMBERS = re.compile(r",(?![\d.]+(?:[,:]|$)|[\w-]+=)")
 
 
 @register("stack", task="classification")
 class Stack(ClassificationRecipe):
-    """Any classifiers, joined by a learner that is fitted on their out-of-fold outputs."""
+    """Any classifiers, joined by a learner that is fitted on their out-of-fold outputs.
+
+    Wolpert (1992), Stacked Generalization.
+    """
 
     members: tuple[str, ...] = option(
         ("naive_bayes", "svm"), "the models to join, as in svm:cost=2,kim_cnn", min_length=1
@@ -57,6 +62,10 @@ class Stack(ClassificationRecipe):
             name, options = parse_spec(spec)
             if (entry := lookup(name)).task != "classification":
                 raise OptionError(f"--members can't hold {name}: it is a {entry.task} model.")
+            for refused in TOP_LEVEL_OPTIONS & options.keys():
+                raise OptionError(
+                    f"{flag(refused)} has no effect on the member {name}. Give it to stack itself."
+                )
             recipes[f"{len(recipes) + 1} {name}"] = entry.configure(options)
         return recipes
 
@@ -69,17 +78,19 @@ class Stack(ClassificationRecipe):
                 f"{train.documents.source} is too small for stack, which needs two different "
                 "training texts of one class. Add rows, or use svm."
             )
-        for number, (learned, held) in enumerate(folds, 1):
+        for number, fold in enumerate(folds, 1):
             logger.info(f"Training the members on fold {number} of {len(folds)}.")
-            # Nets stop early on the validation rows, so the held rows have no say in anything.
-            part = Split(train.take(learned), split.valid)
+            # Nets stop early on the validation rows, so the test rows have no say in anything.
+            part = Split(train.take(fold.train), split.valid)
             scorers = (
                 context.fit(f"fold {number}/{name}", member, part)
                 for name, member in self.recipes().items()
             )
-            answers = [call_scorer(scorer.probabilities, train.texts[held]) for scorer in scorers]
+            answers = [
+                call_scorer(scorer.probabilities, train.texts[fold.test]) for scorer in scorers
+            ]
             outputs.append(np.stack(answers, axis=1))
-        return np.concatenate(outputs), train.classes[np.concatenate([f.held for f in folds])]
+        return np.concatenate(outputs), train.classes[np.concatenate([f.test for f in folds])]
 
 
 @dataclass
