@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import os
+from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import rec_tag.models  # noqa: F401  Registers the built-in models.
 from rec_tag import progress
@@ -16,23 +16,70 @@ from rec_tag.contracts import Recipe, Split, Task
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 from rec_tag.export import versions
-from rec_tag.export.manifest import Manifest
 from rec_tag.export.requirements import Requirements, check_requirements, read_requirements
 from rec_tag.files import require_writable
+from rec_tag.keywords import (
+    AnyPath,
+    ReadKeywords,
+    lists_read_options,
+    source_and_options,
+    split_options,
+)
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
 from rec_tag.progress import logger
-from rec_tag.registry import lookup
+from rec_tag.registry import ModelChoice, resolve
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
-from rec_tag.trained import MODEL_CLASSES
-from rec_tag.trained.model import Model, source_and_options
+from rec_tag.trained.model import Model, read_model
 
-AnyPath: TypeAlias = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from rec_tag.models.classification.base import SoftmaxNet
+    from rec_tag.models.tagging.base import TaggingNet
+    from rec_tag.tasks.classification.recipe import ClassificationRecipe
+    from rec_tag.tasks.click.task import ClickRecipe
+    from rec_tag.tasks.tagging.recipe import TaggingRecipe
+    from rec_tag.trained import ClassificationModel, ClickModel, TaggingModel
+    from rec_tag.training.loop import Epoch
+
+EpochCallback: TypeAlias = "Callable[[Epoch, keras.Model], None]"
 
 
+class FitKeywords(ReadKeywords, total=False):
+    """The keywords of `fit` that are not a model's options."""
+
+    valid: Any
+    seed: int
+    out: AnyPath | None
+    resume: bool
+    require: Requirements
+    keep: int | None
+    report: AnyPath | None
+    tensorboard: AnyPath | None
+    mixed_precision: bool
+    on_epoch: EpochCallback | None
+    verbose: bool
+
+
+@overload
+def fit(model: ClickRecipe, data: Any = None, **options: Unpack[FitKeywords]) -> ClickModel: ...
+@overload
 def fit(
-    model: str,
+    model: TaggingRecipe | TaggingNet, data: Any = None, **options: Unpack[FitKeywords]
+) -> TaggingModel: ...
+@overload
+def fit(
+    model: ClassificationRecipe | SoftmaxNet, data: Any = None, **options: Unpack[FitKeywords]
+) -> ClassificationModel: ...
+@overload
+def fit(model: ModelChoice, data: Any = None, **options: Unpack[FitKeywords]) -> Model: ...
+@overload
+def fit(model: ModelChoice, data: Any = None, **options: Any) -> Model: ...
+
+
+@lists_read_options
+def fit(
+    model: ModelChoice,
     data: Any = None,
     *,
     valid: Any = None,
@@ -44,24 +91,58 @@ def fit(
     report: AnyPath | None = None,
     tensorboard: AnyPath | None = None,
     mixed_precision: bool = False,
+    on_epoch: EpochCallback | None = None,
     verbose: bool = True,
     **options: Any,
 ) -> Model:
-    """Train `model` on a path, a DataFrame or a download's name; with none, on a generated sample.
+    """Train a model, and measure it on validation data.
 
-    `options` are the model's own, and those that say how to read the data. With `out` the model
-    is also saved there, and until then each epoch leaves a checkpoint that `resume` goes on from.
-    `require`, such as "auc=0.6", holds back a model that falls short on validation data.
+    Args:
+        model: A name such as "tagger", or a recipe such as `rec_tag.models.Rnn(cell="gru")`,
+            whose options an IDE can see. `rec-tag models` lists the names.
+        data: A path, a URL, a download's name such as "mind-demo", or a pandas, Polars or Arrow
+            table. By default it is a generated sample.
+        valid: Validation data. By default a part of `data` is set aside.
+        seed: The seed of everything that is random.
+        out: A base path to save the model in. Until then, each epoch leaves a checkpoint there.
+        resume: Continue an interrupted run from its checkpoint in `out`.
+        require: The lowest acceptable validation metrics, as "auc=0.6" or {"auc": 0.6}.
+        keep: After saving, delete all but so many of the newest versions in `out`.
+        report: An HTML file to write, with intervals, plots and the worst mistakes.
+        tensorboard: A folder to write the learning curves to.
+        mixed_precision: Train in float16 on a GPU.
+        on_epoch: Called after each epoch of each net, with the epoch's record and the Keras
+            model. The record has `stage`, `epoch`, `loss`, `metric`, `train` and `valid`.
+        verbose: Whether to show notes and progress bars on standard error.
+        **options: The model's options, which `help(rec_tag.models.Rnn)` and the like list, and
+            the reading options below.
+
+    Returns:
+        A `ClickModel`, `TaggingModel` or `ClassificationModel`.
+
+    Raises:
+        OptionError: The model or an option is unknown, or a value is out of range.
+        DataError: The data can't be read, or is too small to learn from.
+        DownloadError: An encoder or a data set can't be fetched.
+        RequirementError: The model falls short of `require`. Nothing is saved.
+        StorageError: `out` can't be written, or holds a model that this one mustn't replace.
+        TrainingError: The loss stopped being finite.
+
+    Example:
+        >>> model = rec_tag.fit("tagger", "posts.csv", text="title,body", target="tags")
+        >>> model.predict(["How long should bread rise?"])
     """
-    entry = lookup(model)
+    entry, chosen = resolve(model)
     task = TASKS[entry.task]
-    reading_options, model_options = part_options(options)
-    recipe = entry.configure(model_options)
+    reading_options, model_options = split_options(options)
+    recipe = entry.configure(chosen | model_options)
     source, read_options = source_and_options(task, data, reading_options)
     required = read_requirements(require, task)
     base, logs = (None if path is None else Path(path).expanduser() for path in (out, tensorboard))
-    _check_plan(task, seed, base, resume, keep, logs)
-    page = Report(report, f"Training {model}")
+    _check_plan(seed, base, resume, keep, logs)
+    if base is not None:
+        versions.require_base_path(base, task.name, keep, generated_sample=source is None)
+    page = Report(report, f"Training {entry.name}")
 
     with progress.shown(verbose):
         with page.recording_notes():
@@ -83,50 +164,72 @@ def fit(
 
 
 def load(path: AnyPath) -> Model:
-    """Open a saved version, or the newest version in a base path."""
-    folder = versions.resolve(Path(path).expanduser())
-    manifest = Manifest.read(folder)
-    from rec_tag.export.saved_model import read_service
+    """Open a saved model. Nothing is unpickled, and no encoder is downloaded.
 
-    model = MODEL_CLASSES[manifest.task](manifest, read_service(folder, manifest.facts))
+    Args:
+        path: One version's folder, or a base path, whose newest version is then opened.
+
+    Returns:
+        A `ClickModel`, `TaggingModel` or `ClassificationModel`.
+
+    Raises:
+        StorageError: There is no model at `path`, it is damaged, or a later release saved it.
+
+    Example:
+        >>> model = rec_tag.load("saved_models/tagger")
+    """
+    folder = versions.resolve(Path(path).expanduser())
+    model = read_model(folder)
     model.path = folder
     return model
 
 
-def build(model: str, data: Any = None, **options: Any) -> keras.Model:
-    """The untrained Keras net. `data` sets its sizes; without it the generated sample does."""
-    entry = lookup(model)
+@lists_read_options
+def build(model: ModelChoice, data: Any = None, **options: Any) -> keras.Model:
+    """Make a model's Keras net without training it.
+
+    Args:
+        model: A name or a recipe, as for `fit`.
+        data: The data that sets the net's sizes. By default it is a generated sample.
+        **options: The model's options, and the reading options below.
+
+    Returns:
+        The untrained Keras model.
+
+    Raises:
+        OptionError: The model is not a single net, or an option is wrong.
+        DataError: The data can't be read.
+
+    Example:
+        >>> rec_tag.build("kim_cnn", filters=64).summary()
+    """
+    entry, chosen = resolve(model)
     task = TASKS[entry.task]
-    reading_options, model_options = part_options(options)
+    reading_options, model_options = split_options(options)
+    recipe = entry.configure(chosen | model_options)
     source, read_options = source_and_options(task, data, reading_options)
-    return entry.configure(model_options).untrained(read_training_data(task, source, read_options))
-
-
-def part_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that say how to read the data, and the rest."""
-    names = {field.name for field in fields(ReadOptions)}
-    read_options = {name: value for name, value in options.items() if name in names}
-    return read_options, {name: value for name, value in options.items() if name not in names}
+    return recipe.untrained(read_training_data(task, source, read_options))
 
 
 def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> Any:
+    """The task's data from `source`, or its generated sample if that is None."""
     if source is not None:
         return task.read(task.resolve_splits(source)[0], replace(read_options, since=None))
-    if read_options.items is not None or read_options != ReadOptions():
-        raise OptionError("There are options for reading data, but no data. Add --data.")
+    for field in fields(read_options):
+        value = getattr(read_options, field.name)
+        if type(value) is not type(field.default) or value != field.default:
+            raise OptionError("There are options for reading data, but no data. Add --data.")
     logger.info("No data was given, so this trains on a built-in generated sample.")
     return task.sample()
 
 
 def _check_plan(
-    task: Task, seed: int, base: Path | None, resume: bool, keep: int | None, logs: Path | None
+    seed: int, base: Path | None, resume: bool, keep: int | None, logs: Path | None
 ) -> None:
     """What can be found wrong before the work starts."""
     if not isinstance(seed, Integral) or seed < 0:
         raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
-    if base is not None:
-        versions.require_base_path(base, task.name, keep)
-    elif resume or keep is not None:
+    if base is None and (resume or keep is not None):
         raise OptionError("resume and keep need `out`, the folder to save to.")
     if logs is not None:
         require_writable(logs)

@@ -5,7 +5,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,40 +16,70 @@ from rec_tag import api, progress
 from rec_tag.contracts import Outcome, Recipe, Split, Task
 from rec_tag.errors import OptionError
 from rec_tag.files import cache_folder, replacing
+from rec_tag.keywords import AnyPath, lists_read_options, source_and_options, split_options
 from rec_tag.learning import learn
 from rec_tag.metrics import intervals
 from rec_tag.progress import logger
-from rec_tag.registry import Entry, lookup, parse_spec
+from rec_tag.registry import (
+    Entry,
+    ModelChoice,
+    lookup,
+    parse_spec,
+    resolve,
+    spec_of,
+    with_member_options,
+)
 from rec_tag.report.comparison import Comparison
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
-from rec_tag.trained.model import source_and_options
 
 
+@lists_read_options
 def compare(
-    models: Sequence[str],
+    models: Sequence[ModelChoice],
     data: Any = None,
     *,
     test: Any = None,
     repeats: int = 1,
     splits: int | None = None,
     seed: int = 0,
-    report: api.AnyPath | None = None,
+    report: AnyPath | None = None,
     verbose: bool = True,
     **options: Any,
 ) -> Comparison:
-    """Train each of `models`, such as "rnn:cell=gru", and score them all on the same rows.
+    """Train several models of one task, and score them all on the same rows.
 
-    Those are `test`, or else a part of `data` that no model sees. `repeats` trains with that many
-    seeds; `splits` uses that many random splits instead, and goes on where it was interrupted.
-    `options` say how to read the data, or go to every model that has them.
+    Args:
+        models: Names such as "svm", names with options such as "rnn:cell=gru,units=64", or
+            recipes such as `rec_tag.models.Rnn(cell="gru")`.
+        data: What to learn from, as for `fit`. By default it is a generated sample.
+        test: The data to score. By default it is a part of `data` that no model sees.
+        repeats: Train each model with so many seeds.
+        splits: Score on so many random 70/30 splits of `data` instead. If such a comparison is
+            interrupted, repeating the call skips the runs that had finished.
+        seed: The first seed.
+        report: An HTML file to write.
+        verbose: Whether to show notes and progress bars on standard error.
+        **options: The reading options below, and model options such as `epochs`, which go to
+            every model and every member of a stack that has them.
 
-    There is a row for each model and baseline: each metric with its 95% interval, the mean
-    training time, and whether the row differs from the best. A model that fails has an `error`.
+    Returns:
+        A DataFrame with a row for each model and baseline. It has each metric with its 95%
+        interval, the mean training time in `seconds`, and `differs_from_best`. A model that
+        fails has an `error`, and doesn't stop the others. `summary()` and `plot()` show it.
+
+    Raises:
+        OptionError: The models are of different tasks, or none of them has one of the options.
+        DataError: The data can't be read.
+
+    Example:
+        >>> rec_tag.compare(["svm", "kim_cnn:filters=64"], "reviews.csv").summary()
     """
-    reading_options, shared = api.part_options(options)
+    reading_options, shared = split_options(options)
     page = Report(report, "Comparing models")
-    entrants = _entrants([models] if isinstance(models, str) else models, shared, page)
+    entrants = _entrants(
+        [models] if isinstance(models, str | type | Recipe) else models, shared, page
+    )
     task = TASKS[entrants[0].entry.task]
     _check_plan(task, test, repeats, splits, seed)
     source, read_options = source_and_options(task, data, reading_options)
@@ -76,6 +106,8 @@ def compare(
 
 @dataclass
 class _Entrant:
+    """One of the models being compared, and how its runs have gone."""
+
     spec: str
     entry: Entry
     recipe: Recipe
@@ -105,15 +137,23 @@ class _Entrant:
         return {self.spec: outcome, **baselines}
 
 
-def _entrants(specs: Sequence[str], shared: dict[str, Any], page: Report) -> list[_Entrant]:
-    entrants, unused = [], set(shared)
-    for spec in dict.fromkeys(specs):
-        name, own = parse_spec(spec)
-        entry = lookup(name)
-        has = {field.name for field in fields(entry.recipe)} & set(shared)
-        unused -= has
+def _entrants(
+    models: Sequence[ModelChoice], shared: dict[str, Any], page: Report
+) -> list[_Entrant]:
+    by_spec, unused = {}, set(shared)
+    for model in models:
+        if isinstance(model, str):
+            name, own = parse_spec(model)
+            entry, spec = lookup(name), model
+        else:
+            entry, own = resolve(model)
+            spec = spec_of(entry.name, own)
+        has = entry.option_names & set(shared)
         recipe = entry.configure({name: shared[name] for name in has} | own)
-        entrants.append(_Entrant(spec, entry, recipe, page, []))
+        recipe, members_have = with_member_options(recipe, shared)
+        unused -= has | members_have
+        by_spec[spec] = _Entrant(spec, entry, recipe, page, [])
+    entrants = list(by_spec.values())
     if len({entrant.entry.task for entrant in entrants}) != 1:
         tasks = ", ".join(f"{entrant.spec} ({entrant.entry.task})" for entrant in entrants)
         raise OptionError(f"Give one or more models of one task, not: {tasks or 'none'}.")

@@ -7,6 +7,7 @@ what `predict` and `evaluate` call.
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -54,7 +55,9 @@ class Scorer:
     Export finds its lookup tables by walking its attributes, so it may hold other Scorers.
     """
 
-    net: keras.Model | None = None
+    net: keras.Model | None = None  # What users get as `Model.keras_model`.
+    # If a text model is that net alone, a method from cleaned texts [B] to the net's inputs.
+    net_inputs: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +139,11 @@ class Service(Generic[MetadataT_co]):
     metadata: MetadataT_co  # Goes into the manifest: columns, thresholds, limits.
     state: Mapping[str, tf.Variable] = field(default_factory=dict)  # Python reads these by name.
     parts: Any = None  # Whatever owns the signatures' variables and tables.
+    # A `tf.function` from raw strings to the inputs of the Scorer's net, if it has one.
+    net_inputs: Any = None
+    net: Any = None  # That net as a SavedModel holds it; see `rec_tag.export.keras_net`.
+    # Held while `state` changes, and while it is saved.
+    lock: threading.RLock = field(default_factory=threading.RLock, compare=False, repr=False)
 
 
 class Outcome(Protocol):

@@ -15,6 +15,10 @@ class OptionError(RecTagError, ValueError):
     """A model name or an option is wrong."""
 
 
+class WrongTaskError(OptionError, AttributeError):
+    """A model was asked for a method that only another task's models have."""
+
+
 class DownloadError(RecTagError):
     """A data set or an encoder can't be fetched."""
 

@@ -2,8 +2,10 @@
 
 import dataclasses
 import difflib
+import textwrap
 import typing
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -14,12 +16,26 @@ T = TypeVar("T")
 
 
 def option(default: T, help: str, **bounds: float) -> T:
-    """A dataclass field. `bounds` are pydantic's: `ge`, `gt`, `le`, `lt`, `min_length`."""
+    """Declare an option of a model. It becomes a keyword of `fit` and a flag of `rec-tag train`.
+
+    Args:
+        default: The value that the option has unless it is given.
+        help: What the option does, as `--help` shows it.
+        **bounds: Limits on the value, in pydantic's terms: `ge`, `gt`, `le`, `lt`, `min_length`.
+
+    Returns:
+        A dataclass field. Values are converted to the field's annotated type.
+
+    Example:
+        >>> units: int = rec_tag.option(64, "the size of the hidden layer", ge=1)
+    """
     return dataclasses.field(default=default, metadata={"description": help, **bounds})
 
 
 @dataclasses.dataclass(frozen=True)
 class Option:
+    """One field of a class of options, as the command line and the manual show it."""
+
     name: str
     type: Any
     default: Any
@@ -35,7 +51,7 @@ def options_of(config: type) -> list[Option]:
             field.name,
             hint := hints[field.name],
             field.default,
-            _metadata(config, field.name).get("description", ""),
+            describe(config, field.name),
             typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else (),
         )
         for field in dataclasses.fields(config)
@@ -54,13 +70,26 @@ def configure(config: type[T], values: Mapping[str, Any], owner: str) -> T:
 
 
 def flag(name: str) -> str:
+    """An option's name on the command line."""
     return "--" + name.replace("_", "-")
 
 
 def suggest(wrong: str, names: Iterable[str]) -> str:
+    """A sentence that offers the closest of `names`, or else lists them all."""
     names = sorted(names)
     close = difflib.get_close_matches(wrong, names, n=1, cutoff=0.75)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."
+
+
+def describe(config: type, name: str) -> str:
+    """An option's help."""
+    return _metadata(config, name).get("description", "")
+
+
+def docstring_entry(name: str, help: str) -> str:
+    """An option as a docstring lists it."""
+    text = f"{name}: {help}." if help else name
+    return textwrap.fill(text, width=88, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def _metadata(config: type, name: str) -> Mapping[str, Any]:
@@ -69,12 +98,15 @@ def _metadata(config: type, name: str) -> Mapping[str, Any]:
 
 
 def _checked(option: Option, value: Any, metadata: Mapping[str, Any]) -> Any:
-    if isinstance(value, str) and typing.get_origin(option.type) is tuple:
-        value = [part.strip() for part in value.split(",") if part.strip()]
+    if isinstance(value, str | Integral) and typing.get_origin(option.type) is tuple:
+        value = [part.strip() for part in str(value).split(",") if part.strip()]
     elif hasattr(value, "__fspath__"):
         value = value.__fspath__()
     rule: Any = typing.Annotated[option.type, Field(**metadata)]
-    settings = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+    # A DataFrame's columns are often numbered, so `target=1` names the column "1".
+    settings = ConfigDict(
+        allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True
+    )
     try:
         return TypeAdapter(rule, config=settings).validate_python(value)
     except ValidationError as error:

@@ -5,8 +5,5 @@ from rec_tag.trained.click import ClickModel
 from rec_tag.trained.model import Model
 from rec_tag.trained.tagging import TaggingModel
 
-MODEL_CLASSES: dict[str, type[Model]] = {
-    "click": ClickModel,
-    "tagging": TaggingModel,
-    "classification": ClassificationModel,
-}
+MODEL_CLASSES = Model._by_task
+MODEL_CLASSES.update(click=ClickModel, tagging=TaggingModel, classification=ClassificationModel)
