@@ -1,4 +1,4 @@
-"""Metrics of ranked tags, and the search for the score at which to cut a ranking."""
+"""Metrics of ranked tags, and the precision-recall curve on which a threshold is chosen."""
 
 from __future__ import annotations
 

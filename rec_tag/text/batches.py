@@ -12,14 +12,14 @@ from rec_tag.progress import track
 
 Texts = Sequence[str] | np.ndarray
 STRINGS = tf.TensorSpec([None], tf.string)
-_MOST_THREADS = 4
+_MAX_THREADS = 4
 
 
 def text_lengths(texts: Texts) -> np.ndarray:
     return np.fromiter(map(len, texts), np.int64, len(texts))
 
 
-def cut_batches(lengths: np.ndarray, rows: int, characters: int) -> list[slice]:
+def split_batches(lengths: np.ndarray, rows: int, characters: int) -> list[slice]:
     """Consecutive batches within both limits. A text longer than `characters` goes alone."""
     ends = np.append(0, lengths.cumsum())
     batches, start = [], 0
@@ -33,7 +33,7 @@ def cut_batches(lengths: np.ndarray, rows: int, characters: int) -> list[slice]:
 def map_texts(function: Callable[[tf.Tensor], Any], texts: Texts, label: str) -> list[Any]:
     """The results of a cheap graph function, batch by batch, in the order of `texts`."""
     traced = tf.function(function, autograph=False).get_concrete_function(STRINGS)
-    batches = cut_batches(text_lengths(texts), rows=20_000, characters=500_000)
+    batches = split_batches(text_lengths(texts), rows=20_000, characters=500_000)
     return in_threads(
         lambda batch: traced(tf.constant(texts[batch], tf.string)), batches or [slice(0)], label
     )
@@ -47,7 +47,7 @@ def map_by_length(
     It returns several arrays with a row per text. They come back whole, in the texts' own order.
     """
     order = np.argsort(lengths, kind="stable")
-    batches = cut_batches(lengths[order], rows=64, characters=200_000) or [slice(0)]
+    batches = split_batches(lengths[order], rows=64, characters=200_000) or [slice(0)]
     results = in_threads(function, [order[batch] for batch in batches], label)
 
     def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -61,7 +61,7 @@ def map_by_length(
 
 def in_threads(function: Callable[[Any], Any], parts: Sequence[Any], label: str) -> list[Any]:
     """Most text ops and sparse products use one core, so several parts run at once."""
-    with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(min(joblib.cpu_count(), _MAX_THREADS)) as threads:
         try:
             return list(track(threads.map(function, parts), label, len(parts)))
         finally:

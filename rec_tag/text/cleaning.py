@@ -1,4 +1,4 @@
-"""Raw text to the text that models read: valid UTF-8, cut to a limit, and without HTML."""
+"""Raw text to the text that models read: valid UTF-8, truncated, and without HTML."""
 
 from collections.abc import Sequence
 from html.entities import name2codepoint
@@ -26,7 +26,7 @@ _ENTITY = rf"&#[0-9]{{1,7}};|&#[xX][0-9a-fA-F]{{1,6}};|{'|'.join(_ENTITIES)}"
 
 def join_columns(columns: Sequence[tf.Tensor]) -> tf.Tensor:
     """One text per row. Of several columns the first is the title, and becomes the first line."""
-    first, *others = map(_cut, columns)
+    first, *others = map(_truncate, columns)
     if not others:
         return first
     return tf.strings.join([tf.strings.regex_replace(first, r"[\r\n]+", " "), *others], "\n")
@@ -34,7 +34,7 @@ def join_columns(columns: Sequence[tf.Tensor]) -> tf.Tensor:
 
 def clean(texts: tf.Tensor, titled: bool) -> tf.Tensor:
     """[B] to [B]. If `titled`, the first line is a title, which keeps anything like HTML."""
-    texts = _cut(texts)
+    texts = _truncate(texts)
     if not titled:
         return _plain(texts)
     bodies = tf.strings.regex_replace(texts, r"^[^\n]*", "", replace_global=False)
@@ -50,7 +50,7 @@ def is_blank(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(texts, r"[\s\pZ\pC]*")
 
 
-def _cut(texts: tf.Tensor) -> tf.Tensor:
+def _truncate(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.substr(texts, 0, 4 * MAX_CHARACTERS)  # Bytes first: that costs nothing.
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replacement_char=ord(" "))
     return tf.strings.substr(texts, 0, MAX_CHARACTERS, unit="UTF8_CHAR")

@@ -55,8 +55,8 @@ class Terms:
             rows = row_numbers(grams)
         else:  # Each distinct word is spelled out once.
             distinct, which = tf.unique(words.values)
-            letters = tf.strings.unicode_split(" " + distinct + " ", "UTF-8")
-            grams = tf.strings.ngrams(letters, widths, separator="")
+            characters = tf.strings.unicode_split(" " + distinct + " ", "UTF-8")
+            grams = tf.strings.ngrams(characters, widths, separator="")
             hashes, terms = tf.unique(hash_terms(grams.values))
             by_word = tf.gather(grams.with_values(terms), which)
             terms, rows = by_word.values, tf.gather(row_numbers(words), row_numbers(by_word))
@@ -116,14 +116,14 @@ class _Block(tf.Module):
     def __init__(self, kind: Terms, batches: Sequence[_Counts], texts: int) -> None:
         super().__init__()
         hashes, which = np.unique(np.concatenate([b.hashes for b in batches]), return_inverse=True)
-        spread = np.bincount(which, np.concatenate([np.bincount(b.terms) for b in batches]))
-        kept = np.flatnonzero(spread >= (kind.min_texts or (1 if texts < FEW_TEXTS else 2)))
-        kept = np.sort(kept[np.argsort(-spread[kept], kind="stable")[: kind.max_terms]])
+        frequency = np.bincount(which, np.concatenate([np.bincount(b.terms) for b in batches]))
+        kept = np.flatnonzero(frequency >= (kind.min_texts or (1 if texts < FEW_TEXTS else 2)))
+        kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[: kind.max_terms]])
         self.kind = kind
         self.size = max(len(kept), 1)  # Libraries refuse a matrix with no column.
         self.index = HashIndex(hashes[kept])
         idf = np.ones(self.size, np.float32)
-        idf[: len(kept)] += np.log((1 + texts) / (1 + spread[kept]))
+        idf[: len(kept)] += np.log((1 + texts) / (1 + frequency[kept]))
         self.idf = tf.Variable(idf, trainable=False, name="idf")
 
     def weigh(self, batch: _Counts) -> tf.SparseTensor:

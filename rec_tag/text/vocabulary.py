@@ -33,7 +33,7 @@ class Vocabulary:
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """[B] to [B, (1 to max_tokens)] int32. A text with no token gets the unknown one."""
-        ids = self.tokenize(opening(texts, self.max_tokens))[:, : self.max_tokens]
+        ids = self.tokenize(truncate(texts, self.max_tokens))[:, : self.max_tokens]
         fillers = tf.cast(ids.row_lengths() == 0, tf.int64)
         unknowns = tf.fill([tf.reduce_sum(fillers)], self.unknown_id)
         return tf.concat([ids, tf.RaggedTensor.from_row_lengths(unknowns, fillers)], axis=1)
@@ -56,7 +56,7 @@ class TableVocabulary(Vocabulary):
         self, find_rows: Tokenize, table: np.ndarray, unknown: int, texts: Texts, max_tokens: int
     ) -> None:
         def rows_read(batch: tf.Tensor) -> tf.Tensor:
-            return find_rows(opening(batch, max_tokens))[:, :max_tokens].values
+            return find_rows(truncate(batch, max_tokens))[:, :max_tokens].values
 
         counts = np.zeros(len(table), np.int64)
         for rows in map_texts(rows_read, texts, "Counting tokens"):
@@ -145,7 +145,7 @@ def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabular
     return TableVocabulary(find_rows, table, 0, texts, max_tokens)
 
 
-def opening(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
+def truncate(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
     """As much of each text as `max_tokens` could take, so that a long one costs no more."""
     start = tf.strings.substr(texts, 0, max_tokens * BYTES_PER_TOKEN)
     return tf.strings.unicode_transcode(start, "UTF-8", "UTF-8", errors="ignore")
@@ -156,7 +156,7 @@ def _count(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct numbers that `units` finds at the start of the texts, and their counts."""
     parts = map_texts(
-        lambda batch: tf.unique_with_counts(units(opening(batch, max_tokens)))[::2],
+        lambda batch: tf.unique_with_counts(units(truncate(batch, max_tokens)))[::2],
         texts,
         "Counting tokens",
     )

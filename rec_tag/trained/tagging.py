@@ -16,4 +16,4 @@ class TaggingModel(Model):
     def precision_recall(self, data: Any, **read_options: Any) -> pd.DataFrame:
         """For a tagger: `precision` and `recall` on labelled data, as the `threshold` moves."""
         rows = self.task.read(*self._source(data, read_options), self.service.metadata)
-        return self.task.cuts(self.service, rows)
+        return self.task.precision_recall(self.service, rows)

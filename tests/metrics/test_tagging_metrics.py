@@ -101,21 +101,21 @@ def test_resampled_rows_give_those_rows_metrics():
 def test_the_threshold_search_matches_trying_every_threshold(seed, keep):
     truth, scores, ranked, _ = random_case(seed, rows=8)
     scores = np.take_along_axis(scores, ranked, 1).round(1)  # With ties.
-    cuts = PrecisionRecallCurve.of(scores, find_hits(ranked, csr_array(truth)), truth.sum(1), keep)
+    curve = PrecisionRecallCurve.of(scores, find_hits(ranked, csr_array(truth)), truth.sum(1), keep)
 
     def at(threshold):
         return metrics(truth, ranked, np.maximum((scores >= threshold).sum(1), keep))
 
     best = max(at(threshold)["set_f1"] for threshold in [*np.unique(scores), 2])
-    assert at(cuts.best_f1())["set_f1"] == pytest.approx(best)
+    assert at(curve.best_f1())["set_f1"] == pytest.approx(best)
 
 
 def test_the_lowest_threshold_with_a_precision():
     scores = np.array([[0.9, 0.6, 0.2], [0.8, 0.4, 0.1]])
     hits = np.array([[1, 1, 0], [0, 1, 0]], bool)
-    cuts = PrecisionRecallCurve.of(scores, hits, np.array([2, 1]))
-    assert cuts.lowest_with_precision(0.75) == pytest.approx(0.3)
-    assert cuts.lowest_with_precision(0.8) == pytest.approx(0.85)
+    curve = PrecisionRecallCurve.of(scores, hits, np.array([2, 1]))
+    assert curve.lowest_with_precision(0.75) == pytest.approx(0.3)
+    assert curve.lowest_with_precision(0.8) == pytest.approx(0.85)
     assert (
         PrecisionRecallCurve.of(scores, ~hits, np.array([2, 2])).lowest_with_precision(0.9) is None
     )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rec_tag.tasks.tagging.precision import precise_threshold
+from rec_tag.tasks.tagging.min_precision import precise_threshold
 
 
 def rows(overconfidence):
@@ -20,6 +20,6 @@ def rows(overconfidence):
         ([0.2, 0, 0, 0], 0.5),
     ],
 )
-def test_the_last_rows_set_the_cut_only_if_they_are_harder(by_quarter, expected):
+def test_the_last_rows_set_the_threshold_only_if_they_are_harder(by_quarter, expected):
     threshold = precise_threshold(*rows(np.repeat(by_quarter, 10_000)), 0.7)
     assert threshold == pytest.approx(expected, abs=0.03)

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from rec_tag.ops.linear import SparseLinear
-from rec_tag.text.batches import cut_batches
+from rec_tag.text.batches import split_batches
 from rec_tag.text.features import FeatureStore, padded
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import split_words
@@ -84,5 +84,5 @@ def test_stored_features_equal_fresh_ones():
 
 
 def test_batches_keep_both_limits():
-    batches = cut_batches(np.array([1, 1, 1, 1, 50, 6, 4, 1]), rows=3, characters=10)
+    batches = split_batches(np.array([1, 1, 1, 1, 50, 6, 4, 1]), rows=3, characters=10)
     assert [(b.start, b.stop) for b in batches] == [(0, 3), (3, 4), (4, 5), (5, 7), (7, 8)]

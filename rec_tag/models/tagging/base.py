@@ -64,7 +64,7 @@ class DropoutOptions:
         0.2, "the share of a text's tokens, and of their dimensions, that it drops", ge=0, lt=1
     )
 
-    def thinned(self, vectors: keras.KerasTensor) -> keras.KerasTensor:
+    def with_dropout(self, vectors: keras.KerasTensor) -> keras.KerasTensor:
         """Token vectors [B, T, D]. Whole rows and columns cost far fewer random numbers."""
         for shape in (None, None, 1), (None, 1, None):
             vectors = keras.layers.Dropout(self.embedding_dropout, shape)(vectors)
@@ -76,5 +76,4 @@ class _NetScorer(TagScorer):
         self.recipe, self.net, self.features = recipe, net, features
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-
         return self.recipe.rank(self.net, text.padded(self.features(texts)), k)

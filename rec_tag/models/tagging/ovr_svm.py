@@ -6,10 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
 from rec_tag import ops, text
 from rec_tag.contracts import Arrays, Context, Split
-from rec_tag.lazy import tf
+from rec_tag.lazy import sklearn, tf
 from rec_tag.models.documents.bags import BagOptions
 from rec_tag.options import option
 from rec_tag.progress import track
@@ -26,14 +27,17 @@ TAGS_PER_CHECKPOINT = 64
 
 @register("ovr_svm", task="tagging")
 class OvrSvm(BagOptions, TaggingRecipe):
-    """One linear SVM per tag on tf-idf of word n-grams: the baseline to beat."""
+    """One linear SVM per tag on tf-idf of word n-grams: the baseline to beat.
+
+    References:
+        Joachims (1998), Text Categorization with Support Vector Machines: Learning with Many
+        Relevant Features. ECML.
+    """
 
     cost: float = option(1.0, "the SVMs' C: higher fits the training data more closely", gt=0)
     prune: float = option(0.01, "drop weights that are smaller than this", ge=0)
 
     def fit(self, context: Context, split: Split[Corpus]) -> SvmScorer:
-        from scipy import sparse
-
         bag, matrix = self.fit_bag(split.train)
         matrix, labels = matrix.astype(np.float64), split.train.labels.tocsc()
         seed = int(context.rng("solver").integers(2**31))
@@ -44,26 +48,27 @@ class OvrSvm(BagOptions, TaggingRecipe):
                 f"tags from {first}", partial(self.solve, matrix, some, seed)
             )
             by_tag = fitted["weights"], fitted["terms"], fitted["starts"]
-            weights.append(sparse.csr_array(by_tag, (some.shape[1], bag.size)))
+            weights.append(scipy.sparse.csr_array(by_tag, (some.shape[1], bag.size)))
             biases.append(fitted["bias"])
-        return SvmScorer(bag, ops.SparseLinear(sparse.vstack(weights).T, np.concatenate(biases)))
+        return SvmScorer(
+            bag, ops.SparseLinear(scipy.sparse.vstack(weights).T, np.concatenate(biases))
+        )
 
     def solve(self, matrix: csr_array, labels: csc_array, seed: int) -> Arrays:
         """The parts of a CSR matrix of weights [tags, terms], and the bias [tags]."""
-        from scipy import sparse
-        from sklearn.svm import LinearSVC
-
         rows, biases = [], []
         for tag in range(labels.shape[1]):
             has_tag = labels[:, [tag]].toarray().ravel() > 0
             if has_tag.any() and not has_tag.all():
-                svm = LinearSVC(C=self.cost, dual=True, tol=0.01, random_state=seed)
+                svm = sklearn.svm.LinearSVC(C=self.cost, dual=True, tol=0.01, random_state=seed)
                 weights, bias = svm.fit(matrix, has_tag).coef_, svm.intercept_[0]
             else:  # Well past the margin, on the only side there is.
                 weights, bias = np.zeros((1, matrix.shape[1])), 3 if has_tag.any() else -3
-            rows.append(sparse.csr_array(weights * (abs(weights) >= self.prune), dtype=np.float32))
+            rows.append(
+                scipy.sparse.csr_array(weights * (abs(weights) >= self.prune), dtype=np.float32)
+            )
             biases.append(bias)
-        stacked = sparse.vstack(rows, format="csr")
+        stacked = scipy.sparse.vstack(rows, format="csr")
         return {
             "weights": stacked.data,
             "terms": stacked.indices,

@@ -1,4 +1,4 @@
-"""How a tagger does on rare and frequent tags, and as its cut moves."""
+"""How a tagger does on rare and frequent tags, and as its threshold moves."""
 
 from typing import Any
 
@@ -18,17 +18,17 @@ def findings(task: TaggingTask, service: Service, data: Corpus) -> list[Section]
     truth = task.truth(service, data)
     ranked, scores, count = task.rankings(service, truth)
     hits, kept = find_hits(ranked, truth.labels), np.arange(ranked.shape[1]) < count[:, None]
-    cuts = PrecisionRecallCurve.of(scores, hits, np.diff(truth.labels.indptr))
+    curve = PrecisionRecallCurve.of(scores, hits, np.diff(truth.labels.indptr))
 
-    def curve(ax: Any) -> None:
-        step = max(len(cuts.recall) // 2000, 1)
-        ax.plot(cuts.recall[::step], cuts.precision[::step])
+    def draw(ax: Any) -> None:
+        step = max(len(curve.recall) // 2000, 1)
+        ax.plot(curve.recall[::step], curve.precision[::step])
         ax.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
         ax.grid(alpha=0.3)
 
     return [
         _by_frequency(service, truth, ranked[kept], ranked[kept & hits]),
-        Section("Precision against recall", "As the cut on the scores moves.", image=drawn(curve)),
+        Section("Precision against recall", "As the threshold moves.", image=drawn(draw)),
         _worst(truth, ranked, np.where(kept & ~hits, scores, 0)),
     ]
 

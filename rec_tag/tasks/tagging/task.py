@@ -26,7 +26,7 @@ from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import call_scorer, call_service, call_texts, make_service
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as
 from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
-from rec_tag.tasks.tagging.thresholds import cut, tune_cut
+from rec_tag.tasks.tagging.thresholds import apply_threshold, tune_threshold
 
 
 class TaggingTask(DocumentTask):
@@ -51,8 +51,8 @@ class TaggingTask(DocumentTask):
         options, train = _options(recipe), split.train
         k, truth = min(options.max_tags, len(train.names)), labelled_as(split.valid, train.names)
         ranking = call_scorer(lambda texts: scorer.rank(texts, k), truth.texts)
-        tuned = tune_cut(options, ranking, truth.labels)
-        tags, _, kept = map(np.asarray, cut(ranking, truth.texts, tuned))
+        tuned = tune_threshold(options, ranking, truth.labels)
+        tags, _, kept = map(np.asarray, apply_threshold(ranking, truth.texts, tuned))
         service = self.serve(context, recipe, scorer, train, tuned)
         return Validation(tuned, service, *_outcomes(service, tags, kept, truth))
 
@@ -62,7 +62,7 @@ class TaggingTask(DocumentTask):
         k = min(_options(recipe).max_tags, len(data.names))
 
         def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
-            tags, scores, count = cut(scorer.rank(texts, k), texts, tuned)
+            tags, scores, count = apply_threshold(scorer.rank(texts, k), texts, tuned)
             tags = tf.where(tags >= 0, tf.gather(names, tf.maximum(tags, 0)), "")
             return {
                 "tags": tf.ensure_shape(tags, [None, k]),
@@ -122,14 +122,18 @@ class TaggingTask(DocumentTask):
         ranked, _, kept = self.rankings(service, truth)
         return _outcomes(service, ranked, kept, truth)
 
-    def cuts(self, service: Service, data: Corpus) -> pd.DataFrame:
+    def precision_recall(self, service: Service, data: Corpus) -> pd.DataFrame:
         """`precision` and `recall` of the tags that reach each `threshold`."""
         truth = self.truth(service, data)
         ranked, scores, _ = self.rankings(service, truth)
-        cuts = PrecisionRecallCurve.of(
+        curve = PrecisionRecallCurve.of(
             scores, find_hits(ranked, truth.labels), np.diff(truth.labels.indptr)
         )
-        table = {"threshold": cuts.thresholds, "precision": cuts.precision, "recall": cuts.recall}
+        table = {
+            "threshold": curve.thresholds,
+            "precision": curve.precision,
+            "recall": curve.recall,
+        }
         return pd.DataFrame(table)
 
 

@@ -15,14 +15,14 @@ from rec_tag.contracts import Metadata
 from rec_tag.lazy import tf
 from rec_tag.metrics.tagging import PrecisionRecallCurve, find_hits
 from rec_tag.progress import logger
-from rec_tag.tasks.tagging.precision import precise_threshold
+from rec_tag.tasks.tagging.min_precision import precise_threshold
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-def tune_cut(options: TagOptions, ranking: Ranking, truth: csr_array) -> Metadata:
+def tune_threshold(options: TagOptions, ranking: Ranking, truth: csr_array) -> Metadata:
     """From the ranking of the validation rows."""
     if options.threshold is not None:
         return {"threshold": options.threshold, "min_tags": 0}
@@ -38,7 +38,7 @@ def tune_cut(options: TagOptions, ranking: Ranking, truth: csr_array) -> Metadat
     return {"threshold": threshold, "min_tags": 0}
 
 
-def cut(ranking: Ranking, texts: tf.Tensor, tuned: Metadata) -> Ranking:
+def apply_threshold(ranking: Ranking, texts: tf.Tensor, tuned: Metadata) -> Ranking:
     """The ranking with its `kept` filled in. A blank text gets no tag."""
 
     tags, scores, kept = ranking

@@ -14,8 +14,8 @@ def search(tables, width, most=3):
     def step(last, state):
         return tf.gather(tf.constant(tables, tf.float32), last % 4, batch_dims=1), state
 
-    chosen, chances = beam_search(step, tf.zeros([len(tables), 1]), 3, width, most)
-    return [np.flatnonzero(row).tolist() for row in chosen], chances.numpy()
+    chosen, marginals = beam_search(step, tf.zeros([len(tables), 1]), 3, width, most)
+    return [np.flatnonzero(row).tolist() for row in chosen], marginals.numpy()
 
 
 def test_a_beam_finds_what_greedy_search_misses():
@@ -25,8 +25,8 @@ def test_a_beam_finds_what_greedy_search_misses():
 
 def test_chances_are_exact_when_the_beam_holds_every_sequence():
     second = 0.45 + 0.55 * 0.3
-    [chances] = search([FORK], width=3)[1]
-    assert chances == pytest.approx([0.55, second, 0.55 * 0.3 + second * 0.9])
+    [marginals] = search([FORK], width=3)[1]
+    assert marginals == pytest.approx([0.55, second, 0.55 * 0.3 + second * 0.9])
 
 
 def test_each_row_stops_by_itself_but_not_before_one_tag():

@@ -40,7 +40,7 @@ def test_a_mention_ends_at_its_last_word_piece(tiny_bert):
     before, spelling = vocabulary(tf.constant(["zzz", "cast iron"])).to_list()
     end = len(before + spelling)
     assert end > 3
-    assert features.spellings[1] == spelling
+    assert features.name_tokens[1] == spelling
     assert mentions(features, ["zzz cast-iron zzz zzz eggs"]) == [
         {("cast-iron", end), ("iron", end)}
     ]

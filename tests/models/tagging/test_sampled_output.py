@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from rec_tag.models.tagging.xml_cnn.lazy_adam import LazyAdam
-from rec_tag.models.tagging.xml_cnn.sampled_output import RIVALS, SampledOutput
+from rec_tag.models.tagging.xml_cnn.sampled_output import HARD_NEGATIVES, SampledOutput
 
 FEATURES = tf.constant(np.random.default_rng(0).normal(size=(2, 8)), tf.float32)
 LABELS = tf.constant([[3, 7, -1], [7, -1, -1]])
@@ -31,7 +31,7 @@ def test_rivals_become_the_best_wrong_labels():
     for _ in range(50):
         loss(FEATURES, LABELS)
     wrong = [label for label in np.argsort(-layer(FEATURES)[0]) if label not in (3, 7)]
-    assert layer.rivals.numpy()[3].tolist() == wrong[:RIVALS]
+    assert layer.hard_negatives.numpy()[3].tolist() == wrong[:HARD_NEGATIVES]
 
 
 def test_a_step_leaves_the_other_labels_untouched():
@@ -43,7 +43,7 @@ def test_a_step_leaves_the_other_labels_untouched():
         optimizer.apply(tape.gradient(loss, layer.trainable_variables), layer.trainable_variables)
         moved = set(np.flatnonzero((layer.rows.numpy() != before).any(1)))
         assert {3, 7} < moved
-        assert len(moved) <= 2 + 2 * RIVALS + 10
+        assert len(moved) <= 2 + 2 * HARD_NEGATIVES + 10
 
 
 def test_lazy_adam_is_adam_on_rows_that_every_step_reads():

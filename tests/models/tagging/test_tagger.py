@@ -9,7 +9,7 @@ from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample, tagging_sample
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.models.tagging.tagger.retrievers import dense, kernel_ridge
-from rec_tag.models.tagging.tagger.retrievers.base import Memory, Query
+from rec_tag.models.tagging.tagger.retrievers.base import Query, TrainingIndex
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import FILLER, planted
@@ -22,22 +22,22 @@ def test_the_ridge_agrees_with_scikit_learn_on_new_texts_and_with_a_text_left_ou
     monkeypatch.setattr(kernel_ridge, "COMMON_TERMS", 20)
     monkeypatch.setattr(kernel_ridge, "GRAM_ROWS", 16)
     corpus = TASKS["tagging"].read(tagging_sample(60), ReadOptions())
-    memory = Memory.of(corpus.texts, corpus.labels, corpus.groups)
-    vectors = np.random.default_rng(0).normal(0, 0.3, (len(memory), 8)).astype(np.float32)
-    scorer = kernel_ridge.Ridge(memory, vectors, True, lambda name, step: step())
-    matrix, labels = scorer.bag.matrix(memory.texts).toarray(), memory.labels.toarray()
-    kernel = matrix @ matrix.T + np.exp(kernel_ridge.SHARPNESS * (vectors @ vectors.T - 1))
+    index = TrainingIndex.of(corpus.texts, corpus.labels, corpus.groups)
+    vectors = np.random.default_rng(0).normal(0, 0.3, (len(index), 8)).astype(np.float32)
+    retriever = kernel_ridge.KernelRidge(index, vectors, True, lambda name, step: step())
+    matrix, labels = retriever.bag.matrix(index.texts).toarray(), index.labels.toarray()
+    kernel = matrix @ matrix.T + np.exp(2 * kernel_ridge.GAMMA * (vectors @ vectors.T - 1))
     kernel += kernel_ridge.INTERCEPT
 
     def library(learned, row):
-        fitted = KernelRidge(alpha=kernel_ridge.PENALTY, kernel="precomputed")
+        fitted = KernelRidge(alpha=kernel_ridge.ALPHA, kernel="precomputed")
         return fitted.fit(kernel[learned][:, learned], labels[learned]).predict(
             kernel[[row]][:, learned]
         )
 
-    query = Query(Words(tf.constant(memory.texts[:2])), vectors[:2], tf.constant([0, -1]), None)
+    query = Query(Words(tf.constant(index.texts[:2])), vectors[:2], tf.constant([0, -1]), None)
     expected = np.vstack([library(slice(1, None), 0), library(slice(None), 1)])
-    np.testing.assert_allclose(scorer.scores(query), expected, atol=1e-4)
+    np.testing.assert_allclose(retriever.scores(query), expected, atol=1e-4)
 
 
 def test_nearest_rows_are_found_across_scans(monkeypatch):
@@ -49,7 +49,7 @@ def test_nearest_rows_are_found_across_scans(monkeypatch):
 
 
 @pytest.mark.slow
-def test_no_scorer_shows_the_reranker_a_texts_own_tags(tiny_bert):
+def test_no_retriever_shows_the_reranker_a_texts_own_tags(tiny_bert):
     """With shuffled tags there is nothing to learn, so training must look no better than chance."""
     posts = tagging_sample(500)
     posts["tags"] = np.random.default_rng(0).permutation(posts["tags"].tolist())

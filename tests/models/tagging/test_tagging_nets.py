@@ -74,10 +74,10 @@ def test_the_search_steps_through_the_distribution_that_was_trained():
     np.testing.assert_allclose(following.sum(2), 1, atol=1e-5)
     assert ((following > 0) == (np.arange(4) > previous.numpy()[..., None])).all()
 
-    memory = decoder.remember(*net.get_layer("encoder")(TOKENS), TOKENS, MENTIONS)
-    state = decoder.first_state(memory)[:, None]
+    encoded = decoder.prepare(*net.get_layer("encoder")(TOKENS), TOKENS, MENTIONS)
+    state = decoder.first_state(encoded)[:, None]
     for place in range(3):
-        stepped, state = decoder.step(memory, previous[:, place, None], state)
+        stepped, state = decoder.step(encoded, previous[:, place, None], state)
         np.testing.assert_allclose(stepped[:, 0], following[:, place], atol=1e-5)
 
 

@@ -8,12 +8,12 @@ import tensorflow as tf
 # The last tags [B, W] and states [B, W, ...] to probabilities [B, W, tags + 1] and new states.
 Step = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
-UNLIKELY = 0.01  # A row's search stops when it is less likely than this that a tag follows.
+MIN_PROBABILITY = 0.01  # A row's search stops when it is less likely than this that a tag follows.
 
 
-class Found(NamedTuple):
+class BeamResult(NamedTuple):
     chosen: tf.Tensor  # [B, tags] bool: the best sequence that ended, by mean log-probability.
-    chances: tf.Tensor  # [B, tags]: the estimated probability that a tag comes up at any step.
+    marginals: tf.Tensor  # [B, tags]: the estimated probability that a tag comes up at any step.
 
 
 class _Beams(NamedTuple):
@@ -23,8 +23,8 @@ class _Beams(NamedTuple):
     scores: tf.Tensor  # [B, W] log-probabilities
 
 
-def beam_search(step: Step, state: tf.Tensor, tags: int, width: int, most: int) -> Found:
-    """Find from 1 to `most` tags a row. -1 starts a sequence, and the symbol `tags` ends it."""
+def beam_search(step: Step, state: tf.Tensor, tags: int, width: int, max_length: int) -> BeamResult:
+    """Find 1 to `max_length` tags a row. -1 starts a sequence, and the symbol `tags` ends it."""
     batch = tf.shape(state)[0]
     beams = _Beams(
         last=tf.fill([batch, width], -1),
@@ -34,7 +34,7 @@ def beam_search(step: Step, state: tf.Tensor, tags: int, width: int, most: int) 
     )
 
     def advance(
-        length: tf.Tensor, going: tf.Tensor, beams: _Beams, best: tf.Tensor, found: Found
+        length: tf.Tensor, going: tf.Tensor, beams: _Beams, best: tf.Tensor, found: BeamResult
     ) -> tuple:
         """`going` [B] is the probability that a row has not ended, and `best` its best score."""
         probabilities, state = step(beams.last, beams.state)
@@ -48,21 +48,21 @@ def beam_search(step: Step, state: tf.Tensor, tags: int, width: int, most: int) 
 
         # The beams stand in for all the sequences of their length.
         following = tf.einsum("bw,bwt->bt", tf.nn.softmax(beams.scores), probabilities)
-        found = Found(
+        found = BeamResult(
             chosen=tf.where(better[:, None], winner, found.chosen),
-            chances=found.chances + going[:, None] * following[:, :tags],
+            marginals=found.marginals + going[:, None] * following[:, :tags],
         )
         going *= 1 - following[:, tags]
-        going = tf.where(length == 0, tf.maximum(going, UNLIKELY), going)
-        going = tf.where(going >= UNLIKELY, going, 0.0)
+        going = tf.where(length == 0, tf.maximum(going, MIN_PROBABILITY), going)
+        going = tf.where(going >= MIN_PROBABILITY, going, 0.0)
         return length + 1, going, _extend(beams, state, scores[..., :tags]), best, found
 
-    nothing = Found(tf.zeros([batch, tags], tf.bool), tf.zeros([batch, tags]))
+    nothing = BeamResult(tf.zeros([batch, tags], tf.bool), tf.zeros([batch, tags]))
     start = (tf.constant(0), tf.ones([batch]), beams, tf.fill([batch], -float("inf")), nothing)
     *_, found = tf.while_loop(
-        lambda length, going, *_: (length <= most) & tf.reduce_any(going > 0), advance, start
+        lambda length, going, *_: (length <= max_length) & tf.reduce_any(going > 0), advance, start
     )
-    return found._replace(chances=tf.minimum(found.chances, 1.0))
+    return found._replace(marginals=tf.minimum(found.marginals, 1.0))
 
 
 def _extend(beams: _Beams, state: tf.Tensor, scores: tf.Tensor) -> _Beams:

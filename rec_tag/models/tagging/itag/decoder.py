@@ -9,7 +9,7 @@ from rec_tag.layers.recurrent import recurrent
 from rec_tag.models.tagging.itag.copying import CopyGate, QueryAttention
 
 
-class Memory(NamedTuple):
+class EncodedTexts(NamedTuple):
     """What stays the same at every step."""
 
     table: tf.Tensor  # [tags + 1, D]: a vector for each tag, then the end symbol's.
@@ -65,50 +65,50 @@ class TagDecoder(keras.layers.Layer):
         previous: tf.Tensor,
         training: bool = False,
     ) -> tf.Tensor:
-        memory = self.remember(states, table, tokens, mentions)
-        outputs = self.dropout(_rows(memory.table, previous), training=training)
+        encoded = self.prepare(states, table, tokens, mentions)
+        outputs = self.dropout(_rows(encoded.table, previous), training=training)
         for gru in self.grus:
-            outputs = gru(outputs, initial_state=memory.last_state)
-        return self._next_tag(memory, outputs, previous, training)
+            outputs = gru(outputs, initial_state=encoded.last_state)
+        return self._next_tag(encoded, outputs, previous, training)
 
-    def remember(
+    def prepare(
         self, states: tf.Tensor, table: tf.Tensor, tokens: tf.Tensor, mentions: tf.Tensor
-    ) -> Memory:
+    ) -> EncodedTexts:
         lengths = tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)
         last_state = tf.gather(states, tf.maximum(lengths - 1, 0), batch_dims=1)
         mentioned, ends = tf.unstack(tf.pad(mentions, [[0, 0], [0, 1], [0, 0]]), 2, axis=2)
         mentioned = tf.where(ends > 0, mentioned, -1)
         at_end = tf.gather(states, tf.maximum(ends - 1, 0), batch_dims=1)
         mention_states = tf.concat([at_end, _rows(table, mentioned)], axis=2)
-        return Memory(table, states, tokens > 0, last_state, mentioned, mention_states)
+        return EncodedTexts(table, states, tokens > 0, last_state, mentioned, mention_states)
 
-    def first_state(self, memory: Memory) -> tf.Tensor:
+    def first_state(self, encoded: EncodedTexts) -> tf.Tensor:
         """[B, layers, units]."""
-        return tf.stack([memory.last_state] * len(self.grus), axis=1)
+        return tf.stack([encoded.last_state] * len(self.grus), axis=1)
 
     def step(
-        self, memory: Memory, previous: tf.Tensor, state: tf.Tensor
+        self, encoded: EncodedTexts, previous: tf.Tensor, state: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Advance W guesses a text: `previous` is [B, W], and `state` [B, W, layers, units]."""
-        outputs, new_state = _rows(memory.table, tf.reshape(previous, [-1])), []
+        outputs, new_state = _rows(encoded.table, tf.reshape(previous, [-1])), []
         for layer, gru in enumerate(self.grus):
             outputs, _ = gru.cell(outputs, [tf.reshape(state[:, :, layer], [-1, gru.units])])
             new_state.append(tf.reshape(outputs, [-1, previous.shape[1], gru.units]))
-        return self._next_tag(memory, new_state[-1], previous, False), tf.stack(new_state, axis=2)
+        return self._next_tag(encoded, new_state[-1], previous, False), tf.stack(new_state, axis=2)
 
     def _next_tag(
-        self, memory: Memory, outputs: tf.Tensor, previous: tf.Tensor, training: bool
+        self, encoded: EncodedTexts, outputs: tf.Tensor, previous: tf.Tensor, training: bool
     ) -> tf.Tensor:
-        _, context = self.attention(outputs, memory.states, memory.present[:, None])
+        _, context = self.attention(outputs, encoded.states, encoded.present[:, None])
         both = self.dropout(tf.concat([outputs, context], axis=2), training=training)
-        logits = tf.einsum("bsd,td->bst", self.readout(both), memory.table)
+        logits = tf.einsum("bsd,td->bst", self.readout(both), encoded.table)
         logits += tf.pad(self.bias, [[0, 1]])
         allowed = tf.range(logits.shape[2]) > previous[..., None]
         generated = tf.nn.softmax(tf.where(allowed, logits, -1e9))
         if not self.copy_gate:
             return generated
-        offered = self.dropout(memory.mention_states, training=training)
-        return self.copy_gate(both, offered, memory.mentioned, previous, generated)
+        offered = self.dropout(encoded.mention_states, training=training)
+        return self.copy_gate(both, offered, encoded.mentioned, previous, generated)
 
     def compute_output_shape(self, table_shape: tuple, previous_shape: tuple) -> tuple:
         return (*previous_shape, table_shape[0])

@@ -6,12 +6,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rec_tag.ops.hashing import HashIndex, hash_terms
-from rec_tag.ops.ragged import join_rows, row_numbers
-from rec_tag.text.vocabulary import Vocabulary, opening
+from rec_tag.models.tagging.name_matcher import NameMatcher
+from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.ragged import join_rows
+from rec_tag.text.vocabulary import Vocabulary, truncate
 from rec_tag.text.words import split_words
 
-MOST_WORDS = 8  # Longer names are not looked for.
+MAX_WORDS = 8  # A longer name is looked for by its start.
 _LINE_BREAK = " \N{SYMBOL FOR NEWLINE} "  # A word, so that a net can tell where the title ends.
 
 
@@ -26,32 +27,32 @@ class TokensAndMentions:
         self.vocabulary = vocabulary
         words = split_words(tf.constant(names, tf.string))
         phrases = join_rows(words, " ")
-        self.spellings: list[list[int]] = vocabulary(phrases).to_list()
-        self.widths = list(range(1, int(np.clip(max(words.row_lengths()), 1, MOST_WORDS)) + 1))
+        self.name_tokens: list[list[int]] = vocabulary(phrases).to_list()
 
         # A phrase goes to the tag that is spelled just so, and else to the most frequent one.
         phrases = tf.concat([phrases, *_singulars_and_plurals(phrases)], axis=0)
-        hashes, first = np.unique(hash_terms(phrases), return_index=True)
-        self.index = HashIndex(hashes)
-        self.tags = tf.Variable((first % len(names)).astype(np.int32), trainable=False, name="tags")
+        self.matcher = NameMatcher(tf.strings.split(phrases), MAX_WORDS)
+        _, first = np.unique(self.matcher.phrase_of, return_index=True)
+        self.tag_of = FrozenArray(first % len(names), np.int32)
 
     def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
         return self.vocabulary.embedding(mask_zero)
 
     def __call__(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         limit = self.vocabulary.max_tokens
-        lines = tf.strings.regex_replace(opening(texts, limit), r"\s*(\n\s*|$)", _LINE_BREAK)
+        lines = tf.strings.regex_replace(truncate(texts, limit), r"\s*(\n\s*|$)", _LINE_BREAK)
         words = split_words(lines)[:, :limit]
         pieces = self.vocabulary(words.values)  # [words, (1 or more)]
         tokens = words.with_values(pieces).merge_dims(1, 2)
 
-        ends = pieces.row_limits() - tf.gather(tokens.row_starts(), row_numbers(words))
-        ends = words.with_values(tf.cast(ends, tf.int32))
-        ends = tf.concat([ends[:, width - 1 :] for width in self.widths], axis=1)
-        places = self.index(hash_terms(tf.strings.ngrams(words, self.widths).values))
-        mentions = tf.stack([tf.gather(self.tags, tf.maximum(places, 0)), ends.values], axis=1)
-        found = ends.with_values((places >= 0) & (ends.values <= limit))
-        return tokens[:, :limit], tf.ragged.boolean_mask(ends.with_values(mentions), found)
+        rows, word_ends, phrases = self.matcher(words)
+        last_words = tf.gather(words.row_starts(), rows) + word_ends - 1
+        ends = tf.gather(pieces.row_limits(), last_words) - tf.gather(tokens.row_starts(), rows)
+        mentions = tf.stack([self.tag_of[phrases], tf.cast(ends, tf.int32)], axis=1)
+        starts = tf.searchsorted(
+            rows[ends <= limit], tf.range(tf.size(texts) + 1), out_type=tf.int64
+        )
+        return tokens[:, :limit], tf.RaggedTensor.from_row_splits(mentions[ends <= limit], starts)
 
 
 def _singulars_and_plurals(phrases: tf.Tensor) -> list[tf.Tensor]:

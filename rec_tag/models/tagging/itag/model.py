@@ -17,7 +17,11 @@ from rec_tag.tasks.tagging.recipe import Ranking
 
 @register("itag", task="tagging")
 class ITag(DropoutOptions, TaggingNet):
-    """A GRU that writes tags one by one, or copies them from the text, until it chooses to stop."""
+    """A GRU that writes tags one by one, or copies them from the text, until it chooses to stop.
+
+    References:
+        Tang et al. (2019), An Integral Tag Recommendation Model for Textual Content. AAAI.
+    """
 
     units: int = option(128, "the size of the GRUs' states", ge=1)
     layers: int = option(1, "how many GRUs the encoder has, and the decoder", ge=1)
@@ -35,10 +39,10 @@ class ITag(DropoutOptions, TaggingNet):
         mentions = keras.Input((None, 2), dtype="int32", name="mentions")
         previous = keras.Input((None,), dtype="int32", name="previous")
 
-        states = self.thinned(embedding(tokens))
+        states = self.with_dropout(embedding(tokens))
         for _ in range(self.layers):
             states = layers.recurrent.recurrent("gru", self.units, return_sequences=True)(states)
-        table = tag_vectors(embedding, sizes.features.spellings, tokens)
+        table = tag_vectors(embedding, sizes.features.name_tokens, tokens)
         encoder = keras.Model(tokens, (states, table), name="encoder")
         decoder = TagDecoder(
             units=self.units,
@@ -69,16 +73,16 @@ class ITag(DropoutOptions, TaggingNet):
         return -tf.reduce_sum(tf.where(counted, tf.math.log(right + 1e-12), 0.0), axis=1)
 
     def rank(self, net: keras.Model, inputs: Any, k: int) -> Ranking:
-        """The best sequence's tags come first and are kept. The others follow, by their chances."""
+        """The best sequence's tags come first and are kept. The others follow, by probability."""
         from rec_tag.models.tagging.itag.beam_search import beam_search
 
         encoder, decoder = net.get_layer("encoder"), net.get_layer("decoder")
-        memory = decoder.remember(*encoder(inputs[0], training=False), *inputs)
-        step, state = partial(decoder.step, memory), decoder.first_state(memory)
-        chosen, chances = beam_search(step, state, decoder.bias.shape[0], self.beam_width, k)
+        encoded = decoder.prepare(*encoder(inputs[0], training=False), *inputs)
+        step, state = partial(decoder.step, encoded), decoder.first_state(encoded)
+        chosen, marginals = beam_search(step, state, decoder.bias.shape[0], self.beam_width, k)
 
-        tags = tf.math.top_k(tf.where(chosen, chances + 2, chances), k).indices
-        ceiling = tf.reduce_min(tf.where(chosen, chances, 1.0), axis=1, keepdims=True)
-        scores = tf.where(chosen, chances, tf.minimum(chances, ceiling))
+        tags = tf.math.top_k(tf.where(chosen, marginals + 2, marginals), k).indices
+        ceiling = tf.reduce_min(tf.where(chosen, marginals, 1.0), axis=1, keepdims=True)
+        scores = tf.where(chosen, marginals, tf.minimum(marginals, ceiling))
         kept = tf.math.count_nonzero(chosen, axis=1, dtype=tf.int32)
         return Ranking(tags, tf.gather(scores, tags, batch_dims=1), kept)

@@ -9,14 +9,16 @@ import tensorflow as tf
 
 
 def tag_vectors(
-    embedding: keras.layers.Layer, spellings: Sequence[Sequence[int]], any_input: keras.KerasTensor
+    embedding: keras.layers.Layer,
+    name_tokens: Sequence[Sequence[int]],
+    any_input: keras.KerasTensor,
 ) -> keras.KerasTensor:
     """[tags + 1, D]: the mean over the token ids that spell a tag, plus a row of its own.
 
     The last is the end symbol's. A functional model can only reach what follows from `any_input`.
     """
-    tokens = FixedTokens(np.concatenate(spellings))(any_input)
-    return MeanByTag(list(map(len, spellings)))(embedding(tokens))
+    tokens = FixedTokens(np.concatenate(name_tokens))(any_input)
+    return MeanByTag(list(map(len, name_tokens)))(embedding(tokens))
 
 
 @keras.saving.register_keras_serializable("rec_tag")

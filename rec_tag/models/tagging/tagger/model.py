@@ -1,4 +1,4 @@
-"""Candidates from several cheap scorers, reranked by a small net."""
+"""Candidates from several cheap retrievers, reranked by a small net."""
 
 from __future__ import annotations
 
@@ -41,46 +41,48 @@ class Tagger(NetOptions, TaggingRecipe):
     weight_decay: float = 0.05
 
     def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:
-        from rec_tag.models.tagging.tagger.candidates import CandidateGenerator, Setup
+        from rec_tag.models.tagging.tagger.candidates import CandidateGenerator, GeneratorConfig
         from rec_tag.models.tagging.tagger.dataset import RerankerDataset
         from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
-        from rec_tag.models.tagging.tagger.retrievers.base import Memory
+        from rec_tag.models.tagging.tagger.retrievers.base import TrainingIndex
 
         train, width = split.train, max(CANDIDATES, self.max_tags)
-        memory = Memory.of(train.texts, train.labels, train.groups)
+        index = TrainingIndex.of(train.texts, train.labels, train.groups)
         encoder = encoders.optional_encoder(self.encoder, self.encoder_tokens, train.texts.tolist())
-        setup = Setup(encoder, width, kernel_ridge.suits(memory), len(memory))
-        panel = CandidateGenerator(context, memory, train.names, setup, leave_one_out=True)
+        config = GeneratorConfig(encoder, width, kernel_ridge.is_worthwhile(index), len(index))
+        generator = CandidateGenerator(context, index, train.names, config, leave_one_out=True)
 
-        rows = context.rng("reranker rows").permutation(len(memory))
+        rows = context.rng("reranker rows").permutation(len(index))
         rows = rows[: max(self.reranker_rows * CANDIDATES // width, 1)]
-        lessons = RerankerDataset.of(
-            context, panel, memory.texts[rows], memory.labels[rows], own=rows
+        train_set = RerankerDataset.of(
+            context, generator, index.texts[rows], index.labels[rows], left_out_rows=rows
         )
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
-        exams = RerankerDataset.of(context, panel, valid.texts, valid.labels)
-        return RerankingScorer(panel, context.train(self.stage(lessons, exams)))
+        valid_set = RerankerDataset.of(context, generator, valid.texts, valid.labels)
+        return RerankingScorer(generator, context.train(self.stage(train_set, valid_set)))
 
     def refit_from(
         self, context: Context, split: Split[Corpus], first: RerankingScorer
     ) -> RerankingScorer:
-        """The reranker stays: it knows no tag and no word, only how far to trust each scorer."""
+        """The reranker stays: it knows no tag and no word, only how far to trust each retriever."""
         from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
-        from rec_tag.models.tagging.tagger.retrievers.base import Memory
+        from rec_tag.models.tagging.tagger.retrievers.base import TrainingIndex
 
         train = split.train
-        memory = Memory.of(train.texts, train.labels, train.groups)
-        panel = CandidateGenerator(
-            context, memory, train.names, first.panel.setup, leave_one_out=False
+        index = TrainingIndex.of(train.texts, train.labels, train.groups)
+        generator = CandidateGenerator(
+            context, index, train.names, first.generator.config, leave_one_out=False
         )
-        return RerankingScorer(panel, first.net)
+        return RerankingScorer(generator, first.net)
 
-    def stage(self, lessons: RerankerDataset, exams: RerankerDataset) -> Stage:
+    def stage(self, train_set: RerankerDataset, valid_set: RerankerDataset) -> Stage:
         from rec_tag.models.tagging.tagger.reranker import reranker
 
         def examples(rng: np.random.Generator) -> dict[str, np.ndarray]:
-            passes = -(-MIN_STEPS * min(self.batch_size, len(lessons)) // len(lessons))
-            return {"rows": np.concatenate([rng.permutation(len(lessons)) for _ in range(passes)])}
+            passes = -(-MIN_STEPS * min(self.batch_size, len(train_set)) // len(train_set))
+            return {
+                "rows": np.concatenate([rng.permutation(len(train_set)) for _ in range(passes)])
+            }
 
         def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
             losses = tf.function(lambda batch: _log_loss(net, batch), reduce_retracing=True)
@@ -90,21 +92,17 @@ class Tagger(NetOptions, TaggingRecipe):
                 batches = np.array_split(rows, -(-len(rows) // 256))
                 return -np.concatenate([losses(part.take(some)) for some in batches]).mean()
 
-            return lambda: (likelihood(lessons), likelihood(exams))
+            return lambda: (likelihood(train_set), likelihood(valid_set))
 
-        return Stage(
-            name="reranker",
-            build=lambda: reranker(*lessons.moments(), self.units),
-            optimizer=self.optimizer,
+        return self.make_stage(
+            "reranker",
+            build=lambda: reranker(*train_set.moments(), self.units),
             examples=examples,
-            batch_size=self.batch_size,
-            prepare=lambda batch: lessons.take(batch["rows"]),
+            epoch_size=len(train_set),
+            prepare=lambda batch: train_set.take(batch["rows"]),
             loss=_log_loss,
-            epochs=self.epochs,
-            averaged_steps=self.averaged_steps(len(lessons)),
             monitor=monitor,
             metric="log-likelihood",
-            patience=self.patience,
         )
 
 
@@ -112,17 +110,17 @@ def _log_loss(net: keras.Model, batch: Any) -> tf.Tensor:
     """Every candidate counts, and none is weighed, so the scores come out as probabilities."""
     inputs, targets = batch
     losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, net(inputs))
-    return tf.reduce_sum(losses * tf.sign(inputs["support"]), axis=1)
+    return tf.reduce_sum(losses * tf.sign(inputs["fused_scores"]), axis=1)
 
 
 class RerankingScorer(TagScorer):
     net: keras.Model
 
-    def __init__(self, panel: CandidateGenerator, net: keras.Model) -> None:
-        self.panel, self.net = panel, net
+    def __init__(self, generator: CandidateGenerator, net: keras.Model) -> None:
+        self.generator, self.net = generator, net
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        tags, support, features = self.panel(texts)
-        logits = self.net({"features": features, "support": support})
+        tags, fused_scores, features = self.generator(texts)
+        logits = self.net({"features": features, "fused_scores": fused_scores})
         best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))

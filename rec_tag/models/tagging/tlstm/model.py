@@ -19,7 +19,12 @@ from rec_tag.tasks.tagging.recipe import Ranking
 
 @register("tlstm", task="tagging")
 class Tlstm(DropoutOptions, TaggingNet):
-    """An LSTM whose attention is steered by the text's LDA topics."""
+    """An LSTM whose attention is steered by the text's LDA topics.
+
+    References:
+        Li, Liu, Jiang and Zhang (2016), Hashtag Recommendation with Topical Attention-Based LSTM.
+        COLING.
+    """
 
     head: Literal["sigmoid", "softmax1", "softmax2"] = option(
         "sigmoid",
@@ -34,11 +39,10 @@ class Tlstm(DropoutOptions, TaggingNet):
     learning_rate: float = 0.004
 
     def build(self, sizes: Sizes) -> keras.Model:
-
         tokens = sizes.tokens()
         topics = keras.Input((self.topics,), name="topics") if self.topics else None
         # Padding comes last, so it can't reach a state that counts, and the LSTM needs no mask.
-        vectors = self.thinned(sizes.embedding()(tokens))
+        vectors = self.with_dropout(sizes.embedding()(tokens))
         states = layers.recurrent.recurrent("lstm", self.units, return_sequences=True)(vectors)
         pooled = layers.AttentionPooling(self.attention_units)(states, tokens > 0, topics)
         logits = sizes.output()(keras.layers.Dropout(self.dropout)(pooled))

@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
+from sklearn.decomposition import LatentDirichletAllocation
 
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.vocabulary import Vocabulary
@@ -16,12 +17,10 @@ _COMMON = 0.2  # A word in a larger share of the texts is a stop word, in any la
 
 def fit_topics(counts: sparse.csr_array, topics: int, rng: np.random.Generator) -> np.ndarray:
     """[terms, topics]: exp E[log p(term | topic)], and zeros for a stop word."""
-    from sklearn.decomposition import LatentDirichletAllocation
-
     texts, terms = counts.shape
-    telling = np.bincount(counts.indices, minlength=terms) <= _COMMON * texts
+    informative = np.bincount(counts.indices, minlength=terms) <= _COMMON * texts
     weights = np.zeros((terms, topics), np.float32)
-    if telling.any():
+    if informative.any():
         lda = LatentDirichletAllocation(
             topics,
             learning_method="online",
@@ -31,8 +30,8 @@ def fit_topics(counts: sparse.csr_array, topics: int, rng: np.random.Generator) 
             max_doc_update_iter=ITERATIONS,
             random_state=int(rng.integers(2**31)),
         )
-        sample = counts[rng.permutation(texts)[:TEXTS_READ]][:, telling]
-        weights[telling] = lda.fit(sample.astype(np.float64)).exp_dirichlet_component_.T
+        sample = counts[rng.permutation(texts)[:TEXTS_READ]][:, informative]
+        weights[informative] = lda.fit(sample.astype(np.float64)).exp_dirichlet_component_.T
     return weights
 
 
@@ -46,8 +45,8 @@ class TopicMix(tf.Module):
 
     def __call__(self, counts: tf.SparseTensor) -> tf.Tensor:
         weights = tf.gather(self.weights, counts.indices[:, 1])  # [entries, topics]
-        telling = tf.reduce_any(weights > 0, axis=1)
-        weights, counts = weights[telling], tf.sparse.retain(counts, telling)
+        informative = tf.reduce_any(weights > 0, axis=1)
+        weights, counts = weights[informative], tf.sparse.retain(counts, informative)
         rows, batch = counts.indices[:, 0], counts.dense_shape[0]
 
         def update(mix: tf.Tensor) -> list[tf.Tensor]:

@@ -19,7 +19,12 @@ from rec_tag.tasks.tagging.recipe import Ranking
 
 @register("xml_cnn", task="tagging")
 class XmlCnn(DropoutOptions, TaggingNet):
-    """Convolutions, max pooling in chunks of each text's length, and a bottleneck."""
+    """Convolutions, max pooling in chunks of each text's length, and a bottleneck.
+
+    References:
+        Liu, Chang, Wu and Yang (2017), Deep Learning for Extreme Multi-label Text Classification.
+        SIGIR.
+    """
 
     widths: tuple[int, ...] = option((1, 2, 4), "the convolutions' widths", min_length=1)
     filters: int = option(128, "how many filters of each width", ge=1)
@@ -47,7 +52,7 @@ class XmlCnn(DropoutOptions, TaggingNet):
         from rec_tag.models.tagging.xml_cnn.sampled_output import SampledOutput
 
         tokens = sizes.tokens()
-        vectors = self.thinned(sizes.embedding()(tokens))
+        vectors = self.with_dropout(sizes.embedding()(tokens))
         pooled = []
         for width in self.widths:
             features = keras.layers.Conv1D(self.filters, width, padding="same")(vectors)

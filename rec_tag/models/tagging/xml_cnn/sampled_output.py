@@ -5,14 +5,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-RIVALS = 4
+HARD_NEGATIVES = 4
 
 
 @keras.saving.register_keras_serializable("rec_tag")
 class SampledOutput(keras.layers.Layer):
     """Features [B, H] to a logit per label. Training calls `sampled_loss` instead.
 
-    Each label remembers its rivals: the wrong labels that scored highest when it was last true.
+    Each label remembers its hard negatives: the wrong labels that scored highest when it was
+    last true.
     """
 
     def __init__(self, labels: int, negatives: int, prior: Any = "zeros", **kwargs: Any) -> None:
@@ -23,13 +24,13 @@ class SampledOutput(keras.layers.Layer):
     def build(self, features_shape: tuple) -> None:
         self.rows = self.add_weight((self.labels, features_shape[-1]), name="label_rows")
         self.bias = self.add_weight((self.labels,), self.prior, name="label_bias")
-        self.rivals = self.add_weight(
-            (self.labels, RIVALS),
+        self.hard_negatives = self.add_weight(
+            (self.labels, HARD_NEGATIVES),
             "zeros",
             dtype="int64",
             trainable=False,
             aggregation="only_first_replica",
-            name="rivals",
+            name="hard_negatives",
         )
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
@@ -38,11 +39,11 @@ class SampledOutput(keras.layers.Layer):
     def sampled_loss(self, features: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """[B]: an unbiased estimate of the binary cross-entropy. -1 pads `labels` [B, n].
 
-        The batch's labels and their rivals count in full, and a random draw stands for the rest.
+        The batch's labels and their hard negatives count in full; a sample stands for the rest.
         """
         true, which = tf.unique(tf.cast(labels[labels >= 0], tf.int64))
-        rivals = tf.reshape(tf.gather(self.rivals.value, true), [-1])
-        hard = tf.unique(tf.concat([true, rivals], axis=0)).y
+        hard_negatives = tf.reshape(tf.gather(self.hard_negatives.value, true), [-1])
+        hard = tf.unique(tf.concat([true, hard_negatives], axis=0)).y
         drawn = keras.random.randint((self.negatives,), 0, self.labels, "int64", self.seeds)
         scored, _, counts = tf.unique_with_counts(tf.concat([hard, drawn], axis=0))
         stands_for = tf.cast(counts, tf.float32) * (self.labels / self.negatives)
@@ -54,11 +55,13 @@ class SampledOutput(keras.layers.Layer):
         pairs = tf.stack([texts, which], axis=1)  # The true labels lead `scored`.
         truth = tf.scatter_nd(pairs, tf.ones_like(which, tf.float32), tf.shape(logits))
 
-        wrong = tf.pad(logits - 1e9 * truth, [[0, 0], [0, RIVALS]], constant_values=-2e9)
-        best_wrong = tf.gather(tf.pad(scored, [[0, RIVALS]]), tf.math.top_k(wrong, RIVALS).indices)
+        wrong = tf.pad(logits - 1e9 * truth, [[0, 0], [0, HARD_NEGATIVES]], constant_values=-2e9)
+        best_wrong = tf.gather(
+            tf.pad(scored, [[0, HARD_NEGATIVES]]), tf.math.top_k(wrong, HARD_NEGATIVES).indices
+        )
         a_text_of_each = tf.math.unsorted_segment_min(texts, which, tf.size(true))
-        new_rivals = tf.IndexedSlices(tf.gather(best_wrong, a_text_of_each), true)
-        self.rivals.value.scatter_update(new_rivals)
+        updates = tf.IndexedSlices(tf.gather(best_wrong, a_text_of_each), true)
+        self.hard_negatives.value.scatter_update(updates)
         return tf.linalg.matvec(tf.nn.sigmoid_cross_entropy_with_logits(truth, logits), weights)
 
     def compute_output_shape(self, features_shape: tuple) -> tuple:

@@ -1,55 +1,57 @@
-"""Evidence from an encoder's vectors: near texts, each tag's texts, and the tags' names."""
+"""The dense retriever: the texts, tag centroids and tag names that are near a text's vector."""
 
 import numpy as np
 import tensorflow as tf
 
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
-    Candidates,
-    Memory,
+    CandidateTags,
     Query,
     RetrieverOutput,
-    log,
+    TrainingIndex,
+    scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CsrMatrix
 
 ROWS_PER_SCAN = 32_768
-PENALTY = 1.0  # Of the linear maps from a text's vector.
+ALPHA = 1.0  # The L2 penalty of the ridge regressions on a text's vector.
 
 
 class DenseRetriever:
     """Vectors are centred and of length 1, so their products are cosines."""
 
     def __init__(
-        self, memory: Memory, labels: CsrMatrix, vectors: np.ndarray, names: np.ndarray
+        self, index: TrainingIndex, labels: CsrMatrix, vectors: np.ndarray, names: np.ndarray
     ) -> None:
         self.labels = labels
         self.vectors, self.names = FrozenArray(vectors), FrozenArray(names)
-        sums = memory.labels.T @ vectors
+        sums = index.labels.T @ vectors
         self.sums = FrozenArray(sums)
-        scatter = vectors.T @ vectors + PENALTY * np.eye(vectors.shape[1])
+        scatter = vectors.T @ vectors + ALPHA * np.eye(vectors.shape[1])
         self.whitening = FrozenArray(np.linalg.inv(scatter))
         self.to_names = FrozenArray(sums.T @ names)
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
         text = query.vectors
-        neighbours = vote(self.labels, *nearest(text, self.vectors, NEIGHBOURS, query.own), power=4)
+        neighbours = vote(
+            self.labels, *nearest(text, self.vectors, NEIGHBOURS, query.left_out_rows), power=4
+        )
 
         # Ridge regressions, to each tag and to the sum of the tags' name vectors.
         whitened = text @ self.whitening.all
-        leverage = tf.reduce_sum(whitened * text, 1, keepdims=True) * query.left_out[:, None]
-        own = query.own_tags
-        own_names = own.valued(own.values[:, None] * self.names[own.columns]).row_sums()
-        expected = tf.math.l2_normalize(whitened @ self.to_names.all - leverage * own_names, 1)
+        leverage = tf.reduce_sum(whitened * text, 1, keepdims=True) * query.is_left_out[:, None]
+        tags = query.left_out_tags
+        left_out_names = tags.valued(tags.values[:, None] * self.names[tags.columns]).row_sums()
+        expected = tf.math.l2_normalize(whitened @ self.to_names.all - leverage * left_out_names, 1)
 
-        def describe(candidates: Candidates) -> list[tf.Tensor]:
+        def features(candidates: CandidateTags) -> list[tf.Tensor]:
             names = self.names[candidates.tags]
-            sums = self.sums[candidates.tags] - candidates.own[:, :, None] * text[:, None, :]
+            sums = self.sums[candidates.tags] - candidates.left_out[:, :, None] * text[:, None, :]
             lengths = tf.sqrt(tf.einsum("bcd,bcd->bc", sums, sums)) + 1e-3
             linear = tf.linalg.matvec(sums, whitened) / (1 - leverage)
-            # Candidates come in the order of their support, so the first show the subject.
+            # Candidates come in the order of their fused scores, so the first show the subject.
             leading = tf.math.l2_normalize(tf.reduce_sum(names[:, :5], 1), 1)
             counts = candidates.counts + 1
             return [
@@ -58,14 +60,14 @@ class DenseRetriever:
                 tf.linalg.matvec(names, leading),
                 tf.linalg.matvec(sums, text) / lengths,
                 lengths / counts,
-                log(linear, 0.01),
+                scaled_log(linear, 0.01),
                 tf.asinh(linear / lengths * self.vectors.variable.shape[0] / 100),
             ]
 
         named, _ = nearest(
             text + expected / 2, self.names, PROPOSALS, tf.fill([tf.shape(text)[0]], -1)
         )
-        return [neighbours, RetrieverOutput([named], describe)]
+        return [neighbours, RetrieverOutput([named], features)]
 
 
 def nearest(

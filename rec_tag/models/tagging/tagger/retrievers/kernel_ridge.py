@@ -1,4 +1,4 @@
-"""Kernel ridge regression: the strongest scorer, and the only one whose arrays are square."""
+"""Kernel ridge regression: the strongest retriever, and the only one whose arrays are square."""
 
 from collections.abc import Callable
 
@@ -10,13 +10,14 @@ from threadpoolctl import threadpool_limits
 from rec_tag.contracts import Arrays
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
-    Candidates,
-    Memory,
+    CandidateTags,
     Query,
     RetrieverOutput,
+    TrainingIndex,
 )
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch, CsrMatrix
+from rec_tag.ops.vectors import rbf_kernel
 from rec_tag.text.batches import in_threads
 from rec_tag.text.tfidf import BagOfTerms, Terms
 
@@ -24,9 +25,9 @@ from rec_tag.text.tfidf import BagOfTerms, Terms
 MAX_TEXTS = 16_000
 MAX_TAGS = 2_000
 
-PENALTY = 1.0
+ALPHA = 1.0  # The L2 penalty.
 INTERCEPT = 0.1
-SHARPNESS = 2.0  # Of the kernel on an encoder's vectors.
+GAMMA = 1.0  # Of the RBF kernel on an encoder's vectors.
 COMMON_TERMS = 768  # These are multiplied as a dense matrix, which is quicker.
 GRAM_ROWS = 512  # How much of the kernel a thread fills at a time.
 _KINDS = (
@@ -35,27 +36,27 @@ _KINDS = (
 )
 
 
-def suits(memory: Memory) -> bool:
+def is_worthwhile(index: TrainingIndex) -> bool:
     """A sample of a larger corpus is worth the time only if it shows most tags many times."""
-    counts = np.sort(memory.counts)[::-1][:MAX_TAGS]
-    well_shown = counts[counts * MAX_TEXTS / len(memory) >= 20]
-    return len(memory) <= MAX_TEXTS or well_shown.sum() >= 0.7 * memory.counts.sum()
+    counts = np.sort(index.counts)[::-1][:MAX_TAGS]
+    well_shown = counts[counts * MAX_TEXTS / len(index) >= 20]
+    return len(index) <= MAX_TEXTS or well_shown.sum() >= 0.7 * index.counts.sum()
 
 
-class Ridge:
-    """With `leave_one_out` it also scores the Memory's own texts, which takes twice as long."""
+class KernelRidge:
+    """With `leave_one_out` it also scores the index's own texts, which takes twice as long."""
 
     def __init__(
         self,
-        memory: Memory,
+        index: TrainingIndex,
         vectors: np.ndarray,
         leave_one_out: bool,
-        once: Callable[[str, Callable[[], Arrays]], Arrays],
+        checkpointed: Callable[[str, Callable[[], Arrays]], Arrays],
     ) -> None:
-        # The rows of a Memory are in the order of their hashes, so the first are a random sample.
-        self.size = min(len(memory), MAX_TEXTS)
+        # The rows of the index are in the order of their hashes, so the first are a random sample.
+        self.size = min(len(index), MAX_TEXTS)
         vectors = vectors[: self.size]
-        self.bag, matrix = BagOfTerms.fit(memory.texts[: self.size], *_KINDS)
+        self.bag, matrix = BagOfTerms.fit(index.texts[: self.size], *_KINDS)
         self.vectors = FrozenArray(vectors)
 
         by_term = matrix.T.tocsr()
@@ -68,21 +69,23 @@ class Ridge:
         self.places, self.common = FrozenArray(places, np.int32), FrozenArray(common)
         self.rare = CsrMatrix(rare)
 
-        targets = memory.labels[: self.size, :MAX_TAGS].toarray()
-        solved = once("ridge", lambda: _solve(_gram(common, rare, vectors), targets, leave_one_out))
+        targets = index.labels[: self.size, :MAX_TAGS].toarray()
+        solved = checkpointed(
+            "ridge", lambda: _solve(_gram(common, rare, vectors), targets, leave_one_out)
+        )
         self.weights = FrozenArray(solved["weights"])
         self.left_out = FrozenArray(solved["left_out"]) if leave_one_out else None
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
         scores, tags = self.scores(query), self.weights.variable.shape[1]
 
-        def describe(candidates: Candidates) -> list[tf.Tensor]:
+        def features(candidates: CandidateTags) -> list[tf.Tensor]:
             found = tf.gather(scores, tf.minimum(candidates.tags, tags - 1), batch_dims=1)
             found = tf.where(candidates.tags < tags, found, 0.0)
             return [found, tf.asinh(found / 0.03)]
 
         best = tf.math.top_k(scores, min(PROPOSALS, tags)).indices
-        return [RetrieverOutput([best, best], describe)]  # Its proposals count twice.
+        return [RetrieverOutput([best, best], features)]  # Its proposals count twice.
 
     def scores(self, query: Query) -> tf.Tensor:
         """[B, tags]."""
@@ -93,8 +96,8 @@ class Ridge:
 
         if self.left_out is None:
             return predicted()
-        own = tf.clip_by_value(query.own, 0, self.size - 1)
-        learned, left_out = (own == query.own)[:, None], self.left_out[own]
+        rows = tf.clip_by_value(query.left_out_rows, 0, self.size - 1)
+        learned, left_out = (rows == query.left_out_rows)[:, None], self.left_out[rows]
         return tf.cond(
             tf.reduce_all(learned),
             lambda: left_out,
@@ -102,13 +105,12 @@ class Ridge:
         )
 
     def _kernel(self, terms: CooBatch, vectors: tf.Tensor) -> tf.Tensor:
-        """[B, size]: for new texts, what `_gram` is for the Memory's."""
+        """[B, size]: for new texts, what `_gram` is for the TrainingIndex's."""
         common = terms._replace(columns=self.places[terms.columns])
         kernel = common.dense(self.common.variable.shape[0]) @ self.common.all
         kernel += self.rare.times(terms).dense(self.size)
         if vectors.shape[1]:
-            cosines = tf.matmul(vectors, self.vectors.all, transpose_b=True)
-            kernel += tf.exp(SHARPNESS * (cosines - 1))
+            kernel += rbf_kernel(vectors, self.vectors.all, GAMMA)
         return kernel + INTERCEPT
 
 
@@ -122,7 +124,7 @@ def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np
         part += common[:, some].T @ common[:, start:] + INTERCEPT
         part += (by_text[some] @ rare[:, start:]).toarray()
         if vectors.shape[1]:
-            part += np.exp(SHARPNESS * (vectors[some] @ vectors[start:].T - 1))
+            part += np.exp(2 * GAMMA * (vectors[some] @ vectors[start:].T - 1))
 
     with threadpool_limits(1):  # The library's own threads would only wait for ours.
         in_threads(fill, range(0, len(gram), GRAM_ROWS), "Comparing texts")
@@ -131,7 +133,7 @@ def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np
 
 def _solve(gram: np.ndarray, targets: np.ndarray, leave_one_out: bool) -> Arrays:
     """`weights`, and `left_out`: each text's scores as they would be without it."""
-    gram[np.diag_indices_from(gram)] += PENALTY
+    gram[np.diag_indices_from(gram)] += ALPHA
     # Transposed, it is in the order that LAPACK works on in place.
     factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve((factor, True), targets, check_finite=False)

@@ -1,4 +1,4 @@
-"""Evidence from a text's terms: the texts that share them, and the tags that they go with."""
+"""The lexical retriever: the texts that share a text's terms, and the tags that they go with."""
 
 import numpy as np
 import tensorflow as tf
@@ -6,11 +6,11 @@ from scipy import sparse
 
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
-    Candidates,
-    Memory,
+    CandidateTags,
     Query,
     RetrieverOutput,
-    log,
+    TrainingIndex,
+    scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
 from rec_tag.ops.frozen import FrozenArray
@@ -23,7 +23,7 @@ MIN_TEXTS_PER_TERM, MAX_TEXTS_PER_TERM = 128, 400
 TAGS_PER_TERM = 256
 
 MIN_RATE = 0.015  # A term says nothing of a tag that a smaller share of its texts have.
-DOUBT = 2.0  # So many texts without the tag are added to each term's.
+PSEUDO_COUNT = 2.0  # So many texts without the tag are added to each term's.
 
 _KINDS = (
     Terms(unit="stem", ngrams=(1, 1), min_texts=1, max_terms=4_000_000),
@@ -34,24 +34,24 @@ _TITLE = Terms(unit="stem", ngrams=(1, 1), min_texts=1, title_only=True, scale=0
 
 
 class LexicalRetriever:
-    def __init__(self, memory: Memory, labels: CsrMatrix) -> None:
-        has_bodies = any("\n" in text.rstrip() for text in memory.texts)
+    def __init__(self, index: TrainingIndex, labels: CsrMatrix) -> None:
+        has_bodies = any("\n" in text.rstrip() for text in index.texts)
         kinds = (*_KINDS, _TITLE) if has_bodies else _KINDS
-        self.labels, self.size = labels, len(memory)
-        self.bag, matrix = BagOfTerms.fit(memory.texts, *kinds)
+        self.labels, self.size = labels, len(index)
+        self.bag, matrix = BagOfTerms.fit(index.texts, *kinds)
         lengths = np.sqrt(matrix.power(2).sum(1))
         matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
         by_term = matrix.T.tocsr()
         del matrix
         # Long lists cost time, and find better neighbours only in a large corpus.
-        listed = int(np.clip(len(memory) // 500, MIN_TEXTS_PER_TERM, MAX_TEXTS_PER_TERM))
+        listed = int(np.clip(len(index) // 500, MIN_TEXTS_PER_TERM, MAX_TEXTS_PER_TERM))
         self.texts_of = CsrMatrix(best_of_rows(by_term, listed))
 
-        spread = np.diff(by_term.indptr)
+        frequency = np.diff(by_term.indptr)
         sizes = [block.size for block in self.bag.blocks]
-        self.spread = FrozenArray(spread)
-        self.least_spread = FrozenArray(np.repeat([kind.min_texts or 1 for kind in kinds], sizes))
-        self.tags_of = CsrMatrix(_frequent_pairs(by_term, memory.labels))
+        self.document_frequency = FrozenArray(frequency)
+        self.min_frequency = FrozenArray(np.repeat([kind.min_texts or 1 for kind in kinds], sizes))
+        self.tags_of = CsrMatrix(_frequent_pairs(by_term, index.labels))
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
         terms = self._terms(query)
@@ -60,15 +60,15 @@ class LexicalRetriever:
     def _terms(self, query: Query) -> CooBatch:
         terms = CooBatch.of(self.bag(query.words))
         # Without its own row, a text's rarest terms would not be in the vocabulary.
-        others = self.spread[terms.columns] - tf.gather(query.left_out, terms.rows)
-        terms = terms.where(others >= self.least_spread[terms.columns])
+        others = self.document_frequency[terms.columns] - tf.gather(query.is_left_out, terms.rows)
+        terms = terms.where(others >= self.min_frequency[terms.columns])
         lengths = tf.sqrt(terms.valued(terms.values**2).row_sums())
         terms = terms.valued(terms.values / tf.gather(lengths, terms.rows))
         return CooBatch.listed(*terms.best(TERMS_READ))
 
     def _neighbours(self, query: Query, terms: CooBatch) -> RetrieverOutput:
         texts, cosines = self.texts_of.times(terms).best_sums(NEIGHBOURS + 1, self.size)
-        others = tf.where(texts == query.own[:, None], 0.0, cosines)
+        others = tf.where(texts == query.left_out_rows[:, None], 0.0, cosines)
         cosines, places = tf.math.top_k(others, NEIGHBOURS)
         texts = tf.where(cosines > 0, tf.gather(texts, places, batch_dims=1), -1)
         return vote(self.labels, texts, cosines, power=2)
@@ -77,33 +77,38 @@ class LexicalRetriever:
         """From each term's rate of a tag: the share of the texts with the term that have it."""
         pairs, term = self.tags_of.follow(terms)
         cells, which = pairs.merged()
-        spread = tf.gather(self.spread[terms.columns] - tf.gather(query.left_out, terms.rows), term)
-        together = pairs.values - tf.gather(query.own_tags.at(cells.rows, cells.columns), which)
-        rates = tf.nn.relu(together / (spread + DOUBT) - MIN_RATE)
+        frequency = tf.gather(
+            self.document_frequency[terms.columns] - tf.gather(query.is_left_out, terms.rows), term
+        )
+        together = pairs.values - tf.gather(
+            query.left_out_tags.at(cells.rows, cells.columns), which
+        )
+        rates = tf.nn.relu(together / (frequency + PSEUDO_COUNT) - MIN_RATE)
         weights = tf.gather(terms.values, term)
         sums = [
-            cells.sums(part * weights, which) for part in (rates, rates**2, log(rates, 0.1) / 4)
+            cells.sums(part * weights, which)
+            for part in (rates, rates**2, scaled_log(rates, 0.1) / 4)
         ]
-        repeated = rates * log(together - 1, 1)
+        repeated = rates * scaled_log(together - 1, 1)
         maxima = [cells.maxima(part, which) for part in (rates, rates * weights, repeated)]
         overlaps = cells.maxima(rates * together, which)
 
-        def describe(candidates: Candidates) -> list[tf.Tensor]:
+        def features(candidates: CandidateTags) -> list[tf.Tensor]:
             *found, overlap = cells.features(candidates.tags, [*sums, *maxima, overlaps])
             return [
-                *(log(part, 0.02) for part in found),
-                log(overlap / (candidates.counts + 1), 0.01),
-                log(terms.row_sums(), 1)[:, None],  # Grows with the text's length.
+                *(scaled_log(part, 0.02) for part in found),
+                scaled_log(overlap / (candidates.counts + 1), 0.01),
+                scaled_log(terms.row_sums(), 1)[:, None],  # Grows with the text's length.
             ]
 
-        return RetrieverOutput([cells.valued(sums[0]).best(PROPOSALS)[0]], describe)
+        return RetrieverOutput([cells.valued(sums[0]).best(PROPOSALS)[0]], features)
 
 
 def _frequent_pairs(by_term: sparse.csr_array, labels: sparse.csr_array) -> sparse.csr_array:
     """[terms, tags] counts of texts, wherever leaving one text out could give MIN_RATE."""
-    spread = np.diff(by_term.indptr)
-    fewest = (spread - 1 + DOUBT).astype(np.float32)
-    shares = np.repeat(1 / fewest, spread), by_term.indices, by_term.indptr
+    frequency = np.diff(by_term.indptr)
+    fewest = (frequency - 1 + PSEUDO_COUNT).astype(np.float32)
+    shares = np.repeat(1 / fewest, frequency), by_term.indices, by_term.indptr
     pairs = best_of_product(
         sparse.csr_array(shares, by_term.shape), labels, TAGS_PER_TERM, MIN_RATE
     )

@@ -11,7 +11,7 @@ FEW_ROWS = 500  # On so many, a precision of 0.8 is known to within about 0.03.
 def precise_threshold(
     scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, target: float
 ) -> float:
-    """From the validation rows, in the file's order; see `Cuts.of`."""
+    """From the validation rows, in the file's order; see `PrecisionRecallCurve.of`."""
     if len(scores) < FEW_ROWS:
         logger.warning(
             f"--min-precision is set on only {len(scores)} validation rows, so on new texts it "
@@ -19,17 +19,17 @@ def precise_threshold(
         )
     elif _gets_harder(hits[:, 0]):
         # Most files are in order of time, and new texts will be like the latest.
-        logger.info("Later rows are harder to tag, so the file's last quarter sets the cut.")
+        logger.info("Later rows are harder to tag, so the threshold is tuned on the last 25%.")
         scores, hits, sizes = (part[-(len(part) // 4) :] for part in (scores, hits, sizes))
 
-    cuts = PrecisionRecallCurve.of(scores, hits, sizes)
-    threshold = cuts.lowest_with_precision(target)
+    curve = PrecisionRecallCurve.of(scores, hits, sizes)
+    threshold = curve.lowest_with_precision(target)
     if threshold is None:
         logger.warning(
             f"No threshold reaches a precision of {target} on validation data, so the model will "
             "keep next to no tags. Lower --min-precision, or predict with --top-k."
         )
-        return (float(cuts.thresholds[0]) + 1) / 2
+        return (float(curve.thresholds[0]) + 1) / 2
     logger.info(f"Keeping tags from a score of {threshold:.3f}, for a precision of {target}.")
     return threshold
 
