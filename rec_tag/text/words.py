@@ -3,22 +3,25 @@
 from typing import Literal
 
 import tensorflow as tf
-import tensorflow_text
 
 from rec_tag.ops.ragged import first_of_rows
+from rec_tag.text.folding import fold_case
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# Case folding leaves no capitals, so they can stand in for signs that must not be dropped.
+# Case folding leaves no capitals, so they are placeholders for signs that must not be dropped:
+# S for #, P for ++, D for a leading dot, and K in front of punctuation that is kept.
 _STEPS = (
     (r"([a-z])#\B", r"\1S "),
     (r"([a-z])\+\+", r"\1P "),
     (rf"""(^|[\s(\["'/,“‘{_UNSPACED}])\.([a-z])""", r"\1D\2"),
-    # In unspaced scripts only marks and the rare space show where phrases end, so they are Kept.
+    # In unspaced scripts only punctuation and the rare space show where phrases end.
     (rf"([{_UNSPACED}]) ", r"\1_"),
     (rf"([{_UNSPACED}])(\pP)", r"\1 K\2 "),
     (rf"(\pP)([{_UNSPACED}])", r" K\1 \2"),
     (rf"[{_UNSPACED}\p{{So}}]\pM*", r" \0 "),
     (r"[^\pL\pN\pM\pP\p{So} ]+", " "),
+    # The first of these two only saves time: RE2 is slow to find a group among Unicode classes.
+    (r"([ 0-9a-z])[[:punct:]]+", r"\1 "),
     (r"(^|[^K\pP])\pP+", r"\1 "),
     ("K", ""),
     ("S", "#"),
@@ -45,7 +48,7 @@ def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
 
     Each emoji is a word, and so is each character of a script that puts no spaces between words.
     """
-    return _split(_folded(texts))
+    return _split(fold_case(texts))
 
 
 class Words:
@@ -53,8 +56,8 @@ class Words:
 
     def __init__(self, texts: tf.Tensor) -> None:
         self.texts = texts
-        # The end of the first line, the Title, is split off as a word of its own, and taken out.
-        marked = _split(tf.strings.regex_replace(_folded(texts), r"\n|$", "\nT\n", False))
+        # The placeholder T marks the end of the title, which is the first line.
+        marked = _split(tf.strings.regex_replace(fold_case(texts), r"\n|$", "\nT\n", False))
         is_mark = marked.values == "T"
         self.title_lengths = tf.where(is_mark)[:, 0] - marked.row_starts()
         words = tf.gather(marked.values, tf.where(~is_mark)[:, 0])
@@ -67,10 +70,6 @@ class Words:
             self._forms[form] = _rewritten(self._forms["word"], _FORMS[form])
         words = self._forms[form]
         return words if part == "all" else first_of_rows(words, self.title_lengths)
-
-
-def _folded(texts: tf.Tensor) -> tf.Tensor:
-    return tf.ensure_shape(tensorflow_text.case_fold_utf8(texts), [None])
 
 
 def _split(folded: tf.Tensor) -> tf.RaggedTensor:
