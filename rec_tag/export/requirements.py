@@ -32,6 +32,13 @@ def read_requirements(given: Requirements, task: Task) -> dict[str, float]:
 
 
 def check_requirements(metrics: Mapping[str, float], required: Mapping[str, float]) -> None:
+    """Raise RequirementError unless every required metric was measured, and is high enough."""
+    if absent := [name for name in required if name not in metrics]:
+        given = f"It gives {', '.join(metrics)}" if metrics else "Give some with --valid"
+        raise RequirementError(
+            f"--require names {', '.join(absent)}, which the validation data doesn't give. "
+            f"{given}. No model was saved."
+        )
     short = [
         f"{name} is {metrics[name]:.4f}, below the required {least:g}"
         for name, least in required.items()

@@ -4,7 +4,6 @@ from .history import PooledWithCandidate as PooledWithCandidate
 from .history import present as present
 from .history import root_of_count as root_of_count
 from .optimizers import FusedAdam as FusedAdam
-from .optimizers import LazyAdam as LazyAdam
 from .pooling import LocalMaxPooling as LocalMaxPooling
 from .pooling import MaxOverTime as MaxOverTime
 from .pooling import filled as filled

@@ -5,6 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
+_MASKED = -1e4  # Finite in float16 too, or the softmax of an empty row would be NaN.
+
 
 @keras.saving.register_keras_serializable("rec_tag")
 class AttentionPooling(keras.layers.Layer):
@@ -31,7 +33,7 @@ class AttentionPooling(keras.layers.Layer):
         hidden = self.of_state(states)
         if context is not None:
             hidden += self.of_context(context)[:, None]
-        energies = ops.where(present, self.energy(ops.tanh(hidden))[..., 0], -1e9)
+        energies = ops.where(present, self.energy(ops.tanh(hidden))[..., 0], _MASKED)
         weights = ops.softmax(energies) * ops.cast(present, states.dtype)
         return ops.einsum("bt,btd->bd", weights, states)
 

@@ -1,4 +1,4 @@
-"""Adam for nets whose embedding tables are far larger than what one batch reads of them."""
+"""The optimizer of every net."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import tensorflow as tf
 
 
 class FusedAdam(keras.optimizers.Adam):
-    """The same steps as Keras's Adam, in one op a variable. Its dozen take longer than the net."""
+    """Adam in one op for each variable. Keras's dozen ops take longer than a small net does."""
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
         index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
@@ -23,26 +23,3 @@ class FusedAdam(keras.optimizers.Adam):
             epsilon=self.epsilon,
             grad=tf.convert_to_tensor(gradient),
         )
-
-
-class LazyAdam(FusedAdam):
-    """Adam that moves only the rows that have a gradient. Keras's own moves all, at every step."""
-
-    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
-        if not isinstance(gradient, tf.IndexedSlices):
-            return super().update_step(gradient, variable, learning_rate)
-        rows, which = tf.unique(gradient.indices)
-        gradient = tf.math.unsorted_segment_sum(gradient.values, which, tf.size(rows))
-
-        def averaged(moments: list[keras.Variable], new: tf.Tensor, beta: float) -> tf.Tensor:
-            moment = moments[self._get_variable_index(variable)]
-            mean = beta * tf.gather(moment.value, rows) + (1 - beta) * new
-            self.assign(moment, tf.IndexedSlices(mean, rows))
-            return mean
-
-        momentum = averaged(self._momentums, gradient, self.beta_1)
-        velocity = averaged(self._velocities, tf.square(gradient), self.beta_2)
-        step = tf.cast(self.iterations + 1, tf.float32)
-        rate = learning_rate * tf.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
-        change = rate * momentum / (tf.sqrt(velocity) + self.epsilon)
-        return self.assign_sub(variable, tf.IndexedSlices(change, rows))

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from typing import TypeAlias
 
 import keras
 import numpy as np
@@ -20,6 +21,8 @@ from rec_tag.training.steps import Stepper
 
 @dataclass(frozen=True)
 class Epoch:
+    """What one epoch of one stage measured. A stage that isn't validated has only a loss."""
+
     stage: str
     epoch: int
     loss: float
@@ -35,13 +38,18 @@ class Epoch:
         return f"{line}, {self.metric} {self.train:.4f} on training, {self.valid:.4f} on validation"
 
 
+EpochCallback: TypeAlias = Callable[[Epoch, keras.Model], None]
+
+
 @dataclass(frozen=True)
 class Loop:
+    """Trains Stages. After each epoch, `callbacks` get its record and the net as validated."""
+
     seed: int = 0
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     cluster: Cluster = field(default_factory=find_cluster)
     mixed_precision: bool = False
-    after_epoch: Callable[[Epoch], None] | None = None
+    callbacks: Sequence[EpochCallback] = ()
 
     def train(self, stage: Stage) -> tuple[keras.Model, list[Epoch]]:
         """Return a plain net with the best epoch's weights, and what each epoch measured."""
@@ -60,8 +68,9 @@ class Loop:
             epochs.append(epoch)
             self._save(stepper, epochs, best_weights)
             logger.info(str(epoch))
-            if self.after_epoch:
-                self.after_epoch(epoch)
+            for callback in self.callbacks:
+                with stepper.average.applied():
+                    callback(epoch, stepper.net)
 
         if best_epoch(epochs) < len(epochs):
             logger.info(
@@ -74,16 +83,18 @@ class Loop:
         return net, epochs
 
     def _run_epoch(self, stepper: Stepper, number: int) -> Epoch:
-        stage, total = stepper.stage, 0.0
+        stage, seen = stepper.stage, []
         examples = stage.examples(generator(self.seed, f"{stage.name}/{number}"))
         with stepper.epoch(examples) as (steps, losses):
             for loss in track(losses, f"{stage.name}, epoch {number}", steps):
                 _require_finite(loss, "loss", stage, number)
-                total += loss
-        # The last step's damage would show in no loss.
+                seen.append(loss)
+        # No loss would show that the last step made a weight NaN.
         for weight in stepper.net.trainable_variables:
             _require_finite(float(np.sum(weight.numpy())), f"weight {weight.path}", stage, number)
-        return Epoch(stage.name, number, total / steps)
+        mean = sum(seen) / len(seen) if seen else math.nan
+        _require_finite(mean, "loss", stage, number)
+        return Epoch(stage.name, number, mean)
 
     def _measured(
         self,

@@ -9,7 +9,8 @@ import tensorflow as tf
 from rec_tag.errors import DataError, OptionError, RequirementError, TrainingError
 from rec_tag.training.checkpoints import Checkpoints
 from rec_tag.training.cluster import find_cluster
-from rec_tag.training.loop import Loop
+from rec_tag.training.devices import log_devices
+from rec_tag.training.loop import EpochCallback, Loop
 from rec_tag.training.run import Run
 from rec_tag.training.tensorboard import TensorBoardLog
 
@@ -22,16 +23,19 @@ def started_run(
     fingerprint: Callable[[], str],
     mixed_precision: bool,
     logs: Path | None,
+    on_epoch: EpochCallback | None = None,
 ) -> Iterator[Run]:
-    """The checkpoints stay for as long as `--resume` could make use of them."""
+    """Yield the Run to train with. Its checkpoints stay while `--resume` could use them."""
     cluster, checkpoints = find_cluster(), Checkpoints()
     if out is not None and cluster.is_chief:
         checkpoints = Checkpoints.of_run(out, fingerprint(), resume)
-    after_epoch = TensorBoardLog(logs) if logs and cluster.is_chief else None
+    callbacks: list[EpochCallback] = [TensorBoardLog(logs)] if logs and cluster.is_chief else []
+    callbacks += [on_epoch] if on_epoch else []
+    log_devices(cluster, mixed_precision)
     try:
         if cluster.has_workers and not cluster.all_equal(fingerprint()):
             raise OptionError("The workers have different data or options. Give all the same.")
-        yield Run(Loop(seed, checkpoints, cluster, mixed_precision, after_epoch))
+        yield Run(Loop(seed, checkpoints, cluster, mixed_precision, callbacks))
         cluster.wait_for_all()
     except (TrainingError, RequirementError):
         checkpoints.discard()

@@ -11,8 +11,7 @@ import tensorflow as tf
 
 from rec_tag.contracts import Arrays, Stage
 from rec_tag.training.averaging import MovingAverage
-
-LOSS_SCALE = 128.0  # Keeps small gradients from vanishing in float16.
+from rec_tag.training.mixed_precision import LossScale, all_finite, float16_on_gpus, unscaled
 
 
 class Stepper:
@@ -23,17 +22,16 @@ class Stepper:
     ) -> None:
         self.stage = stage
         self.strategy = strategy
-        self.mixed_precision = mixed_precision
+        self.loss_scale = LossScale() if mixed_precision else None
         with strategy.scope():
             self.net: keras.Model = stage.build()
             if stage.start is not None:
                 self.net.set_weights(stage.start)
             self.optimizer = stage.optimizer()
             self.optimizer.build(self.net.trainable_variables)
-        if mixed_precision:
-            self.optimizer.loss_scale_factor = LOSS_SCALE
         self.average = MovingAverage(self.net, stage.averaged_steps)
         self._step = tf.function(self._distributed_step, autograph=False)
+        self._scaled_step = tf.function(self._distributed_scaled_step, autograph=False)
 
     @property
     def variables(self) -> list[keras.Variable]:
@@ -42,7 +40,10 @@ class Stepper:
 
     @contextmanager
     def epoch(self, examples: Arrays) -> Iterator[tuple[int, Iterator[float]]]:
-        """The number of steps, and an iterator that takes them and yields their losses."""
+        """The number of steps, and an iterator that takes them and yields their losses.
+
+        A step that overflows in mixed precision changes no weight, and may yield no loss.
+        """
         replicas = self.strategy.num_replicas_in_sync
         batches = whole_batches(examples, self.stage.batch_size, replicas)
         steps = len(next(iter(batches.values()))) // replicas
@@ -58,37 +59,59 @@ class Stepper:
         def losses() -> Iterator[float]:
             iterator = iter(self.strategy.distribute_datasets_from_function(shard))
             taken = int(self.optimizer.iterations.numpy())
-            for step in range(taken + 1, taken + steps + 1):
-                yield float(self._step(iterator))
-                self.average.update(step)
+            for _ in range(steps):
+                loss, applied = self._take_step(iterator)
+                if applied or math.isfinite(loss):
+                    yield loss
+                if applied:
+                    taken += 1
+                    self.average.update(taken)
 
-        with _float16_on_gpus() if self.mixed_precision else nullcontext():
+        with float16_on_gpus() if self.loss_scale else nullcontext():
             yield steps, losses()
 
-    def _distributed_step(self, iterator: Iterator[Any]) -> tf.Tensor:
-        losses = self.strategy.run(self._replica_step, args=(next(iterator),))
-        return self.strategy.reduce("SUM", losses, axis=None)
+    def _take_step(self, iterator: Iterator[Any]) -> tuple[float, bool]:
+        """The loss, and whether the weights were updated."""
+        if self.loss_scale is None:
+            return float(self._step(iterator)), True
+        loss, finite = self._scaled_step(iterator, tf.constant(self.loss_scale.value))
+        self.loss_scale.update(bool(finite))
+        return float(loss), bool(finite)
 
-    def _replica_step(self, batch: Any) -> tf.Tensor:
+    def _distributed_step(self, iterator: Iterator[Any]) -> tf.Tensor:
+        def step(batch: Any) -> tf.Tensor:
+            loss, gradients = self._gradients(batch)
+            self._apply(gradients)
+            return loss
+
+        return self._sum(self.strategy.run(step, args=(next(iterator),)))
+
+    def _distributed_scaled_step(
+        self, iterator: Iterator[Any], scale: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        def checked_gradients(batch: Any) -> tuple[tf.Tensor, list[Any], tf.Tensor]:
+            loss, gradients = self._gradients(batch, scale)
+            return loss, unscaled(gradients, scale), tf.cast(~all_finite(gradients), tf.float32)
+
+        losses, gradients, overflows = self.strategy.run(checked_gradients, args=(next(iterator),))
+        # An overflow on one replica makes all of them skip the step.
+        finite = self._sum(overflows) == 0
+        tf.cond(finite, lambda: self.strategy.run(self._apply, args=(gradients,)), lambda: None)
+        return self._sum(losses), finite
+
+    def _gradients(self, batch: Any, scale: tf.Tensor | None = None) -> tuple[tf.Tensor, list[Any]]:
+        """This replica's share of the loss, and the gradients of that share times `scale`."""
         with tf.GradientTape() as tape:
             loss = tf.nn.compute_average_loss(self.stage.loss(self.net, batch))
             if penalties := self.net.losses:
                 loss += tf.nn.scale_regularization_loss(tf.add_n(penalties))
-            scaled = self.optimizer.scale_loss(loss)
-        variables = self.net.trainable_variables
-        self.optimizer.apply(tape.gradient(scaled, variables), variables)
-        return loss
+        return loss, tape.gradient(loss, self.net.trainable_variables, output_gradients=scale)
 
+    def _apply(self, gradients: list[Any]) -> None:
+        self.optimizer.apply(gradients, self.net.trainable_variables)
 
-@contextmanager
-def _float16_on_gpus() -> Iterator[None]:
-    """TensorFlow rewrites the step's graph, so the net itself, and its export, stay float32."""
-    before = tf.config.optimizer.get_experimental_options().get("auto_mixed_precision")
-    tf.config.optimizer.set_experimental_options({"auto_mixed_precision": True})
-    try:
-        yield
-    finally:
-        tf.config.optimizer.set_experimental_options({"auto_mixed_precision": before})
+    def _sum(self, values: Any) -> tf.Tensor:
+        return self.strategy.reduce("SUM", values, axis=None)
 
 
 def whole_batches(examples: Arrays, batch_size: int, replicas: int) -> dict[str, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import keras
 import tensorflow as tf
 from tensorflow.core.framework.summary_pb2 import DATA_CLASS_SCALAR, SummaryMetadata
 
@@ -11,13 +12,15 @@ _SCALAR = SummaryMetadata(plugin_data={"plugin_name": "scalars"}, data_class=DAT
 
 
 class TensorBoardLog:
+    """An epoch callback that writes the loss and the monitored metric under `folder`."""
+
     def __init__(self, folder: Path) -> None:
         self.writers = {
             part: tf.summary.create_file_writer(str(folder / part))
             for part in ("train", "validation")
         }
 
-    def __call__(self, epoch: Epoch) -> None:
+    def __call__(self, epoch: Epoch, net: keras.Model) -> None:
         for part, name, value in (
             ("train", "loss", epoch.loss),
             ("train", epoch.metric, epoch.train),

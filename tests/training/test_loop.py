@@ -125,9 +125,9 @@ def test_library_steps_run_once_and_only_tuned_ones_survive_a_refit(tmp_path):
 
     run = Run(Loop(0, Checkpoints(tmp_path)))
     assert [run.checkpointed("a", step)["n"], run.frozen_on_refit("b", step)["n"]] == [0, 1]
-    assert Run(Loop(0, Checkpoints(tmp_path))).once("a", step)["n"] == 0
+    assert Run(Loop(0, Checkpoints(tmp_path))).checkpointed("a", step)["n"] == 0
     assert [
-        run.for_refit().once("a", step)["n"],
+        run.for_refit().checkpointed("a", step)["n"],
         run.for_refit().frozen_on_refit("b", step)["n"],
     ] == [2, 1]
 
@@ -149,8 +149,9 @@ def test_the_moving_average_by_hand():
     assert slope(net).tolist() == [0, 0, 0]
 
 
-def test_mixed_precision_undoes_its_loss_scale_and_its_setting():
-    stage = replace(STAGE, optimizer=lambda: keras.optimizers.SGD(0.05))
-    net = Run(Loop(mixed_precision=True)).train(stage)
-    assert slope(net) == pytest.approx(slope(Run().train(stage)), abs=0.02)
-    assert not tf.config.optimizer.get_experimental_options().get("auto_mixed_precision")
+def test_a_callback_gets_each_epoch_with_the_weights_that_were_validated():
+    validated, given = [], []
+    stage = replace(STAGE, averaged_steps=6, monitor=scripted([1, 2, 3, 4], validated))
+    Loop(callbacks=[lambda epoch, net: given.append((epoch.valid, slope(net)))]).train(stage)
+    assert [valid for valid, _ in given] == [1, 2, 3, 4]
+    np.testing.assert_array_equal([weights for _, weights in given], validated)
