@@ -9,7 +9,8 @@ Example:
     >>> model.predict(["Arrived broken."])
 """
 
-from importlib.metadata import version as _version
+import importlib.metadata
+from types import ModuleType
 
 from rec_tag import models, testing
 from rec_tag.api import build, fit, load
@@ -37,7 +38,7 @@ from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
 from rec_tag.trained import ClassificationModel, ClickModel, Model, TaggingModel
 
-__version__ = _version("rec_tag")
+__version__ = importlib.metadata.version("rec_tag")
 
 __all__ = [  # noqa: RUF022  Grouped by use.
     # Training and using models.
@@ -81,3 +82,10 @@ __all__ = [  # noqa: RUF022  Grouped by use.
     "StorageError",
     "TrainingError",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two modules import scikit-learn and PySpark, so they wait until they are used."""
+    if name in ("estimators", "spark"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

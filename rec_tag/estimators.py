@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,9 +18,9 @@ from rec_tag import api
 from rec_tag.data.documents.labels import fold_label
 from rec_tag.data.io.cells import cell_text
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.errors import DataError, OptionError, StorageError
+from rec_tag.errors import DataError, OptionError
 from rec_tag.options import suggest
-from rec_tag.registry import lookup
+from rec_tag.registry import ModelChoice, resolve
 from rec_tag.tasks.classification.task import ClassificationTask
 
 __all__ = ["TextClassifier", "TextTagger"]
@@ -31,7 +30,9 @@ class _TextEstimator(BaseEstimator):
     _task: ClassVar[str]
     classes_: np.ndarray
 
-    def __init__(self, model: str, seed: int, verbose: bool, options: dict[str, Any]) -> None:
+    def __init__(
+        self, model: ModelChoice, seed: int, verbose: bool, options: dict[str, Any]
+    ) -> None:
         self.model, self.seed, self.verbose, self._options = model, seed, verbose, options
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -39,36 +40,32 @@ class _TextEstimator(BaseEstimator):
         return {**super().get_params(deep), **self._options}
 
     def set_params(self, **params: Any) -> Self:
+        """Set parameters, including any option of the model. Values are checked by `fit`."""
         own = super().get_params()
-        recipe = lookup(params.get("model", self.model)).recipe
-        known = {*own, *(field.name for field in fields(recipe))}
-        for name in sorted(params.keys() - known):
-            raise OptionError(f"{self!r} has no parameter {name!r}. {suggest(name, known)}")
+        if new := params.keys() - self.get_params().keys():
+            known = {*own, *resolve(params.get("model", self.model))[0].option_names}
+            for name in sorted(new - known):
+                raise OptionError(f"{self!r} has no parameter {name!r}. {suggest(name, known)}")
         for name, value in params.items():
             if name in own:
                 setattr(self, name, value)
             else:
-                self._options[name] = value
+                self._options = {**self._options, name: value}  # A copy may share the old dict.
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
+        tags.input_tags.two_d_array = False  # No matrix of numbers.
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        if hasattr(self, "model_"):
-            raise StorageError(
-                f"A fitted {type(self).__name__} can't be pickled. Save it with "
-                ".model_.save(folder), and open that with rec_tag.load(folder)."
-            )
-        return super().__getstate__()
 
     def _fit(self, X: Any, classes: np.ndarray, labels: Iterable[Iterable[int]]) -> Self:
         """`labels` are each row's places in `classes`."""
-        if (task := lookup(self.model).task) != self._task:
+        entry, _ = resolve(self.model)
+        if entry.task != self._task:
             raise OptionError(
-                f"{type(self).__name__} needs a {self._task} model; {self.model} is a {task} model."
+                f"{type(self).__name__} needs a {self._task} model; {entry.name} is a "
+                f"{entry.task} model."
             )
         texts, names = _table(X), _distinct_names(classes)
         cells = [[names[place] for place in row] for row in labels]
@@ -87,20 +84,45 @@ class _TextEstimator(BaseEstimator):
 
 
 class TextClassifier(ClassifierMixin, _TextEstimator):
-    """A classification model, with its options as parameters: `TextClassifier("svm", cost=2)`.
+    """Any classification model as a scikit-learn classifier.
 
-    `X` holds strings or lists of tokens, or is a DataFrame of text columns, title first.
-    After `fit`, `model_` is the trained `rec_tag.Model`.
+    `X` holds strings or lists of tokens, or is a DataFrame of text columns, title first. Labels
+    come back in the type that they were given in. A fitted estimator can be pickled and copied.
+
+    Args:
+        model: A model's name, or a recipe such as `rec_tag.models.Svm()`.
+        seed: The seed of everything that is random.
+        verbose: Whether `fit` shows notes and progress bars.
+        **options: The model's options, such as `class_weight="balanced"`. Each is a parameter
+            that a grid search can set.
+
+    Attributes:
+        model_: The trained `rec_tag.ClassificationModel`.
+        classes_: The classes, sorted.
+
+    Example:
+        >>> TextClassifier("svm", cost=2).fit(texts, labels).predict(["Arrived broken."])
     """
 
     _task = "classification"
 
     def __init__(
-        self, model: str = "classifier", *, seed: int = 0, verbose: bool = False, **options: Any
+        self,
+        model: ModelChoice = "classifier",
+        *,
+        seed: int = 0,
+        verbose: bool = False,
+        **options: Any,
     ) -> None:
         super().__init__(model, seed, verbose, options)
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train on texts `X` and a class for each in `y`, and return the estimator.
+
+        Raises:
+            DataError: `X` doesn't hold texts, or a label is missing.
+            OptionError: The model is of another task, or an option is wrong.
+        """
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise DataError(f"y has no label in row {pd.isna(y).argmax()}. Leave such rows out.")
@@ -109,7 +131,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
         return self._fit(X, classes, places[:, None])
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """[N, classes], in the order of `classes_`."""
+        """The probabilities [texts, classes], in the order of `classes_`."""
         check_is_fitted(self)
         task, service = ClassificationTask(), self.model_.service
         found = task.probabilities(service, task.read(_table(X), ReadOptions(), service.metadata))
@@ -118,24 +140,45 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
         return probabilities / probabilities.sum(1, keepdims=True)  # Now in float64's precision.
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each text."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
 
 class TextTagger(_TextEstimator):
-    """A tagging model, with its options as parameters. `X` is as for `TextClassifier`.
+    """Any tagging model as a scikit-learn estimator.
 
-    `y` holds a list of tags for each text, or is a matrix of 0 and 1 with a column for each tag.
+    `X` is as for `TextClassifier`. `y` holds a list of tags for each text, or is a matrix of 0 and
+    1 with a column for each tag. A row with no tag teaches that no tag applies.
+
+    Args:
+        model: A model's name, or a recipe such as `rec_tag.models.OvrSvm()`.
+        seed: The seed of everything that is random.
+        verbose: Whether `fit` shows notes and progress bars.
+        **options: The model's options. Each is a parameter that a grid search can set.
+
+    Attributes:
+        model_: The trained `rec_tag.TaggingModel`.
+        classes_: The tags, sorted; for a matrix, the numbers of its columns.
+
+    Example:
+        >>> TextTagger("ovr_svm").fit(texts, [["bread", "yeast"], [], ...]).predict(new_texts)
     """
 
     _task = "tagging"
 
     def __init__(
-        self, model: str = "tagger", *, seed: int = 0, verbose: bool = False, **options: Any
+        self, model: ModelChoice = "tagger", *, seed: int = 0, verbose: bool = False, **options: Any
     ) -> None:
         super().__init__(model, seed, verbose, options)
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train on texts `X` and their tags `y`, and return the estimator.
+
+        Raises:
+            DataError: `X` doesn't hold texts, or `y` doesn't hold lists of tags.
+            OptionError: The model is of another task, or an option is wrong.
+        """
         binarizer = MultiLabelBinarizer(sparse_output=True)
         rows = binarizer.fit_transform(_tag_lists(y)).tolil().rows
         self._as_matrix = is_multilabel(y)
@@ -144,7 +187,7 @@ class TextTagger(_TextEstimator):
         return self._fit(X, binarizer.classes_, rows)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """[N, tags] scores, in the order of `classes_`; 0 beyond a text's best `max_tags`."""
+        """Scores [texts, tags] in the order of `classes_`; 0 beyond a text's best `max_tags`."""
         check_is_fitted(self)
         ranked = self.model_.predict(_table(X), top_k=self.model_.service.metadata["max_tags"])
         scores = np.zeros((len(ranked), len(self.classes_)))

@@ -1,17 +1,20 @@
-import pickle
+import copy
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
+from sklearn.utils import estimator_checks
 
 import rec_tag
-from rec_tag.errors import DataError, OptionError, StorageError
+from rec_tag.errors import DataError, OptionError
 from rec_tag.estimators import TextClassifier, TextTagger
 from rec_tag.testing.planted import planted
 
@@ -28,14 +31,14 @@ def classifier():
 @pytest.mark.parametrize(("kind", "name"), [(TextClassifier, "svm"), (TextTagger, "ovr_svm")])
 def test_options_are_parameters(kind, name):
     original = kind(name, seed=3, cost=2)
-    copy = clone(original).set_params(ngrams=(1, 1), seed=4)
+    other = clone(original).set_params(ngrams=(1, 1), seed=4)
     assert original.get_params() == {"model": name, "seed": 3, "verbose": False, "cost": 2}
-    assert copy.get_params() == original.get_params() | {"ngrams": (1, 1), "seed": 4}
-    assert "cost=2" in repr(copy)
+    assert other.get_params() == original.get_params() | {"ngrams": (1, 1), "seed": 4}
+    assert "cost=2" in repr(other)
     with pytest.raises(ValueError, match="Did you mean 'cost'"):
-        copy.set_params(costs=1)
+        other.set_params(costs=1)
     with pytest.raises(NotFittedError):
-        copy.predict(TEXTS)
+        other.predict(TEXTS)
 
 
 def test_grid_search_over_a_pipeline_finds_the_option_that_matters():
@@ -79,12 +82,86 @@ def test_texts_may_be_tokens_a_series_or_a_table(classifier):
     assert len(classifier.predict(["", None, "the"])) == 3
 
 
-def test_a_fitted_model_is_saved_and_never_pickled(classifier, tmp_path):
-    with pytest.raises(StorageError, match=r"model_\.save"):
-        pickle.dumps(classifier)
-    assert clone(classifier).__getstate__()["model"] == "svm"  # What n_jobs sends to its workers.
-    loaded = rec_tag.load(classifier.model_.save(tmp_path))
+def test_a_fitted_estimator_is_pickled_and_copied(classifier, tmp_path):
+    joblib.dump(classifier, tmp_path / "classifier.joblib")
+    restored = copy.deepcopy(joblib.load(tmp_path / "classifier.joblib"))
+    assert restored.model_ is not classifier.model_
+    np.testing.assert_allclose(restored.predict_proba(TEXTS), classifier.predict_proba(TEXTS))
+    loaded = rec_tag.load(restored.model_.save(tmp_path / "saved"))
     assert loaded.predict(TEXTS)["label"].tolist() == classifier.predict(TEXTS).tolist()
+
+
+@pytest.mark.slow
+def test_fitted_estimators_come_back_from_other_processes():
+    members = [(name, TextClassifier(name)) for name in ("svm", "naive_bayes")]
+    voters = VotingClassifier(members, voting="soft", n_jobs=2).fit(TEXTS, CLASSES)
+    assert voters.score(TEXTS, CLASSES) > 0.95
+    found = cross_validate(members[0][1], TEXTS, CLASSES, cv=2, n_jobs=2, return_estimator=True)
+    assert min(each.score(TEXTS, CLASSES) for each in found["estimator"]) > 0.8
+
+
+@pytest.mark.parametrize("estimator", [TextClassifier(), TextTagger()], ids=repr)
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_estimator_tags_renamed,
+        estimator_checks.check_estimators_unfitted,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_mixin_order,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_set_params,
+        estimator_checks.check_valid_tag_types,
+    ],
+)
+def test_scikit_learns_checks_that_need_no_data(check, estimator):
+    check(type(estimator).__name__, estimator)
+
+
+class OnNumbers(TextClassifier):
+    """Writes each row of numbers as words, since scikit-learn's checks fit on numbers."""
+
+    def fit(self, X, y):
+        return super().fit(self.as_texts(X), y)
+
+    def predict_proba(self, X):
+        return super().predict_proba(self.as_texts(X))
+
+    @staticmethod
+    def as_texts(X):
+        letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
+        cells = letters[np.floor(2 * np.asarray(X, float)).astype(int) % len(letters)]
+        return [" ".join(map(np.add, letters, row)) for row in cells]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_classifiers_classes,
+        estimator_checks.check_classifiers_one_label,
+        estimator_checks.check_classifiers_regression_target,
+        estimator_checks.check_dict_unchanged,
+        estimator_checks.check_dont_overwrite_parameters,
+        estimator_checks.check_estimators_fit_returns_self,
+        estimator_checks.check_estimators_overwrite_params,
+        estimator_checks.check_estimators_pickle,
+        estimator_checks.check_fit_check_is_fitted,
+        estimator_checks.check_fit_idempotent,
+        estimator_checks.check_fit_score_takes_y,
+        estimator_checks.check_methods_sample_order_invariance,
+        estimator_checks.check_methods_subset_invariance,
+        estimator_checks.check_pipeline_consistency,
+        estimator_checks.check_requires_y_none,
+        estimator_checks.check_supervised_y_2d,
+        estimator_checks.check_supervised_y_no_nan,
+    ],
+)
+def test_scikit_learns_checks_that_fit(check):
+    check("OnNumbers", OnNumbers("naive_bayes"))
 
 
 @pytest.mark.parametrize(
