@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from rec_tag.contracts import Recipe, Split
+import numpy as np
+
+from rec_tag import progress
+from rec_tag.contracts import Recipe, Scorer, Split
 from rec_tag.export.manifest import Manifest
+from rec_tag.metrics.intervals import wilson_interval
 from rec_tag.progress import logger
 from rec_tag.registry import Entry
 from rec_tag.report.history import History
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
+from rec_tag.tasks.documents.cross_validation import CrossValidation
+from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.trained import MODEL_CLASSES
 from rec_tag.trained.model import Model
 
@@ -27,18 +34,29 @@ def learn(
     page: Report | None = None,
     generated: bool = False,
 ) -> Model:
-    """Fit, validate and, if the recipe asks for it, fit again on all the rows."""
+    """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small."""
     task = TASKS[entry.task]
-    scorer = recipe.fit(run, split)
-    tuned, service, outcome, baselines = task.validate(run, recipe, scorer, split)
+    folds = split.folds if isinstance(split, CrossValidation) else ()
+    scorer = validated = recipe.fit(run, split)
     history = [asdict(epoch) for epoch in run.history]
-    if page:  # Now, while these rows are still new to the model.
-        page.measured(task, {entry.name: outcome, **baselines}, "validation data")
-        page.examine(entry.name, task, service, split.valid, History.of(history))
+    measured = split.pooled if isinstance(split, CrossValidation) else split
+    if folds:
+        assert isinstance(task, DocumentTask) and isinstance(split, CrossValidation)
+        scorers = _fold_scorers(recipe, split, run, scorer)
+        validated = task.out_of_fold_scorer(run, recipe, scorers, split)
 
-    if recipe.refit:
+    tuned, service, outcome, baselines = task.validate(run, recipe, validated, measured)
+    metrics = outcome.metrics()
+    if folds:
+        metrics |= _interval(task.metric_for(metrics), metrics, measured)
+    if page and metrics:  # Now, while these rows are still new to the model.
+        rows = "the test rows of all the folds" if folds else "validation data"
+        page.measured(task, {entry.name: outcome, **baselines}, rows)
+        page.examine(entry.name, task, service, measured.valid, History.of(history))
+
+    if folds or (recipe.refit and metrics):
         logger.info("Learning again, now from the validation rows too.")
-        del service
+        del service, validated
         everything = Split(task.join(split), split.valid)
         scorer = recipe.refit_from(run.for_refit(), everything, scorer)
         service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
@@ -51,8 +69,30 @@ def learn(
         replicas=run.loop.cluster.strategy.num_replicas_in_sync,
         generated_sample=generated,
         facts=dict(service.metadata),
-        metrics=outcome.metrics(),
+        metrics=metrics,
         baselines={name: baseline.metrics() for name, baseline in baselines.items()},
         history=history,
     )
     return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)
+
+
+def _fold_scorers(
+    recipe: Recipe, split: CrossValidation, run: Run, first: Scorer
+) -> Iterator[Scorer]:
+    """One at a time, so that each can be freed. The refit follows the first fold's run."""
+    yield first
+    for number, fold in enumerate(split.folds[1:], 2):
+        logger.info(f"Training on fold {number} of {len(split.folds)}.")
+        with progress.hidden():  # It would repeat the first fold's notes.
+            scorer = run.fit(f"cross-validation {number}", recipe, fold)
+        yield scorer
+
+
+def _interval(metric: str, metrics: dict[str, float], measured: Split) -> dict[str, float]:
+    rows = int(np.count_nonzero(measured.valid.classes >= 0))
+    low, high = wilson_interval(metrics[metric], rows)
+    logger.info(
+        f"Cross-validated {metric} is {metrics[metric]:.3f}, with a 95% interval of {low:.3f} to "
+        f"{high:.3f}. The saved model learns from more rows than any fold, so it may do better."
+    )
+    return {f"{metric}_low": low, f"{metric}_high": high}

@@ -7,6 +7,7 @@ from typing import Any
 from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_report, add_saved_model
 from rec_tag.cli.tables import flat_metrics, metrics_table
+from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.progress import logger
 
 
@@ -28,5 +29,7 @@ def run(folder: str, as_json: bool = False, **read_options: Any) -> None:
         print(json.dumps(flat_metrics(metrics, others)))
     else:
         print(metrics_table("", {model.manifest.model: metrics, **others}, list(metrics)))
+    if isinstance(outcome, ClassificationOutcome):
+        say(f"\n{outcome.weakest_classes()}")
     for note in model.task.notes_for(metrics):
         say(note)

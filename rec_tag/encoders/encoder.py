@@ -14,8 +14,10 @@ from rec_tag.encoders import hub
 from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, Tokenizer, read_tokenizer
 from rec_tag.encoders.transformer import Bert
 from rec_tag.errors import OptionError
+from rec_tag.ops.ragged import join_rows
 from rec_tag.progress import logger, track
 
+SPECIAL_TOKENS = 2  # [CLS] and [SEP]
 _REVISION = 1  # Part of the key: raise it when a change to the code changes the vectors.
 _TOKENS_PER_BATCH = 1024
 _TEXTS_PER_CALL = 1024
@@ -47,10 +49,22 @@ class Encoder:
         self._traced = tf.function(
             self._encode, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
         )
+        token_ids = tf.RaggedTensorSpec([None, None], tf.int32)
+        self._traced_tokens = tf.function(self._encode_tokens, [token_ids], autograph=False)
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         """[N] strings to [N, D] float32."""
         return tf.stop_gradient(self._traced(texts))
+
+    def tokenize(self, texts: tf.Tensor, max_tokens: int | None = None) -> tf.RaggedTensor:
+        """[N] strings to the ids that fit in `max_tokens` beside [CLS] and [SEP], [N, (ids)]."""
+        max_tokens = max_tokens or self.max_tokens
+        texts = tf.strings.substr(texts, 0, max_tokens * BYTES_PER_TOKEN)
+        return self.tokenizer(texts)[:, : max_tokens - SPECIAL_TOKENS]
+
+    def encode_tokens(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        """Ids [N, (ids)], no more in a row than `tokenize` gives, to [N, D] float32."""
+        return tf.stop_gradient(self._traced_tokens(tokens))
 
     def encode_all(self, texts: Sequence[str]) -> np.ndarray:
         """[N, D] float32, with a progress bar."""
@@ -79,7 +93,7 @@ class Encoder:
     def unknown_share(self, texts: Sequence[str]) -> float:
         """The share of tokens that the vocabulary lacks, in an even sample of `texts`."""
         sample = self._as_bytes(texts[:: len(texts) // _SAMPLE_SIZE + 1])
-        ids = self._tokens(tf.constant(sample, tf.string)).values.numpy()
+        ids = self.tokenize(tf.constant(sample, tf.string)).values.numpy()
         return float(np.mean(ids == self.tokenizer.unknown_id)) if len(ids) else 0.0
 
     def misfit(self, texts: Sequence[str], source: str) -> str | None:
@@ -99,15 +113,17 @@ class Encoder:
         limit = self.max_tokens * BYTES_PER_TOKEN
         return np.array([text[:limit].encode(errors="ignore") for text in texts], object)
 
-    def _tokens(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        texts = tf.strings.substr(texts, 0, self.max_tokens * BYTES_PER_TOKEN)
-        return self.tokenizer(texts)[:, : self.max_tokens - 2]
-
     def _encode(self, texts: tf.Tensor) -> tf.Tensor:
-        """Encode each distinct text once, in batches of similar length and bounded size."""
         distinct, source = tf.unique(texts)
-        tokens = self._tokens(distinct)
-        lengths = tf.cast(tokens.row_lengths(), tf.int32) + 2
+        return tf.gather(self._traced_tokens(self.tokenize(distinct)), source)
+
+    def _encode_tokens(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        """Encode each distinct row once, in batches of similar length and bounded size."""
+        distinct, source = tf.unique(token_keys(tokens))
+        count = tf.size(distinct)
+        firsts = tf.math.unsorted_segment_min(tf.range(tf.size(source)), source, count)
+        tokens = tf.gather(tokens, firsts)
+        lengths = tf.cast(tokens.row_lengths(), tf.int32) + SPECIAL_TOKENS
         longest_first = tf.argsort(lengths, direction="DESCENDING", stable=True)
         ids = tf.pad(
             tokens.to_tensor(shape=[None, self.max_tokens - 1]),
@@ -124,7 +140,6 @@ class Encoder:
             pooled = self._pool(tf.gather(ids, rows)[:, :width], tf.gather(lengths, rows))
             return end, tf.tensor_scatter_nd_update(vectors, rows[:, None], pooled)
 
-        count = tf.size(distinct)
         _, vectors = tf.while_loop(
             lambda start, _: start < count,
             next_batch,
@@ -139,6 +154,11 @@ class Encoder:
         if self.first_token:
             return tf.gather(states, tf.cumsum(lengths, exclusive=True))
         return tf.math.segment_mean(states, tf.where(present)[:, 0])
+
+
+def token_keys(tokens: tf.RaggedTensor) -> tf.Tensor:
+    """Ids [N, (ids)] to [N] strings that list them, such as "7 2023 15"."""
+    return join_rows(tokens.with_values(tf.strings.as_string(tokens.values)), " ")
 
 
 def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:

@@ -13,22 +13,25 @@ def calibration_error(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> 
     return float(np.abs(np.bincount(bin_of, scores - right)).sum() / len(scores))
 
 
-def best_temperature(probabilities: np.ndarray, truth: np.ndarray) -> float:
+def best_temperature(
+    probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """The T at which softmax(log(probabilities) / T) fits the true classes [N] best.
 
     Targets are softened as in Platt scaling, so a few rows that are all right give no certainty.
+    `weights` [N] say how much each row counts.
     """
     logits = np.log(np.maximum(probabilities, MIN_PROBABILITY), dtype=np.float64)
+    true_logits = logits[np.arange(len(truth)), truth]
+    logits = logits[:, probabilities.any(0)]  # A class with no training row can't be an answer.
     smoothing = 1 / (len(truth) + 2)
-    target = (1 - smoothing) * logits[
-        np.arange(len(truth)), truth
-    ].mean() + smoothing * logits.mean()
+    target = np.average((1 - smoothing) * true_logits + smoothing * logits.mean(1), weights=weights)
     logits_below_best = logits - logits.max(1, keepdims=True)
     # The loss is least where the expected logit equals the target's; it falls as T rises.
     low, high = 1e-2, 1e2
     for _ in range(20):
         middle = (low * high) ** 0.5
         odds = np.exp(logits_below_best / middle)
-        expected = ((odds * logits).sum(1) / odds.sum(1)).mean()
+        expected = np.average((odds * logits).sum(1) / odds.sum(1), weights=weights)
         low, high = (middle, high) if expected > target else (low, middle)
     return middle

@@ -13,6 +13,12 @@ LEVEL = 0.05
 MIN_ROWS = 20  # Resampling fewer would show a certainty that isn't there.
 
 
+def wilson_interval(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a metric such as accuracy, which is a share of so many rows."""
+    interval = scipy.stats.binomtest(round(share * rows), rows).proportion_ci(1 - LEVEL, "wilson")
+    return float(interval.low), float(interval.high)
+
+
 def by_bootstrap(
     outcomes: Mapping[str, Sequence[Outcome]], metric: str, rng: np.random.Generator
 ) -> pd.DataFrame:

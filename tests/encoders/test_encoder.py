@@ -166,8 +166,8 @@ def test_the_tiny_bert_keeps_word_identity(tmp_path):
 
 def test_a_text_that_is_repeated_in_a_batch_is_encoded_once(tmp_path, monkeypatch):
     encoder, sizes = load_encoder(str(write_tiny_bert(tmp_path))), []
-    tokens = encoder._tokens
-    monkeypatch.setattr(encoder, "_tokens", lambda texts: sizes.append(len(texts)) or tokens(texts))
-    vectors = encoder._encode(tf.constant(["bread", "x", "bread", "bread"]))
+    pool = encoder._pool
+    monkeypatch.setattr(encoder, "_pool", lambda ids, n: sizes.append(len(ids)) or pool(ids, n))
+    vectors = encoder._encode_tokens(encoder.tokenize(["bread", "x", "bread", "BREAD"]))
     assert sizes == [2]
     np.testing.assert_array_equal(vectors[0], vectors[3])

@@ -62,10 +62,10 @@ def test_a_net_learns_and_is_served(name, tmp_path):
 
     serve, classes = model.service.signatures["serving_default"], sorted(set(TRAIN.label))
     assert serve(text=tf.constant([], tf.string))["probabilities"].shape == (0, len(classes))
-    answer = serve(text=tf.constant(["", *TEST.text[:9]]))
+    answer = serve(text=tf.constant([" ", *TEST.text[:9]]))
     np.testing.assert_allclose(np.sum(answer["probabilities"], 1), 1, 1e-5)
     best = [classes[number].encode() for number in np.argmax(answer["probabilities"], 1)]
-    assert answer["label"].numpy().tolist() == best
+    assert answer["label"].numpy().tolist() == [b"", *best[1:]]
 
 
 def test_probabilities_are_calibrated_and_unseen_classes_are_misses():
@@ -73,7 +73,8 @@ def test_probabilities_are_calibrated_and_unseen_classes_are_misses():
     model = rec_tag.fit("TooSure", texts)
     assert model.predict(["text"]).score[0] == pytest.approx(0.75, abs=0.02)
     new = pd.DataFrame({"text": ["one", "two", "three"], "label": ["A", "new", ""]})
-    assert model.evaluate(new) == pytest.approx({"accuracy": 0.5, "macro_f1": 1 / 3})
+    assert model.evaluate(new) == pytest.approx(
+{"accuracy": 0.5, "balanced_accuracy": 0.5, "macro_f1": 1 / 3, "coverage": 1, "precision": 0.5})
 
 
 def test_ten_rows_with_a_class_of_one_and_a_refit():

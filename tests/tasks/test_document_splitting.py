@@ -27,10 +27,10 @@ def test_tags_are_numbered_by_frequency_and_parts_share_the_numbers():
 
 
 def test_the_cut_is_seeded_and_stratified():
-    corpus = read(CLASSES, ["a"] * 150 + ["b"] * 49 + ["c"])
+    corpus = read(CLASSES, ["a"] * 300 + ["b"] * 99 + ["c"])
     first, again, other = (CLASSES.split(corpus, None, seed) for seed in (0, 0, 1))
-    assert np.abs(first.valid.counts - [15, 5, 0]).max() <= 1
-    assert (len(first.valid), first.train.counts[2]) == (20, 1)
+    assert np.abs(first.valid.counts - [30, 10, 0]).max() <= 1
+    assert (len(first.valid), first.train.counts[2]) == (40, 1)
     assert CLASSES.fingerprint(first.valid) == CLASSES.fingerprint(again.valid)
     assert CLASSES.fingerprint(first.valid) != CLASSES.fingerprint(other.valid)
 
@@ -58,13 +58,13 @@ def test_folds_are_stratified():
 
 def test_validation_data_is_capped(monkeypatch):
     monkeypatch.setattr(splitting, "MAX_VALID_ROWS", 3)
-    assert len(TAGS.split(read(TAGS, [["a"]] * 100), None, 0).valid) == 3
+    assert len(TAGS.split(read(TAGS, [["a"]] * 400), None, 0).valid) == 3
 
 
-@pytest.mark.parametrize(("labels", "message"), [("ab", "too small"), ("aaa", "only the class")])
+@pytest.mark.parametrize(("labels", "message"), [("ab", "too small"), ("aa", "only the class")])
 def test_too_little_data_is_named(labels, message):
     with pytest.raises(DataError, match=message):
-        CLASSES.split(read(CLASSES, list(labels)), None, 0)
+        CLASSES.split(read(CLASSES, list(labels), ["same", "Same"]), None, 0)
 
 
 def test_a_users_validation_data_takes_the_training_numbers(caplog):

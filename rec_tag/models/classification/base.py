@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,19 +11,27 @@ import numpy as np
 from rec_tag import text
 from rec_tag.lazy import keras, tf
 from rec_tag.models.documents.base import DocumentNet, Sizes, TokenOptions
-from rec_tag.tasks.classification.recipe import ClassScorer
+from rec_tag.tasks.classification.recipe import ClassOptions, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
 
 
 @dataclass(frozen=True, kw_only=True)
-class SoftmaxNet(DocumentNet):
+class SoftmaxNet(ClassOptions, DocumentNet):
     """A softmax over classes, on any inputs. A subclass gives `featurizer` and `build`."""
 
     # Accuracy moves in jumps, and the log loss turns up while accuracy is still rising.
     monitored = "1 - brier"
+    weighs_classes = True
 
     def prior(self, train: Corpus) -> np.ndarray:
-        return np.log((train.counts + 1) / (len(train) + len(train.names)))
+        totals = train.counts * self.class_weights(train)
+        return np.log((totals + 1) / (len(train) + len(train.names)))
+
+    def row_weights(self, train: Corpus) -> Callable[[tf.Tensor], tf.Tensor] | None:
+        if self.class_weight is None:
+            return None
+        weights = np.append(self.class_weights(train), np.float32(1))  # Last: an unseen class.
+        return lambda labels: tf.gather(weights, labels[:, 0] % len(weights))
 
     def targets(self, labels: tf.Tensor, sizes: Sizes) -> Any:
         """[B, classes], one-hot."""
@@ -41,7 +50,20 @@ class SoftmaxNet(DocumentNet):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassificationNet(TokenOptions, SoftmaxNet):
-    """A subclass gives `build`, from token ids [B, T] to logits [B, classes]."""
+    """The base of a classification model that is one Keras net on tokens.
+
+    A subclass declares its options as fields, and gives `build`, which returns a functional model
+    from token ids [B, T] to logits [B, classes].
+
+    Example:
+        >>> @rec_tag.register("mean_net", task="classification")
+        ... class MeanNet(rec_tag.ClassificationNet):
+        ...     def build(self, sizes):
+        ...         tokens = sizes.tokens()
+        ...         vectors = sizes.embedding(mask_zero=True)(tokens)
+        ...         mean = keras.layers.GlobalAveragePooling1D()(vectors)
+        ...         return keras.Model(tokens, sizes.output()(mean))
+    """
 
 
 class _NetScorer(ClassScorer):

@@ -61,6 +61,15 @@ class TokenOptions:
         return self.vocabulary(train)
 
     def vocabulary(self, train: Corpus) -> text.Vocabulary:
+        """Fit the map from texts to token ids, and say what share of the texts it truncates."""
+        vocabulary = self._vocabulary(train)
+        remedy = "Raise --max-tokens to read more."
+        encoders.report_truncation(
+            "The net", vocabulary.tokenize, self.max_tokens, train.texts, remedy
+        )
+        return vocabulary
+
+    def _vocabulary(self, train: Corpus) -> text.Vocabulary:
         if self.embeddings == "word-pieces":
             return text.vocabulary.word_pieces(
                 encoders.load_encoder(self.encoder), train.texts, self.max_tokens
@@ -81,7 +90,7 @@ class TokenOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentNet(NetOptions, Recipe[Corpus]):
-    """A net on features of the text. In training a batch is the pair (inputs, targets).
+    """A net on features of the text. In training a batch is (inputs, targets), and any weights.
 
     `labels`, below, is [B, n] int32: each row's label numbers, ascending, then one or more -1.
     """
@@ -115,6 +124,10 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
     @abstractmethod
     def scorer(self, net: keras.Model, features: text.Featurizer) -> Scorer: ...
 
+    def row_weights(self, train: Corpus) -> Callable[[tf.Tensor], tf.Tensor] | None:
+        """A map from `labels` to weights [B] for `loss` and `measure`, if rows differ in weight."""
+        return None
+
     def fit(self, context: Context, split: Split[Corpus]) -> Scorer:
         return self.fit_on(context, split, self.featurizer(split.train))
 
@@ -131,10 +144,15 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
 
     def stage(self, context: Context, split: Split[Corpus], features: text.Featurizer) -> Stage:
         sizes, train = self.sizes(split.train, features), BatchSource(split.train, features)
+        weigh = self.row_weights(split.train)
 
-        def prepare(batch: Batch) -> tuple[Any, Any]:
+        def prepare(batch: Batch) -> tuple[Any, ...]:
             inputs, labels = train.take(batch["rows"])
-            return inputs, self.targets(labels, sizes)
+            return inputs, self.targets(labels, sizes), *([weigh(labels)] if weigh else [])
+
+        def loss(net: keras.Model, batch: tuple[Any, ...]) -> tf.Tensor:
+            losses = self.loss(net, *batch[:2])
+            return losses * batch[2] if weigh else losses
 
         def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
             sample = split.train.sample(MONITORED_TRAINING_ROWS, context.rng("monitored rows"))
@@ -144,7 +162,7 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
                 input_signature=train.specs(),
                 autograph=False,
             )
-            return lambda: (parts[0].mean(measure), parts[1].mean(measure))
+            return lambda: (parts[0].mean(measure, weigh), parts[1].mean(measure, weigh))
 
         return self.make_stage(
             "net",
@@ -152,7 +170,7 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
             examples=lambda rng: train.shuffled(rng, self.batch_size),
             epoch_size=len(split.train),
             prepare=prepare,
-            loss=lambda net, batch: self.loss(net, *batch),
+            loss=loss,
             monitor=monitor,
             metric=self.monitored,
         )

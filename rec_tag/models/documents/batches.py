@@ -27,9 +27,13 @@ class BatchSource:
         )
 
     def take(self, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:
-        """The net's inputs, and the labels padded with at least one -1."""
+        """The net's inputs, and the labels."""
+        return self.features.take(rows), self.padded_labels(rows)
+
+    def padded_labels(self, rows: tf.Tensor) -> tf.Tensor:
+        """Each row's label numbers, padded with at least one -1."""
         labels = tf.gather(self.labels, rows).to_tensor(-1)
-        return self.features.take(rows), tf.pad(labels, [[0, 0], [0, 1]], constant_values=-1)
+        return tf.pad(labels, [[0, 0], [0, 1]], constant_values=-1)
 
     def specs(self) -> Any:
         """The types and shapes of what `take` gives, for any rows."""
@@ -50,7 +54,14 @@ class BatchSource:
             epoch += [rng.permutation(batches).ravel(), rest]
         return {"rows": np.concatenate(epoch[::2] + epoch[1::2])}
 
-    def mean(self, measure: Callable[[Any, tf.Tensor], tf.Tensor]) -> float:
+    def mean(
+        self,
+        measure: Callable[[Any, tf.Tensor], tf.Tensor],
+        weigh: Callable[[tf.Tensor], tf.Tensor] | None = None,
+    ) -> float:
+        """The mean of `measure` over all the rows. `weigh` maps labels to the rows' weights."""
         order = np.argsort(self.features.lengths, kind="stable")
         batches = np.array_split(order, -(-len(order) // 128))
-        return float(np.concatenate([measure(*self.take(rows)) for rows in batches]).mean())
+        values = np.concatenate([measure(*self.take(rows)) for rows in batches])
+        weights = weigh(self.padded_labels(order)) if weigh else None
+        return float(np.average(values, weights=weights))

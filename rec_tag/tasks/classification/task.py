@@ -1,113 +1,217 @@
-"""The classification task: calibration, the signatures' outputs, and the metrics."""
+"""The classification task: the signatures' outputs, predictions and metrics."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Attribution, Context, Metadata, Outcome, Service, Split, Validation
-from rec_tag.data.read_options import ReadOptions
+from rec_tag import text
+from rec_tag.contracts import (
+    Attribution,
+    Context,
+    Metrics,
+    Outcome,
+    Recipe,
+    Service,
+    Split,
+    Validation,
+)
+from rec_tag.data.read_options import DOCUMENT_OPTIONS, ReadOptions
 from rec_tag.data.text_samples import classification_sample
-from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
-from rec_tag.metrics.classification import ClassificationOutcome
-from rec_tag.tasks.classification.recipe import ClassScorer
+from rec_tag.metrics.classification import METRICS, NO_CLASS, ClassificationOutcome
+from rec_tag.progress import logger
+from rec_tag.tasks.classification.decision import (
+    Decision,
+    decide,
+    precise_threshold,
+    tune_temperature,
+)
+from rec_tag.tasks.classification.recipe import ClassOptions, ClassScorer
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.cross_validation import CrossValidation, OutOfFoldOutputs
 from rec_tag.tasks.documents.serving import (
-    call_scorer,
+    DocumentMetadata,
     call_service,
     call_texts,
     label_names,
     make_service,
 )
-from rec_tag.tasks.documents.task import DocumentTask
+from rec_tag.tasks.documents.task import DocumentTask, labelled_as
 
-# One number is tuned: more rows would only cost time, and fewer would say nothing.
-MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 20, 2000
+MAX_SCORES = 10_000_000  # Of rows times classes: so many are held at once in validation.
 
 
-class ClassificationTask(DocumentTask):
+class ClassMetadata(DocumentMetadata):
+    classes: list[str]  # Clients need the order of `probabilities`.
+    temperature: float
+    threshold: NotRequired[float]  # Format 1 has none.
+
+
+ClassService: TypeAlias = Service[ClassMetadata]
+
+
+class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, ClassMetadata]):
     name = "classification"
+    metrics = METRICS
     metric = "accuracy"
-    metrics = headline = ("accuracy", "macro_f1")
-    reading_options = ("text", "target", "id", "encoding")
+    headline = ("accuracy", "balanced_accuracy", "macro_f1")
+    reading_options = DOCUMENT_OPTIONS
     real_data_hint = (
         "For real data, give --data a table with the columns text and label, "
         "or a folder with a subfolder of text files for each class."
     )
     multi_label = False
+    cross_validates = True
+
+    def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
+        return METRICS if metrics.get("coverage", 1) < 1 else super().headline_for(metrics)
 
     def sample(self) -> Corpus:
         return self.read(classification_sample(), ReadOptions())
 
     def validate(
-        self, context: Context, recipe: object, scorer: ClassScorer, split: Split[Corpus]
-    ) -> Validation:
-        sample = split.valid.sample(MAX_CALIBRATION_ROWS, context.rng("calibration rows"))
-        tuned = {"temperature": _temperature(scorer, sample)}
-        service = self.serve(context, recipe, scorer, split.train, tuned)
-        return Validation(tuned, service, *self.assess(service, split.valid))
+        self, context: Context, recipe: Recipe[Corpus], scorer: ClassScorer, split: Split[Corpus]
+    ) -> Validation[Decision, ClassMetadata]:
+        """Scoring is the costly part, so one pass serves both the tuning and the metrics."""
+        options, train = _options(recipe), split.train
+        truth = labelled_as(split.valid, train.names) if len(split.valid) else split.valid
+        temperature, predicted, scores = _calibrate(context, options, scorer, train, truth)
+        threshold = options.threshold or 0.0
+        if options.min_precision is not None:
+            given = predicted != NO_CLASS
+            right = (predicted == truth.classes)[given]
+            threshold = precise_threshold(scores[given], right, options.min_precision)
+        predicted[scores < threshold] = NO_CLASS
+
+        decision = Decision(temperature=temperature, threshold=threshold)
+        service = self.serve(context, recipe, scorer, train, decision)
+        outcome, baselines = _outcomes(service, predicted, truth)
+        if len(outcome):
+            logger.info(outcome.weakest_classes())
+        return Validation(decision, service, outcome, baselines)
+
+    def out_of_fold_scorer(
+        self,
+        context: Context,
+        recipe: Recipe[Corpus],
+        scorers: Iterable[ClassScorer],
+        split: CrossValidation,
+    ) -> ClassScorer:
+        pairs = zip(scorers, split.folds, strict=True)
+        outputs = [scorer.score_all(context, fold.valid.texts) for scorer, fold in pairs]
+        return _OutOfFoldScorer(OutOfFoldOutputs(split.folds, outputs))
 
     def serve(
-        self, context: Context, recipe: object, scorer: ClassScorer, data: Corpus, tuned: Metadata
-    ) -> Service:
+        self,
+        context: Context,
+        recipe: Recipe[Corpus],
+        scorer: ClassScorer,
+        data: Corpus,
+        tuned: Decision,
+    ) -> ClassService:
         def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
             raw = tf.ensure_shape(scorer.probabilities(texts), [None, len(data.names)])
-            logits = tf.math.log(tf.maximum(raw, MIN_PROBABILITY)) / tuned["temperature"]
-            label = tf.gather(names, tf.argmax(raw, axis=1))
-            return {"label": label, "probabilities": tf.nn.softmax(logits)}
+            classes, probabilities = decide(_weighted(raw, _options(recipe), data), texts, tuned)
+            label = tf.where(classes == NO_CLASS, "", tf.gather(names, tf.maximum(classes, 0)))
+            return {"label": label, "probabilities": probabilities}
 
-        # Clients need the order of `probabilities`.
         return make_service(answer, scorer, data, {**tuned, "classes": list(data.names)})
 
-    def predict(self, service: Service, data: Corpus, top_k: int | None) -> pd.DataFrame:
-        if top_k is not None:
-            raise OptionError("--top-k doesn't apply to a classification model.")
-        classes, scores = _best_classes(service, data)
-        labels = np.array(label_names(service), object)[classes]
-        return pd.DataFrame({"id": data.documents.ids, "label": labels, "score": scores})
+    def predict(self, service: ClassService, data: Corpus, top_k: int | None) -> pd.DataFrame:
+        classes, ranked, scores = _ranked_classes(service, data, top_k or 1)
+        names = np.array([*label_names(service), None], object)  # NO_CLASS picks the last.
+        labels = pd.Series(names[classes], dtype=object)  # As `str`, None would become NaN.
+        table = pd.DataFrame({"id": data.documents.ids, "label": labels, "score": scores[:, 0]})
+        if top_k is None:
+            return table
+        best, chances = names[ranked].tolist(), scores.tolist()
+        unanswered = np.flatnonzero(classes == NO_CLASS)
+        for row in unanswered[text.is_blank(tf.constant(data.take(unanswered).texts, tf.string))]:
+            best[row], chances[row] = [], []
+        return table.assign(labels=best, scores=chances)
 
-    def probabilities(self, service: Service, data: Corpus) -> np.ndarray:
-        """[N, classes], in the order of `service.facts["classes"]`."""
+    def probabilities(self, service: ClassService, data: Corpus) -> np.ndarray:
+        """[N, classes], in the order of `service.metadata["classes"]`."""
         return call_service(service, data, lambda outputs: [outputs["probabilities"]])[0]
 
     def explain(
-        self, service: Service, given: Any, target: str | None, top_k: int
+        self, service: ClassService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
-        text = self.one_text(service, given)
+        raw = self.one_text(service, given)
         if target is None:
-            [best] = call_texts(service, [text], lambda out: [out["probabilities"].argmax(1)])
+            [best] = call_texts(service, [raw], lambda out: [out["probabilities"].argmax(1)])
         labels = best if target is None else [occlusion.label_number(service, target)]
         return occlusion.attributions(
-            service, text, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
+            service, raw, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
         )
 
-    def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
+    def assess(
+        self, service: ClassService, data: Corpus
+    ) -> tuple[ClassificationOutcome, dict[str, Outcome]]:
         truth = self.truth(service, data)
-        frequent = np.full(len(truth), service.state["counts"].numpy().argmax())
-        outcome = ClassificationOutcome(_best_classes(service, truth)[0], truth.classes)
-        return outcome, {"most frequent class": ClassificationOutcome(frequent, truth.classes)}
+        return _outcomes(service, _ranked_classes(service, truth, 1)[0], truth)
 
 
-def _temperature(scorer: ClassScorer, valid: Corpus) -> float:
-    known = valid.classes >= 0
-    if known.sum() < MIN_CALIBRATION_ROWS:
-        return 1.0
-    probabilities = call_scorer(scorer.probabilities, valid.texts[known])
-    return best_temperature(probabilities, valid.classes[known])
+@dataclass
+class _OutOfFoldScorer(ClassScorer):
+    outputs: OutOfFoldOutputs
+
+    def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
+        return self.outputs(texts)
 
 
-def _best_classes(service: Service, data: Corpus) -> list[np.ndarray]:
+def _calibrate(
+    context: Context, options: ClassOptions, scorer: ClassScorer, train: Corpus, truth: Corpus
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The temperature, and under it each validation row's class and best probability."""
+    predicted, scores = np.empty(len(truth), int), np.empty(len(truth), np.float32)
+    decision = Decision(temperature=1.0, threshold=0.0)
+    order = context.rng("calibration rows").permutation(len(truth))
+    step = MAX_SCORES // len(train.names)
+    for start in range(0, len(truth), step):
+        rows = order[start : start + step]
+        raw = _weighted(scorer.score_all(context, truth.texts[rows]), options, train)
+        if start == 0:
+            weights = options.class_weights(train)
+            decision["temperature"] = tune_temperature(raw, truth.classes[rows], weights)
+        predicted[rows], probabilities = decide(raw, tf.constant(truth.texts[rows]), decision)
+        scores[rows] = np.max(probabilities, axis=1)
+    return decision["temperature"], predicted, scores
+
+
+def _weighted(raw: tf.Tensor, options: ClassOptions, train: Corpus) -> tf.Tensor:
+    """By Bayes's rule, what a calibrated model would say had it learned with class weights."""
+    if options.class_weight is None or options.weighs_classes:
+        return raw
+    return raw * options.class_weights(train)
+
+
+def _ranked_classes(service: ClassService, data: Corpus, k: int) -> list[np.ndarray]:
+    """Each row's answer [N], and its best classes and their probabilities, [N, k]."""
     numbers = pd.Index(service.state["names"].numpy())
 
     def keep(outputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-        return [
-            numbers.get_indexer(outputs["label"]),
-            outputs["probabilities"].max(1).astype(float),
-        ]
+        scores, ranked = tf.math.top_k(outputs["probabilities"], min(k, len(numbers)))
+        return [numbers.get_indexer(outputs["label"]), ranked.numpy(), scores.numpy().astype(float)]
 
+    numbers.get_indexer([b""])  # Builds the index's hash table before several threads read it.
     return call_service(service, data, keep)
+
+
+def _outcomes(
+    service: ClassService, predicted: np.ndarray, truth: Corpus
+) -> tuple[ClassificationOutcome, dict[str, Outcome]]:
+    frequent = np.full(len(truth), service.state["counts"].numpy().argmax())
+    baseline = ClassificationOutcome(frequent, truth.classes, truth.names)
+    baselines: dict[str, Outcome] = {"most frequent class": baseline} if len(truth) else {}
+    return ClassificationOutcome(predicted, truth.classes, truth.names), baselines
+
+
+def _options(recipe: Recipe[Corpus]) -> ClassOptions:
+    return recipe if isinstance(recipe, ClassOptions) else ClassOptions()

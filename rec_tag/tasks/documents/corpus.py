@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rec_tag import text
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.labels import fold_label
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """Documents, with their labels numbered by `names`. All parts of a corpus share its names.
 
-    So a label may have no row in a part. Tags are numbered most frequent first, classes by name.
+    So a label may have no row in a part, and one that only --labels lists has none at all. Tags
+    are numbered most frequent first, and classes by name. A row may have no tag.
     """
 
     documents: Documents
@@ -48,16 +47,15 @@ class Corpus:
         return np.array([text.decode() for batch in batches for text in batch.numpy()], object)
 
     @cached_property
-    def labels(self) -> csr_array:
+    def labels(self) -> scipy.sparse.csr_array:
         """[N, labels] of float32 ones, ascending in a row. Labels outside `names` are left out."""
-        from scipy.sparse import csr_array
-
         rows, which, spellings = self._mentions
         numbers = {fold_label(name): number for number, name in enumerate(self.names)}
         columns = np.array([numbers.get(fold_label(s), -1) for s in spellings], np.int32)[which]
         rows, columns = rows[columns >= 0], columns[columns >= 0]
         ones = np.ones(len(rows), np.float32)
-        return csr_array((ones, (rows, columns)), (len(self), len(self.names))).sign()
+        shape = len(self), len(self.names)
+        return scipy.sparse.csr_array((ones, (rows, columns)), shape).sign()
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -77,12 +75,50 @@ class Corpus:
         return pd.util.hash_array(np.fromiter(keys, object, len(self)), categorize=False)
 
     def with_all_names(self) -> Corpus:
-        """The same rows, with the labels that `names` lacks added to it, most frequent first."""
+        """The same rows, with their labels that `names` lacks added to it, most frequent first."""
         _, which, spellings = self._mentions
         names = {fold_label(name): name for name in self.names}
-        for spelling in spellings[np.argsort(-np.bincount(which), kind="stable")]:
+        # Ties go by readable name, so that codes are numbered as their names would be.
+        ties = np.argsort(np.array(self._looked_up(spellings, "name"), object), kind="stable")
+        for spelling in spellings[ties[np.argsort(-np.bincount(which)[ties], kind="stable")]]:
             names.setdefault(fold_label(spelling), spelling)
         return replace(self, names=tuple(names.values()))
+
+    def with_listed_names(self) -> Corpus:
+        """The same rows, with the labels that only --labels lists added to the end of `names`."""
+        if (table := self.documents.label_table) is None:
+            return self
+        known = set(map(fold_label, self.names))
+        listed = [label for label in table["label"] if fold_label(label) not in known]
+        return replace(self, names=(*self.names, *listed))
+
+    def with_sorted_names(self) -> Corpus:
+        """The same rows, with the labels numbered in the order of their readable names."""
+        pairs = sorted(zip(self.readable_names, self.names, strict=True))
+        return replace(self, names=tuple(name for _, name in pairs))
+
+    @cached_property
+    def readable_names(self) -> tuple[str, ...]:
+        """For each of `names`, its name in the --labels table, or else the label itself."""
+        return self._looked_up(self.names, "name")
+
+    @cached_property
+    def descriptions(self) -> tuple[str, ...]:
+        """For each of `names`, its description in the --labels table, or else an empty string."""
+        return self._looked_up(self.names, "description")
+
+    @cached_property
+    def is_listed(self) -> np.ndarray:
+        """[labels] mask of those that the --labels table lists."""
+        return np.array(list(map(bool, self._looked_up(self.names, "label"))), bool)
+
+    def _looked_up(self, labels: Iterable[str], column: str) -> tuple[str, ...]:
+        """Each label's cell in a column of the --labels table. A name defaults to the label."""
+        table = self.documents.label_table
+        cells = {} if table is None else table.set_index(table["label"].map(fold_label))[column].to_dict()
+        return tuple(
+            cells.get(fold_label(label)) or (label if column == "name" else "") for label in labels
+        )
 
     @property
     def _mentions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

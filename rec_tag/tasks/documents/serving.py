@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,15 @@ from rec_tag import text
 from rec_tag.contracts import Metadata, Scorer, Service
 from rec_tag.lazy import tf
 from rec_tag.tasks.documents.corpus import Corpus, has_title
+
+
+class DocumentMetadata(TypedDict):
+    """What every saved text model keeps. Each task adds its own keys."""
+
+    layout: dict[str, Any]  # The Schema.
+    inputs: list[str]  # Those of `by_column`.
+    max_characters: int
+    training_rows: int
 
 
 def make_service(

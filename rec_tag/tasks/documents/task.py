@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Any, ClassVar
@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Metadata, Service, Split, Task
+from rec_tag import text
+from rec_tag.contracts import Context, MetadataT, RecipeT, ScorerT, Service, Split, Task, TunedT
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.reader import read_documents, stream_documents
 from rec_tag.data.read_options import ReadOptions
@@ -19,14 +20,25 @@ from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
 from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.cross_validation import CrossValidation, cross_validation, is_small
 from rec_tag.tasks.documents.serving import label_names
 
 
-class DocumentTask(Task[Corpus]):
+class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     multi_label: ClassVar[bool]
+    cross_validates: ClassVar[bool] = False
+
+    def out_of_fold_scorer(
+        self, context: Context, recipe: RecipeT, scorers: Iterable[ScorerT], split: CrossValidation
+    ) -> ScorerT:
+        """From a Scorer for each fold, one that answers for all their test rows.
+
+        See `OutOfFoldOutputs`. `validate` then gets this Scorer and `split.pooled`.
+        """
+        raise NotImplementedError
 
     def read(
-        self, source: Any, read_options: ReadOptions, metadata: Metadata | None = None
+        self, source: Any, read_options: ReadOptions, metadata: MetadataT | None = None
     ) -> Corpus:
         trained = None if metadata is None else Schema.from_metadata(metadata["layout"])
         documents = read_documents(
@@ -34,8 +46,8 @@ class DocumentTask(Task[Corpus]):
         )
         if trained is not None:
             return Corpus(documents)
-        corpus = Corpus(documents).with_all_names()
-        return corpus if self.multi_label else replace(corpus, names=tuple(sorted(corpus.names)))
+        corpus = Corpus(documents).with_all_names().with_listed_names()
+        return corpus if self.multi_label else corpus.with_sorted_names()
 
     def read_eval_data(self, training: Corpus, source: Any, read_options: ReadOptions) -> Corpus:
         schema = training.documents.schema
@@ -45,53 +57,61 @@ class DocumentTask(Task[Corpus]):
         return Corpus(_labelled(documents))
 
     def split(self, data: Corpus, valid: Corpus | None, seed: int) -> Split[Corpus]:
-        if not self.multi_label and len(data.names) < 2:
+        if not self.multi_label and np.count_nonzero(data.counts) < 2:
             raise DataError(
-                f"{data.documents.source} has only the class {data.names[0]!r}, and a classifier "
-                "needs two. Is --target the right column?"
+                f"{data.documents.source} has only the class {data.names[data.classes[0]]!r}, "
+                "and a classifier needs two. Is --target the right column?"
             )
+        _report_truncation(data)
+        if valid is None and self.cross_validates and is_small(data):
+            return cross_validation(data, seed, self.multi_label)
         if valid is None:
             share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))
             split = self._split_off(data, share, seed)
             logger.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
             return split
         _report_overlap(data, valid)
-        return Split(
-            data, Corpus(replace(valid.documents, schema=data.documents.schema), data.names)
-        )
+        schema, label_table = data.documents.schema, data.documents.label_table
+        documents = replace(valid.documents, schema=schema, label_table=label_table)
+        return Split(data, Corpus(documents, data.names))
 
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
         split = self._split_off(data, splitting.TEST_SHARE, seed)
         # A model must not know even the name of a tag that only the test part has.
-        names = tuple(compress(data.names, split.train.counts))
+        names = tuple(compress(data.names, (split.train.counts > 0) | data.is_listed))
         return Split(replace(split.train, names=names), replace(split.valid, names=names))
 
     def join(self, split: Split[Corpus]) -> Corpus:
         """Labels keep their numbers; those that only a user's validation data has come last."""
+        if isinstance(split, CrossValidation):
+            return split.pooled.train
         documents = split.train.documents.concat(split.valid.documents)
         return Corpus(documents, split.train.names).with_all_names()
 
     def fingerprint(self, data: Corpus) -> str:
-        digest = hashlib.sha256(repr((data.documents.schema, data.names)).encode())
+        labels = data.names, data.readable_names, data.descriptions
+        digest = hashlib.sha256(repr((data.documents.schema, labels)).encode())
         digest.update(pd.util.hash_pandas_object(data.documents.texts).to_numpy().tobytes())
         digest.update(repr(data.documents.labels).encode())
         return digest.hexdigest()
 
     def predict_in_parts(
-        self, service: Service, source: Any, read_options: ReadOptions, top_k: int | None
+        self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
         for documents in stream_documents(
             source, read_options, Schema.from_metadata(service.metadata["layout"])
         ):
             yield self.predict(service, Corpus(documents), top_k)
 
-    def one_text(self, service: Service, given: Any) -> str:
+    def one_text(self, service: Service[MetadataT], given: Any) -> str:
         """From a string, a row with the text columns, or a list or table of one of these."""
         if isinstance(given, pd.Series):  # A row of a table, or else a piece of a column.
             given = given.to_dict() if given.index.inferred_type == "string" else given.tolist()
         if isinstance(given, str | Mapping):
             given = [given]
-        texts = self.read(given, ReadOptions(), service.metadata).documents.joined()
+        schema = Schema.from_metadata(service.metadata["layout"])
+        parts = stream_documents(given, ReadOptions(), schema)
+        texts = [joined for part in parts for joined in part.joined()]
         if len(texts) != 1:
             raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
         return texts[0]
@@ -103,7 +123,7 @@ class DocumentTask(Task[Corpus]):
         table.insert(table.shape[1], first.schema.target, labels, allow_duplicates=True)
         return table
 
-    def truth(self, service: Service, data: Corpus) -> Corpus:
+    def truth(self, service: Service[MetadataT], data: Corpus) -> Corpus:
         return labelled_as(data, label_names(service))
 
     def _split_off(self, data: Corpus, share: float, seed: int) -> Split[Corpus]:
@@ -121,7 +141,7 @@ def labelled_as(data: Corpus, known: tuple[str, ...]) -> Corpus:
 
 
 def _labelled(documents: Documents) -> Documents:
-    labelled = np.array([bool(labels) for labels in documents.labels or ()], bool)
+    labelled = documents.is_labelled()
     if not labelled.any():
         raise DataError(
             f"{documents.source} has no labels to compare with. Name their column with "
@@ -131,6 +151,15 @@ def _labelled(documents: Documents) -> Documents:
         return documents
     logger.info(f"{(~labelled).sum():,} rows have no label, and are left out of the metrics.")
     return documents.take(labelled)
+
+
+def _report_truncation(data: Corpus) -> None:
+    lengths = sum(column.str.len() for _, column in data.documents.texts.items())
+    if share := np.mean(lengths > text.MAX_CHARACTERS):
+        logger.info(
+            f"Every model reads up to {text.MAX_CHARACTERS:,} characters, "
+            f"which truncates {share:.1%} of the texts."
+        )
 
 
 def _report_overlap(train: Corpus, other: Corpus) -> None:
