@@ -43,6 +43,7 @@ class Encoder:
         self.tokenizer = model.tokenizer
         self.bert = model.bert
         self.first_token = model.first_token
+        self.token_states = model.bert.token_states
         self.dimensions: int = model.bert.words.shape[1]
         identity = f"{_REVISION} {model.content_hash} {max_tokens}"
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:32]
@@ -75,16 +76,6 @@ class Encoder:
             rows = by_length[start : start + _TEXTS_PER_CALL]
             vectors[rows] = self(tf.constant(raw[rows], tf.string))
         return vectors
-
-    def token_states(self, ids: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-        """Ids and mask [B, T] to states [B, T, D], zero at padding. No special token is added."""
-        present = tf.cast(mask, tf.bool)
-        attended = present | ~tf.reduce_any(present)  # Attention needs some token to look at.
-        states = tf.stop_gradient(self.bert(tf.cast(ids, tf.int32), attended))
-        shape = tf.concat([tf.shape(present, tf.int64), [self.dimensions]], 0)
-        padded = tf.scatter_nd(tf.where(attended), states, shape)
-        padded *= tf.cast(present, tf.float32)[..., None]
-        return tf.ensure_shape(padded, [*present.shape, self.dimensions])
 
     def word_table(self) -> np.ndarray:
         """[V, D]: the embedding of each token of `tokenizer.vocabulary`."""

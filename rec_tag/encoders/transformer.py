@@ -4,8 +4,10 @@ The tokens of a batch are packed into one [tokens, D] matrix, so that the dense 
 nearly all of the work, spend nothing on padding. Only attention sees the batch as rows.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -98,6 +100,28 @@ class Bert(keras.Model):
             for number in range(config.num_hidden_layers)
         ]
         self.heads = config.num_attention_heads
+        # As JSON, since Keras would track a dict for layers and weights.
+        shapes = {name: values.shape for name, values in weights.items()}
+        self._architecture = json.dumps({"config": config.model_dump(), "shapes": shapes})
+
+    def get_config(self) -> dict[str, Any]:
+        return json.loads(self._architecture)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        """The same architecture, with zeros for weights."""
+        zeros = {name: np.zeros(shape, np.float32) for name, shape in config["shapes"].items()}
+        return cls(BertConfig(**config["config"]), zeros)
+
+    def token_states(self, ids: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        """Ids and mask [B, T] to states [B, T, D], zero at padding. No special token is added."""
+        present, dimensions = tf.cast(mask, tf.bool), self.words.shape[1]
+        attended = present | ~tf.reduce_any(present)  # Attention needs some token to look at.
+        states = tf.stop_gradient(self(tf.cast(ids, tf.int32), attended))
+        shape = tf.concat([tf.shape(present, tf.int64), [dimensions]], 0)
+        padded = tf.scatter_nd(tf.where(attended), states, shape)
+        padded *= tf.cast(present, tf.float32)[..., None]
+        return tf.ensure_shape(padded, [*present.shape, dimensions])
 
     def call(self, ids: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         places = tf.cast(tf.where(present), tf.int32)  # [tokens, 2]

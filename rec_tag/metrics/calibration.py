@@ -10,7 +10,7 @@ def calibration_error(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> 
     """Expected calibration error: the mean gap between score and hit rate, in bins of one width."""
     scores, right = scores.ravel(), right.ravel()
     bin_of = np.minimum(scores * bins, bins - 1).astype(int)
-    return float(np.abs(np.bincount(bin_of, scores - right)).sum() / len(scores))
+    return float(np.abs(np.bincount(bin_of, scores - right)).sum() / max(len(scores), 1))
 
 
 def best_temperature(

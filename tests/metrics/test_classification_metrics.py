@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
-from sklearn.metrics import accuracy_score, precision_recall_fscore_support, f1_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support, recall_score
 
 from rec_tag.metrics.calibration import best_temperature, calibration_error
 from rec_tag.metrics.classification import ClassificationOutcome
@@ -15,7 +15,9 @@ def test_agrees_with_scikit_learn_in_any_row_order(pairs):
     predicted, truth = np.array(pairs).T
     mentioned, answered = np.union1d(truth, predicted[predicted >= 0]), predicted >= 0
     expected = {
-        "balanced_accuracy": recall_score(truth, predicted, labels=np.unique(truth), average="macro"),
+        "balanced_accuracy": recall_score(
+            truth, predicted, labels=np.unique(truth), average="macro"
+        ),
         "coverage": answered.mean(),
         "precision": (predicted == truth).sum() / max(answered.sum(), 1),
         "accuracy": accuracy_score(truth, predicted),

@@ -74,7 +74,14 @@ def test_probabilities_are_calibrated_and_unseen_classes_are_misses():
     assert model.predict(["text"]).score[0] == pytest.approx(0.75, abs=0.02)
     new = pd.DataFrame({"text": ["one", "two", "three"], "label": ["A", "new", ""]})
     assert model.evaluate(new) == pytest.approx(
-{"accuracy": 0.5, "balanced_accuracy": 0.5, "macro_f1": 1 / 3, "coverage": 1, "precision": 0.5})
+        {
+            "accuracy": 0.5,
+            "balanced_accuracy": 0.5,
+            "macro_f1": 1 / 3,
+            "coverage": 1,
+            "precision": 0.5,
+        }
+    )
 
 
 def test_ten_rows_with_a_class_of_one_and_a_refit():

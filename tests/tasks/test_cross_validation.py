@@ -13,7 +13,7 @@ from rec_tag.testing.planted import planted
 TAGS, CLASSES = TASKS["tagging"], TASKS["classification"]
 
 
-def read(task, labels, **options):
+def read(task, labels, /, **options):
     texts = [f"text {row}" for row in range(len(labels))]
     return task.read(pd.DataFrame({"text": texts, "label": labels}), ReadOptions(**options))
 

@@ -72,5 +72,8 @@ class _NetScorer(ClassScorer):
     def __init__(self, net: keras.Model, features: text.Featurizer) -> None:
         self.net, self.features = net, features
 
+    def net_inputs(self, texts: tf.Tensor) -> Any:
+        return text.padded(self.features(texts))
+
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
-        return tf.nn.softmax(self.net(text.padded(self.features(texts)), training=False))
+        return tf.nn.softmax(self.net(self.net_inputs(texts), training=False))

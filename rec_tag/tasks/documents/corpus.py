@@ -115,7 +115,11 @@ class Corpus:
     def _looked_up(self, labels: Iterable[str], column: str) -> tuple[str, ...]:
         """Each label's cell in a column of the --labels table. A name defaults to the label."""
         table = self.documents.label_table
-        cells = {} if table is None else table.set_index(table["label"].map(fold_label))[column].to_dict()
+        cells = (
+            {}
+            if table is None
+            else table.set_index(table["label"].map(fold_label))[column].to_dict()
+        )
         return tuple(
             cells.get(fold_label(label)) or (label if column == "name" else "") for label in labels
         )

@@ -61,7 +61,17 @@ def make_service(
         "training_rows": len(data),
     }
     state = {"names": names, "counts": counts}
-    return Service(signatures, {**described, **metadata}, state, parts=scorer)
+    net_inputs = _net_inputs(scorer, has_title(schema))
+    return Service(signatures, {**described, **metadata}, state, scorer, net_inputs=net_inputs)
+
+
+def _net_inputs(scorer: Scorer, titled: bool) -> Callable[[tf.Tensor], Any] | None:
+    """Raw texts to the inputs of the scorer's net. It is traced when it is first used."""
+    if (from_cleaned := scorer.net_inputs) is None:
+        return None
+    return tf.function(
+        lambda raw: from_cleaned(text.clean(raw, titled)), [text.STRINGS], autograph=False
+    )
 
 
 def input_names(columns: Sequence[str]) -> list[str]:

@@ -98,10 +98,15 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     def predict_in_parts(
         self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
-        for documents in stream_documents(
-            source, read_options, Schema.from_metadata(service.metadata["layout"])
-        ):
-            yield self.predict(service, Corpus(documents), top_k)
+        for part in self.read_in_parts(service, source, read_options):
+            yield self.predict(service, part, top_k)
+
+    def read_in_parts(
+        self, service: Service[MetadataT], source: Any, read_options: ReadOptions
+    ) -> Iterator[Corpus]:
+        """Every row of data to predict for, a bounded number at a time. Labels are not read."""
+        schema = Schema.from_metadata(service.metadata["layout"])
+        return map(Corpus, stream_documents(source, read_options, schema))
 
     def one_text(self, service: Service[MetadataT], given: Any) -> str:
         """From a string, a row with the text columns, or a list or table of one of these."""
@@ -109,9 +114,8 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
             given = given.to_dict() if given.index.inferred_type == "string" else given.tolist()
         if isinstance(given, str | Mapping):
             given = [given]
-        schema = Schema.from_metadata(service.metadata["layout"])
-        parts = stream_documents(given, ReadOptions(), schema)
-        texts = [joined for part in parts for joined in part.joined()]
+        parts = self.read_in_parts(service, given, ReadOptions())
+        texts = [joined for part in parts for joined in part.documents.joined()]
         if len(texts) != 1:
             raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
         return texts[0]

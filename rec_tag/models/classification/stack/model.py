@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
@@ -20,15 +19,13 @@ from rec_tag.models.classification.stack.combiners import (
 )
 from rec_tag.options import flag, option
 from rec_tag.progress import logger
-from rec_tag.registry import lookup, parse_spec, register
+from rec_tag.registry import lookup, parse_spec, register, split_specs
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.serving import call_scorer
 
 # These act after a model is fitted, so a member would ignore them.
 TOP_LEVEL_OPTIONS = {"refit", "threshold", "min_precision"}
-# A comma starts the next member, unless a number or another option of the same member follows.
-_BETWEEN_MEMBERS = re.compile(r",(?![\d.]+(?:[,:]|$)|[\w-]+=)")
 
 
 @register("stack", task="classification")
@@ -58,7 +55,7 @@ class Stack(ClassificationRecipe):
 
     def recipes(self) -> dict[str, Recipe]:
         recipes: dict[str, Recipe] = {}
-        for spec in _BETWEEN_MEMBERS.split(",".join(self.members)):
+        for spec in split_specs(self.members):
             name, options = parse_spec(spec)
             if (entry := lookup(name)).task != "classification":
                 raise OptionError(f"--members can't hold {name}: it is a {entry.task} model.")
