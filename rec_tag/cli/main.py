@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from rec_tag import progress
-from rec_tag.cli import compare, evaluate, models, predict, refresh, train
+from rec_tag.cli import compare, evaluate, models, predict, refresh, serve, train
 from rec_tag.cli.arguments import Parser
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.errors import RecTagError
@@ -17,12 +17,14 @@ COMMANDS = {
     "predict": predict,
     "compare": compare,
     "refresh": refresh,
+    "serve": serve,
     "models": models,
 }
 INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, by default that of `sys.argv`, and return its exit status."""
     parser = Parser(prog="rec-tag", description="Learn clicks, tags and classes from text.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():

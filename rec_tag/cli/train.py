@@ -1,14 +1,16 @@
-"""Train a model, and save it for TF Serving."""
+"""Train a model, and save it for serving."""
 
 import argparse
 import json
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_keep, add_options, add_read_options, add_report
-from rec_tag.cli.serving import serving_commands
-from rec_tag.cli.tables import metrics_table
+from rec_tag.cli.serving_commands import docker_commands, local_commands
+from rec_tag.cli.tables import flat_metrics, metrics_table
+from rec_tag.contracts import Metrics
 from rec_tag.options import options_of
 from rec_tag.progress import logger
 from rec_tag.registry import entries
@@ -39,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(model: str, out: str | None = None, as_json: bool = False, **options: Any) -> None:
     generated = "data" not in options and "events" not in options
-    # No real model is served from a folder that the sample's model lands in.
+    # The sample's model gets a folder of its own, since it may not be saved beside a real one.
     out = out or f"saved_models/{model}{'-sample' if generated else ''}"
     try:
         trained = api.fit(model, out=out, **options)
@@ -52,22 +54,27 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
     manifest, task = trained.manifest, trained.task
     say = logger.info if as_json else print
     title = "Validation, generated sample" if generated else "Validation"
-    results = {model: manifest.metrics, **manifest.baselines}
-    say(metrics_table(title, results, _shown(trained, manifest.metrics)))
+    metrics, baselines = manifest.metrics, manifest.baselines
+    if metrics:
+        say(_table(title, trained, metrics, baselines))
     if (test := task.resolve_splits(options.get("data"))[1]) is not None:
-        outcome, baselines = trained.assess(test)
-        results = {name: each.metrics() for name, each in {model: outcome, **baselines}.items()}
-        say("\n" + metrics_table("Dev", results, _shown(trained, results[model])))
+        outcome, others = trained.assess(test)
+        metrics = outcome.metrics()
+        baselines = {name: other.metrics() for name, other in others.items()}
+        say("\n" + _table("Dev", trained, metrics, baselines))
     say(f"\nSaved to {trained.path}.")
-    say("\n  ".join(["To serve it:", *serving_commands(trained.path.parent, model, task.name)]))
+    say("\n  ".join(["To serve it:", *local_commands(trained.path.parent, task.name)]))
+    say("\n  ".join(["Or with TF Serving:", *docker_commands(trained.path.parent, task.name)]))
     say(_next_step(trained, out))
     if as_json:
-        print(json.dumps(results[model]))
+        print(json.dumps(flat_metrics(metrics, baselines)))
 
 
-def _shown(trained: Model, metrics: dict[str, float]) -> list[str]:
+def _table(title: str, trained: Model, metrics: Metrics, baselines: Mapping[str, Metrics]) -> str:
     counts = [name for name in ("sampled_negatives",) if name in metrics]
-    return [*trained.task.headline, *counts]
+    names = [*trained.task.headline_for(metrics), *counts]
+    table = metrics_table(title, {trained.manifest.model: metrics, **baselines}, names)
+    return "\n".join([table, *trained.task.notes_for(metrics)])
 
 
 def _next_step(trained: Model, out: str) -> str:

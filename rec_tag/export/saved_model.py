@@ -27,6 +27,7 @@ def write_service(service: Service, folder: Path) -> None:
     root.state = dict(service.state)
     root.weights = list({id(v): v for function in functions for v in function.variables}.values())
     root.resources = _resources(service.parts)
+    root.net = service.net
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with as_storage_error(folder), _without_notes():
         tf.saved_model.save(root, str(folder), dict(service.signatures), options)
@@ -46,6 +47,7 @@ def _without_notes() -> Iterator[None]:
 
 @contextmanager
 def as_storage_error(folder: Path) -> Iterator[None]:
+    """Report TensorFlow's failure to write the draft `folder` as a StorageError."""
     try:
         yield
     except tf.errors.OpError as error:
@@ -53,12 +55,14 @@ def as_storage_error(folder: Path) -> Iterator[None]:
 
 
 def read_service(folder: Path, metadata: Metadata) -> Service:
+    """Load what `write_service` saved, or raise StorageError."""
     try:
         root = tf.saved_model.load(str(folder))
     except (OSError, ValueError, RuntimeError, IndexError, DecodeError, tf.errors.OpError) as error:
         reason = str(error).splitlines()[0]
         raise StorageError(f"The model in {folder} is damaged ({reason}).") from error
-    return Service(dict(root.signatures), metadata, dict(root.state), parts=root)
+    net = getattr(root, "net", None)
+    return Service(dict(root.signatures), metadata, dict(root.state), parts=root, net=net)
 
 
 def _resources(owner: Any) -> list[Any]:

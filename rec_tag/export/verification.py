@@ -11,10 +11,13 @@ from rec_tag.export.saved_model import read_service
 from rec_tag.export.warm_up import Request
 from rec_tag.text.batches import in_threads
 
+_TAKE_TITLES = {"serving_default", "score_titles_joined", "encode"}
+_IDS_PER_ROW = 4
+
 
 def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None:
     """Raise StorageError unless the copy in `folder` answers as `service` does."""
-    copy = read_service(folder, service.metadata)
+    copy, requests = read_service(folder, service.metadata), with_real_ids(service, requests)
     # A signature's first call is slow, and takes one core.
     problems = in_threads(
         lambda name: _problem(service, copy, name, requests[name]), list(requests), "Checking"
@@ -25,6 +28,32 @@ def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None
                 f"Nothing was saved to {folder.parent}: once reloaded, the signature {name} "
                 f"{problem}. rec_tag.testing.check_model looks for such faults in a model."
             )
+
+
+def with_real_ids(service: Service, requests: dict[str, Request]) -> dict[str, Request]:
+    """`requests`, with ids from the catalogue wherever a click model's signatures take ids.
+
+    An unknown id gets the padding score, which any copy of any model would agree on.
+    """
+    if "ids" not in service.state:
+        return requests
+    catalogue, rng = service.state["ids"].numpy(), np.random.default_rng(0)
+
+    def replaced(name: str, given: tf.Tensor) -> tf.Tensor:
+        if given.dtype != tf.string:
+            return given
+        if name == "category":
+            return tf.fill(given.shape, "")
+        ids = tf.constant(rng.choice(catalogue, (len(given), _IDS_PER_ROW)), tf.string)
+        if name == "item":
+            return ids[:, 0]
+        return ids if given.shape.rank == 2 else tf.strings.reduce_join(ids, 1, separator="\t")
+
+    return requests | {
+        signature: {name: replaced(name, given) for name, given in request.items()}
+        for signature, request in requests.items()
+        if signature not in _TAKE_TITLES
+    }
 
 
 def _problem(service: Service, copy: Service, signature: str, request: Request) -> str | None:

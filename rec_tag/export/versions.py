@@ -1,6 +1,7 @@
 """A TF Serving base path: numbered versions, each of which appears whole or not at all."""
 
 import errno
+import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,12 @@ def resolve(path: Path) -> Path:
         return found[-1]
     problem = "holds no saved model" if path.exists() else "does not exist"
     raise StorageError(f"{path} {problem}. Give the folder that training saved to (its --out).")
+
+
+def model_name(path: Path) -> str:
+    """The name that a base path, or one of its versions, is served under: the base path's."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100  `resolve` would rename a link.
+    return path.parent.name if path.name.isdecimal() and (path / MANIFEST).exists() else path.name
 
 
 def require_base_path(

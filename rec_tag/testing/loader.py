@@ -67,7 +67,6 @@ class Servable:
     def __init__(self, folder: Path) -> None:
         [saved] = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
         self.signatures = saved.signature_def
-        self.ops = {op.name for op in saved.meta_info_def.stripped_op_list.op}
         self._graph, options = _api().TF_NewGraph(), _api().TF_NewSessionOptions()
         tags = (c_char_p * 1)(b"serve")
         with _checked() as status:

@@ -42,7 +42,7 @@ def test_the_main_job_is_quiet_and_says_what_it_did(tmp_path, tiny_bert, monkeyp
     command = [sys.executable, "-m", "rec_tag.train", *options.split()]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     first_words = [line.split()[0] for line in result.stderr.splitlines()]
-    assert first_words == ["No", "Read", "Set", "clicks,"], result.stderr
+    assert first_words == ["No", "Read", "Set", "Training", "clicks,"], result.stderr
     for words in ("generated sample", "untrained cosine", "saved_models/rnn-sample/1", "Next"):
         assert words in result.stdout
     assert [path.name for path in (tmp_path / "saved_models/rnn-sample").iterdir()] == ["1"]
@@ -106,6 +106,7 @@ def test_models_lists_every_model(run):
         ("predict . --data . --out items.csv", "would overwrite the input"),
         ("predict . --data . --out events.jsonl", "would overwrite the input"),
         ("predict . --data items.csv --out scores.xlsx", "ends in .jsonl, .csv, .txt"),
+        ("serve nowhere", "nowhere does not exist"),
         ("compare rnn svm", "one task"),
         ("compare rnn:gru", "rnn:cell=gru"),
         ("compare rnn --splits 3", "split by time"),

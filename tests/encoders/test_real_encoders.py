@@ -8,8 +8,7 @@ from huggingface_hub import hf_hub_download
 
 import rec_tag
 from rec_tag.encoders.encoder import load_encoder
-from rec_tag.testing.loader import Servable
-from rec_tag.testing.serving import check_serves
+from rec_tag.testing.serving import check_serves, used_ops
 
 pytestmark = pytest.mark.slow
 
@@ -70,4 +69,4 @@ def test_the_multilingual_model_is_exported(tmp_path):
     model = rec_tag.fit("classifier", rows, valid=rows, encoder=MULTILINGUAL, refit=False)
     folder = model.save(tmp_path)
     check_serves(folder, model.service)
-    assert "SentencepieceTokenizeOp" in Servable(folder).ops
+    assert "SentencepieceTokenizeOp" in used_ops(folder)

@@ -9,10 +9,11 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 import rec_tag
 from rec_tag.cli.main import main
-from rec_tag.cli.serving import serving_commands
+from rec_tag.cli.serving_commands import docker_commands, local_commands
 from rec_tag.errors import StorageError
 from rec_tag.export import saved_model
-from rec_tag.export.warm_up import WARM_UP
+from rec_tag.export.verification import verify
+from rec_tag.export.warm_up import WARM_UP, generated_requests, read_warm_up
 from rec_tag.testing.loader import Servable
 
 
@@ -40,6 +41,26 @@ def test_a_copy_that_answers_differently_is_not_published(trained, tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
+def test_the_check_scores_real_ids_and_the_warm_up_holds_none(trained, tmp_path):
+    service, folder = trained("rnn").service, trained("rnn").save(tmp_path)
+    ids = set(service.state["ids"].numpy())
+    for _, inputs in read_warm_up(folder):
+        assert not ids & {value for array in inputs.values() for value in array.flat}
+
+    other = rec_tag.load(folder).service
+    other.state["vectors"].assign(other.state["vectors"][::-1])
+    requests = {"score_ids": generated_requests(service)["score_ids"]}
+    with pytest.raises(StorageError, match="score_ids gives other scores"):
+        verify(other, folder, requests)
+
+
+def test_a_sample_model_is_not_saved_beside_a_real_one(trained, tmp_path, capsys):
+    trained("svm").save(tmp_path)
+    assert main(["train", "svm", "--out", str(tmp_path), "--keep", "1"]) == 2
+    assert "Add --data" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["1"]
+
+
 @pytest.mark.parametrize("name", ["rnn", "svm"])
 def test_each_signature_has_a_warm_up_request_that_runs(trained, tmp_path, name):
     folder = trained(name).save(tmp_path)
@@ -54,8 +75,15 @@ def test_each_signature_has_a_warm_up_request_that_runs(trained, tmp_path, name)
 
 
 def test_the_docker_command_is_local_and_keeps_a_path_as_text():
-    docker, _ = serving_commands(Path("/a b/$(x),'y"), "svm", "classification")
+    docker, _ = docker_commands(Path("/a b/$(x),'y"), "classification")
     words = shlex.split(docker)
     assert words[words.index("--mount") + 1].startswith('type=bind,"source=/a b/$(x),\'y",')
     ports = [words[place + 1] for place, word in enumerate(words) if word == "-p"]
     assert ports == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
+    assert "MODEL_NAME=__x___y" in words
+
+
+def test_the_serve_command_keeps_a_path_as_text():
+    serve, curl = local_commands(Path("a/$(x) y"), "tagging")
+    assert shlex.split(serve) == ["rec-tag", "serve", "a/$(x) y"]
+    assert curl.endswith("/v1/models/%24%28x%29%20y:predict")

@@ -1,8 +1,6 @@
-"""The manual's requests, fed to Serving's loader by Serving's rules, and to the server itself."""
+"""The manual's gRPC calls and configs, checked by Serving's rules and against the server itself."""
 
-import json
 import re
-import shlex
 import shutil
 import subprocess
 from functools import cache
@@ -16,46 +14,16 @@ from google.protobuf import text_format
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from rec_tag.cli.serving import IMAGE, serving_commands
+from rec_tag.cli.serving_commands import IMAGE
 from rec_tag.testing.loader import Servable
 
 PAGE = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
 MODELS = {"news": "rnn", "tags": "ovr_svm", "classes": "svm"}
-CALLS = re.findall(r"^curl .*?:predict$", PAGE, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
 def servable(trained, tmp_path_factory):
     return cache(lambda name: Servable(trained(MODELS[name]).save(tmp_path_factory.mktemp(name))))
-
-
-def answer(servable, command):
-    """https://www.tensorflow.org/tfx/serving/api_rest#predict_api"""
-    words = shlex.split(command.replace("\\\n", " "))
-    body, model = (
-        json.loads(words[words.index("-d") + 1]),
-        servable(re.split("[/:]", words[-1])[-2]),
-    )
-    signature, rows = body.get("signature_name", "serving_default"), body.get("instances")
-    inputs = body.get("inputs", rows)
-    if rows and isinstance(rows[0], dict):
-        inputs = {name: [row[name] for row in rows] for name in rows[0]}
-    if not isinstance(inputs, dict):
-        [only] = model.signatures[signature].inputs
-        inputs = {only: inputs}
-    assert set(inputs) == set(model.signatures[signature].inputs)
-    outputs = model(signature, **inputs)
-    assert {len(part) for part in outputs.values()} == {len(part) for part in inputs.values()}
-    assert not any(name.endswith("_bytes") for name in (*inputs, *outputs))
-    json.dumps(outputs, default=np.ndarray.tolist, allow_nan=False)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_the_manuals_and_the_printed_rest_calls(servable, trained, name):
-    calls = [call for call in CALLS if f"/{name}:" in call]
-    assert any('"instances"' in call for call in calls) and any('"inputs"' in c for c in calls)
-    for call in [*calls, serving_commands(Path(), name, trained(MODELS[name]).task.name)[1]]:
-        answer(servable, call)
 
 
 def test_the_manuals_grpc_calls(servable, monkeypatch):

@@ -1,0 +1,120 @@
+"""Running concurrent requests together, since a batch costs far less than its rows one by one.
+
+No request waits on a timer: a batch takes in requests for as long as every thread is busy. Inputs
+are never padded, because only requests whose rows have the same shapes share a batch.
+"""
+
+import asyncio
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Arrays
+from rec_tag.server.models import Version
+from rec_tag.tasks.click.signatures import PADDING_SCORE
+
+MAX_BATCH_ROWS = 64
+# Of the rows times the longest row, since a model pads every row of a batch to the longest.
+MAX_BATCH_BYTES = 2**19
+_OUTPUT_PADDING = {"f": PADDING_SCORE, "b": False, "O": b""}  # By numpy's kind of type.
+
+
+@dataclass
+class _Batch:
+    results: "asyncio.Task[list[Arrays | Exception]]" = field(init=False)
+    parts: list[Arrays] = field(default_factory=list)
+    capacity: int = MAX_BATCH_ROWS
+
+    def has_room(self, part: Arrays, capacity: int) -> bool:
+        return sum(map(_rows, [*self.parts, part])) <= min(self.capacity, capacity)
+
+
+class Batcher:
+    """Runs up to `threads` batches at a time, for all models together."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = ThreadPoolExecutor(threads, "batch")
+        self._idle = asyncio.Semaphore(threads)
+        self._open: dict[Hashable, _Batch] = {}
+
+    async def run(self, version: Version, signature: str, inputs: Arrays) -> Arrays:
+        """The outputs for one request. A large one runs in parts, which take turns with others."""
+        capacity = _capacity(inputs)
+        parts = [
+            await self._run_part(version, signature, _slice(inputs, start, capacity), capacity)
+            for start in range(0, max(_rows(inputs), 1), capacity)
+        ]
+        return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+
+    async def _run_part(
+        self, version: Version, signature: str, part: Arrays, capacity: int
+    ) -> Arrays:
+        key = (version, signature, *(array.shape[1:] for array in part.values()))
+        batch = self._open.get(key)
+        if batch is None or not batch.has_room(part, capacity):
+            batch = self._open[key] = _Batch()
+            batch.results = asyncio.create_task(self._run_batch(key, batch, version, signature))
+        place, batch.capacity = len(batch.parts), min(batch.capacity, capacity)
+        batch.parts.append(part)
+        result = (await asyncio.shield(batch.results))[place]
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    async def _run_batch(
+        self, key: Hashable, batch: _Batch, version: Version, signature: str
+    ) -> list[Arrays | Exception]:
+        async with self._idle:
+            if self._open.get(key) is batch:
+                del self._open[key]
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads, _run_together, version, signature, batch.parts
+            )
+
+
+def _run_together(
+    version: Version, signature: str, parts: Sequence[Arrays]
+) -> list[Arrays | Exception]:
+    inputs = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    try:
+        outputs = version.run(signature, inputs)
+    except tf.errors.OpError as error:
+        if len(parts) == 1:
+            return [error]
+        # One request must not fail the others.
+        return [_run_together(version, signature, [part])[0] for part in parts]
+    starts = np.cumsum([0, *map(_rows, parts[:-1])])
+    return [_slice(outputs, start, _rows(part)) for start, part in zip(starts, parts, strict=True)]
+
+
+def _capacity(inputs: Arrays) -> int:
+    """How many rows like the longest of these a batch may hold."""
+    longest = sum(
+        np.vectorize(len, [int])(array).sum(axis=tuple(range(1, array.ndim))).max(initial=0)
+        for array in inputs.values()
+        if array.dtype == object
+    )
+    longest += sum(array[:1].nbytes for array in inputs.values())
+    return int(np.clip(MAX_BATCH_BYTES // max(longest, 1), 1, MAX_BATCH_ROWS))
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    """A signature that takes joined ids pads its outputs to the widest row of each part."""
+    if len({part.shape[1:] for part in parts}) > 1:
+        width, padding = max(part.shape[1] for part in parts), _OUTPUT_PADDING[parts[0].dtype.kind]
+        parts = [
+            np.hstack([part, np.full((len(part), width - part.shape[1]), padding, part.dtype)])
+            for part in parts
+        ]
+    return np.concatenate(parts)
+
+
+def _rows(arrays: Arrays) -> int:
+    return len(next(iter(arrays.values())))
+
+
+def _slice(arrays: Arrays, start: int, rows: int) -> Arrays:
+    return {name: array[start : start + rows] for name, array in arrays.items()}

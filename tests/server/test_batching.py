@@ -1,0 +1,53 @@
+import asyncio
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.server.batching import MAX_BATCH_BYTES, Batcher
+
+
+class Lengths:
+    """A version that gives a row one score for each of its bytes, and records its batches."""
+
+    def __init__(self):
+        self.batches = []
+
+    def run(self, signature, inputs):
+        self.batches.append(inputs["text"].shape)
+        texts = [b"".join(np.atleast_1d(np.array(row, object))) for row in inputs["text"]]
+        if b"bad" in texts:
+            raise tf.errors.InvalidArgumentError(None, None, "bad")
+        lengths = np.array([len(text) for text in texts], np.float32)[:, None]
+        return {"scores": np.where(np.arange(lengths.max()) < lengths, lengths, -1e9)}
+
+
+def at_once(*requests):
+    version, batcher = Lengths(), Batcher(threads=1)
+
+    async def answers():
+        calls = (batcher.run(version, "", {"text": np.array(rows, object)}) for rows in requests)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    return asyncio.run(answers()), version.batches
+
+
+def test_only_requests_of_one_shape_share_a_batch():
+    answers, batches = at_once([[b"a"], [b"bb"]], [[b"ccc", b"c"]], [[b"ddd"]])
+    assert batches == [(3, 1), (1, 2)]
+    assert [answer["scores"][:, 0].tolist() for answer in answers] == [[1, 2], [4], [3]]
+
+
+def test_a_request_that_fails_fails_alone():
+    (first, failed, last), _ = at_once([b"a"], [b"bad"], [b"cc"])
+    assert isinstance(failed, tf.errors.InvalidArgumentError)
+    assert (first["scores"].tolist(), last["scores"].tolist()) == ([[1]], [[2, 2]])
+
+
+def test_a_large_request_runs_in_parts_whose_outputs_are_padded_alike():
+    [answer], batches = at_once([b"a"] * 64 + [b"bb"])
+    assert batches == [(64,), (1,)]
+    assert answer["scores"].tolist() == [[1, -1e9]] * 64 + [[2, 2]]
+
+
+def test_short_rows_are_not_padded_to_a_very_long_one():
+    assert at_once([b"a"], [b"b" * MAX_BATCH_BYTES], [b"c"])[1] == [(1,), (1,), (1,)]
