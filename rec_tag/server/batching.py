@@ -4,6 +4,8 @@ No request waits on a timer: a batch takes in requests for as long as every thre
 are never padded, because only requests whose rows have the same shapes share a batch.
 """
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +26,7 @@ _OUTPUT_PADDING = {"f": PADDING_SCORE, "b": False, "O": b""}  # By numpy's kind 
 
 @dataclass
 class _Batch:
-    results: "asyncio.Task[list[Arrays | Exception]]" = field(init=False)
+    results: asyncio.Task[list[Arrays | Exception]] = field(init=False)
     parts: list[Arrays] = field(default_factory=list)
     capacity: int = MAX_BATCH_ROWS
 
