@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rec_tag.metrics.ranking import discounts, ideal_dcg
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -58,14 +60,13 @@ class TaggingOutcome:
         rows = np.arange(len(self)) if rows is None else rows
         rows = rows[self.sizes[rows] > 0]
         hits, kept, sizes = self.hits[rows], self.kept[rows], self.sizes[rows]
-        discounts = 1 / np.log2(np.arange(DEPTH) + 2)
         found = {}
         for k in CUTOFFS:
             top = hits[:, :k]
-            ideal = discounts.cumsum()[np.minimum(sizes, k) - 1]
+            ideal = ideal_dcg(k)[np.minimum(sizes, k)]
             found[f"precision@{k}"] = _mean(top.sum(1) / k)
             found[f"recall@{k}"] = _mean(top.sum(1) / sizes)
-            found[f"ndcg@{k}"] = _mean(top @ discounts[:k] / ideal)
+            found[f"ndcg@{k}"] = _mean(top @ discounts(k) / ideal)
             found[f"psp@{k}"] = _ratio(self.gains[rows, :k].sum(), self.best_gains[rows, :k].sum())
             found |= _set_metrics(top, np.minimum(kept, k), sizes, f"@{k}")
         return found | _set_metrics(hits, kept, sizes, "")

@@ -3,5 +3,9 @@ from .hashing import find_hashes as find_hashes
 from .hashing import hash_terms as hash_terms
 from .linear import SparseLinear as SparseLinear
 from .ragged import row_numbers as row_numbers
+from .sparse import CooBatch as CooBatch
+from .sparse import CsrMatrix as CsrMatrix
+from .sparse import best_of_product as best_of_product
+from .sparse import best_of_rows as best_of_rows
 from .vectors import centre_and_normalise as centre_and_normalise
 from .vectors import rbf_kernel as rbf_kernel

@@ -1,5 +1,7 @@
 """Large arrays in the graph."""
 
+from typing import Self
+
 import numpy as np
 import tensorflow as tf
 
@@ -9,6 +11,13 @@ class FrozenArray:
 
     def __init__(self, values: np.ndarray, dtype: type = np.float32) -> None:
         self.variable = tf.Variable(np.asarray(values, dtype), trainable=False)
+
+    @classmethod
+    def of_variable(cls, variable: tf.Variable) -> Self:
+        """Reads an existing variable, and so sees whatever is assigned to it later."""
+        array = cls.__new__(cls)
+        array.variable = variable
+        return array
 
     @property
     def all(self) -> tf.Tensor:

@@ -115,6 +115,19 @@ class CsrMatrix:
         self.columns = FrozenArray(matrix.indices, np.int32)
         self.values = FrozenArray(matrix.data)
 
+    @classmethod
+    def from_variables(
+        cls, starts: tf.Variable, columns: tf.Variable, values: tf.Variable
+    ) -> CsrMatrix:
+        """A matrix that may be replaced later, so it has no `width`.
+
+        `starts` is int64 and has a 0 before SciPy's `indptr`. `columns` are int32.
+        """
+        matrix = cls.__new__(cls)
+        arrays = map(FrozenArray.of_variable, (starts, columns, values))
+        matrix.starts, matrix.columns, matrix.values = arrays
+        return matrix
+
     def __getitem__(self, rows: tf.Tensor) -> CooBatch:
         """Those rows [M]. Row -1 is empty."""
         entries = tf.ragged.range(self.starts[rows + 1], self.starts[rows + 2])

@@ -5,12 +5,15 @@ from .batches import map_texts as map_texts
 from .batches import text_lengths as text_lengths
 from .cleaning import MAX_CHARACTERS as MAX_CHARACTERS
 from .cleaning import clean as clean
+from .cleaning import has_no_word as has_no_word
 from .cleaning import is_blank as is_blank
 from .cleaning import join_columns as join_columns
 from .features import FeatureStore as FeatureStore
 from .features import Featurizer as Featurizer
 from .features import padded as padded
+from .privacy import mask_details as mask_details
 from .tfidf import BagOfTerms as BagOfTerms
 from .tfidf import Terms as Terms
 from .vocabulary import Vocabulary as Vocabulary
 from .words import Words as Words
+from .words import split_words as split_words

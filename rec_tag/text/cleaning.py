@@ -1,4 +1,4 @@
-"""Raw text to the text that models read: valid UTF-8, truncated, and without HTML."""
+"""The text that models read: valid UTF-8, truncated, and without HTML or personal details."""
 
 from collections.abc import Sequence
 from html.entities import name2codepoint
@@ -6,6 +6,7 @@ from html.entities import name2codepoint
 import tensorflow as tf
 
 from rec_tag.ops.ragged import join_rows
+from rec_tag.text.privacy import mask_details
 
 MAX_CHARACTERS = 50_000
 
@@ -36,9 +37,10 @@ def clean(texts: tf.Tensor, titled: bool) -> tf.Tensor:
     """[B] to [B]. If `titled`, the first line is a title, which keeps anything like HTML."""
     texts = _truncate(texts)
     if not titled:
-        return _plain(texts)
+        return mask_details(_plain(texts))
     bodies = tf.strings.regex_replace(texts, r"^[^\n]*", "", replace_global=False)
-    return tf.strings.join([tf.strings.strip(first_line(texts)), _plain(bodies)], "\n")
+    lines = [tf.strings.strip(first_line(texts)), _plain(bodies)]
+    return mask_details(tf.strings.join(lines, "\n"))
 
 
 def first_line(texts: tf.Tensor) -> tf.Tensor:
@@ -48,6 +50,11 @@ def first_line(texts: tf.Tensor) -> tf.Tensor:
 
 def is_blank(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(texts, r"[\s\pZ\pC]*")
+
+
+def has_no_word(texts: tf.Tensor) -> tf.Tensor:
+    """True of a text with no letter, digit or emoji."""
+    return tf.strings.regex_full_match(texts, r"[^\pL\pN\p{So}]*")
 
 
 def _truncate(texts: tf.Tensor) -> tf.Tensor:

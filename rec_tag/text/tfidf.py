@@ -14,9 +14,8 @@ from rec_tag.ops.hashing import HashIndex, hash_terms
 from rec_tag.ops.ragged import row_numbers
 from rec_tag.ops.sparse import to_csr
 from rec_tag.text.batches import Texts, map_texts
+from rec_tag.text.privacy import MIN_TEXTS, text_weights
 from rec_tag.text.words import Form, Words
-
-FEW_TEXTS = 1000
 
 
 class _Counts(NamedTuple):
@@ -40,7 +39,7 @@ class Terms:
     max_words: int | None = None  # Only the first so many are read.
     weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
     scale: float = 1.0  # Multiplies the values, to weigh one kind against another.
-    min_texts: int | None = None  # A term must be in so many: 2, or 1 below FEW_TEXTS.
+    keep_single: bool = False  # Keep the terms that only one text has; see `text.privacy`.
     max_terms: int = 2_000_000  # The most frequent stay.
 
     def count(self, texts: Words) -> _Counts:
@@ -75,17 +74,22 @@ class BagOfTerms(tf.Module):
         self.size = sum(block.size for block in blocks)
 
     @classmethod
-    def fit(cls, texts: Texts, *kinds: Terms) -> tuple[BagOfTerms, sparse.csr_array]:
-        """The bag, and `bag.matrix(texts)`. Nothing in it is random, so it needs no checkpoint."""
+    def fit(
+        cls, texts: Texts, *kinds: Terms, copies: np.ndarray | None = None
+    ) -> tuple[BagOfTerms, sparse.csr_array]:
+        """The bag, and `bag.matrix(texts)`. Nothing in it is random, so it needs no checkpoint.
+
+        `copies` says for how many rows each text stands, if duplicates have been merged.
+        """
 
         def count(batch: tf.Tensor) -> list[_Counts]:
             words = Words(batch)
             return [kind.count(words) for kind in kinds]
 
-        blocks, matrices = [], []
+        blocks, matrices, weights = [], [], text_weights(texts, copies)
         by_kind = list(map(list, zip(*map_texts(count, texts, "Counting terms"), strict=True)))
         for kind, batches in zip(kinds, by_kind, strict=True):
-            blocks.append(block := _Block(kind, batches, len(texts)))
+            blocks.append(block := _Block(kind, batches, weights))
             batches.reverse()  # Each is freed once it is weighed.
             matrices.append(to_csr(block.weigh(batches.pop()) for _ in range(len(batches))))
         return cls(blocks), sparse.hstack(matrices, format="csr")
@@ -113,17 +117,20 @@ class BagOfTerms(tf.Module):
 class _Block(tf.Module):
     """The columns of one kind of term."""
 
-    def __init__(self, kind: Terms, batches: Sequence[_Counts], texts: int) -> None:
+    def __init__(self, kind: Terms, batches: Sequence[_Counts], weights: np.ndarray) -> None:
         super().__init__()
         hashes, which = np.unique(np.concatenate([b.hashes for b in batches]), return_inverse=True)
         frequency = np.bincount(which, np.concatenate([np.bincount(b.terms) for b in batches]))
-        kept = np.flatnonzero(frequency >= (kind.min_texts or (1 if texts < FEW_TEXTS else 2)))
+        by_batch = np.split(weights, np.cumsum([int(b.batch_size) for b in batches])[:-1])
+        texts = [np.bincount(b.terms, w[b.rows]) for b, w in zip(batches, by_batch, strict=True)]
+        is_shared = np.bincount(which, np.concatenate(texts)) >= MIN_TEXTS
+        kept = np.flatnonzero(is_shared | kind.keep_single)
         kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[: kind.max_terms]])
         self.kind = kind
         self.size = max(len(kept), 1)  # Libraries refuse a matrix with no column.
         self.index = HashIndex(hashes[kept])
         idf = np.ones(self.size, np.float32)
-        idf[: len(kept)] += np.log((1 + texts) / (1 + frequency[kept]))
+        idf[: len(kept)] += np.log((1 + len(weights)) / (1 + frequency[kept]))
         self.idf = tf.Variable(idf, trainable=False, name="idf")
 
     def weigh(self, batch: _Counts) -> tf.SparseTensor:

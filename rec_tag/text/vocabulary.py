@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -11,9 +12,11 @@ from rec_tag.encoders.encoder import Encoder
 from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, WordPieceTokenizer
 from rec_tag.errors import OptionError
 from rec_tag.ops.hashing import HashIndex, hash_terms
+from rec_tag.ops.ragged import join_rows, row_numbers
 from rec_tag.progress import logger
 from rec_tag.text.batches import Texts, map_texts
 from rec_tag.text.embeddings import EncoderStates, TokenEmbedding
+from rec_tag.text.privacy import MIN_TEXTS, text_weights
 from rec_tag.text.word_vectors import read_word_vectors
 from rec_tag.text.words import split_words
 
@@ -48,19 +51,27 @@ class Vocabulary:
 
 
 class TableVocabulary(Vocabulary):
-    """Numbers the rows of `table` by their frequency in `texts`, and trains those that occur."""
+    """Numbers the rows of `table` by their frequency in `texts`, and trains those that occur.
+
+    Without `keep_single`, a row that only one text uses is treated as one that none does.
+    """
 
     unknown_id = 1
 
     def __init__(
-        self, find_rows: Tokenize, table: np.ndarray, unknown: int, texts: Texts, max_tokens: int
+        self,
+        find_rows: Tokenize,
+        table: np.ndarray,
+        unknown: int,
+        texts: Texts,
+        max_tokens: int,
+        keep_single: bool,
     ) -> None:
-        def rows_read(batch: tf.Tensor) -> tf.Tensor:
-            return find_rows(truncate(batch, max_tokens))[:, :max_tokens].values
-
+        rows, uses, is_kept = _count(
+            lambda batch: find_rows(batch)[:, :max_tokens], texts, max_tokens, keep_single
+        )
         counts = np.zeros(len(table), np.int64)
-        for rows in map_texts(rows_read, texts, "Counting tokens"):
-            counts += np.bincount(rows, minlength=len(table))
+        counts[rows[is_kept]] = uses[is_kept]
         counts[unknown] = counts.max() + 1
         order = np.argsort(-counts, kind="stable")
         self.find_rows = find_rows
@@ -97,35 +108,44 @@ class EncoderVocabulary(Vocabulary):
         return EncoderStates(self.encoder, mask_zero=mask_zero)
 
 
-def word_pieces(encoder: Encoder, texts: Texts, max_tokens: int) -> Vocabulary:
+def word_pieces(
+    encoder: Encoder, texts: Texts, max_tokens: int, keep_single: bool = False
+) -> Vocabulary:
     """The encoder's table, grown so that it can spell the frequent characters of `texts`."""
     tokenizer, table = encoder.tokenizer, _standardised(encoder.word_table())
     if isinstance(tokenizer, WordPieceTokenizer):
         words = tokenizer.words
-        characters, counts = _count(
-            lambda batch: tf.strings.unicode_decode(words(batch).values, "UTF-8").values,
-            texts,
-            max_tokens,
-        )
+
+        def code_points(batch: tf.Tensor) -> tf.RaggedTensor:
+            return tf.strings.unicode_decode(join_rows(words(batch)), "UTF-8")
+
+        characters, _, is_kept = _count(code_points, texts, max_tokens, keep_single)
         known = set(tokenizer.vocabulary)
-        pieces = (start + chr(code) for code in characters[counts > 1] for start in ("", "##"))
+        pieces = (start + chr(code) for code in characters[is_kept] for start in ("", "##"))
         added = [piece for piece in pieces if piece not in known]
         tokenizer = WordPieceTokenizer(
             tokenizer.vocabulary + added, tokenizer.lower_case, tokenizer.strip_accents
         )
         table = np.concatenate([table, _random(len(added), table.shape[1])])
-    return TableVocabulary(tokenizer, table, tokenizer.unknown_id, texts, max_tokens)
+    return TableVocabulary(tokenizer, table, tokenizer.unknown_id, texts, max_tokens, keep_single)
 
 
-def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabulary:
+def whole_words(
+    texts: Texts, max_tokens: int, vectors: Path | int, keep_single: bool = False
+) -> Vocabulary:
     """Words, with `vectors` from a GloVe or word2vec file, or random ones of that size."""
-    seen, counts = _count(lambda batch: hash_terms(split_words(batch).values), texts, max_tokens)
-    frequent = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), MAX_TRAINED_ROWS)]
+
+    def hashed_words(batch: tf.Tensor) -> tf.RaggedTensor:
+        words = split_words(batch)
+        return words.with_values(hash_terms(words.values))
+
+    seen, counts, is_kept = _count(hashed_words, texts, max_tokens, keep_single)
+    frequent = seen[is_kept][np.argsort(-counts[is_kept], kind="stable")[:MAX_TRAINED_ROWS]]
     if isinstance(vectors, int):
-        hashes = np.sort(seen[frequent])
+        hashes = np.sort(frequent)
         table = _random(len(hashes) + 1, vectors)
     else:
-        listed, pretrained = read_word_vectors(vectors, seen)
+        listed, pretrained = read_word_vectors(vectors, seen[is_kept])
         covered = np.isin(seen, listed)
         if not covered.any():
             raise OptionError(f"{vectors} has none of the texts' words. Try --embeddings random.")
@@ -133,16 +153,16 @@ def whole_words(texts: Texts, max_tokens: int, vectors: Path | int) -> Vocabular
             f"{vectors} covers {covered.mean():.1%} of the distinct words, "
             f"and {counts[covered].sum() / counts.sum():.1%} of all words."
         )
-        hashes = np.union1d(listed, seen[frequent])
+        hashes = np.union1d(listed, frequent)
         table = _random(len(hashes) + 1, pretrained.shape[1])
         table[np.searchsorted(hashes, listed) + 1] = _standardised(pretrained)
     index = HashIndex(hashes)
 
     def find_rows(batch: tf.Tensor) -> tf.RaggedTensor:
-        words = split_words(batch)
-        return words.with_values(index(hash_terms(words.values)) + 1)
+        words = hashed_words(batch)
+        return words.with_values(index(words.values) + 1)
 
-    return TableVocabulary(find_rows, table, 0, texts, max_tokens)
+    return TableVocabulary(find_rows, table, 0, texts, max_tokens, keep_single)
 
 
 def truncate(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
@@ -151,18 +171,30 @@ def truncate(texts: tf.Tensor, max_tokens: int) -> tf.Tensor:
     return tf.strings.unicode_transcode(start, "UTF-8", "UTF-8", errors="ignore")
 
 
-def _count(
-    units: Callable[[tf.Tensor], tf.Tensor], texts: Texts, max_tokens: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers that `units` finds at the start of the texts, and their counts."""
-    parts = map_texts(
-        lambda batch: tf.unique_with_counts(units(truncate(batch, max_tokens)))[::2],
-        texts,
-        "Counting tokens",
+class _TokenCounts(NamedTuple):
+    tokens: np.ndarray  # Distinct numbers, ascending.
+    counts: np.ndarray
+    is_kept: np.ndarray  # Whether a model may store the token.
+
+
+def _count(tokenize: Tokenize, texts: Texts, max_tokens: int, keep_single: bool) -> _TokenCounts:
+    """Count the tokens at the start of the texts."""
+
+    def by_text(batch: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        tokens = tokenize(truncate(batch, max_tokens))
+        distinct, which, counts = tf.unique_with_counts(tokens.values, tf.int64)
+        pairs = tf.unique(row_numbers(tokens) * 2**32 + which).y
+        return tf.size(batch), distinct, counts, pairs // 2**32, pairs % 2**32
+
+    batches = map_texts(by_text, texts, "Counting tokens")
+    sizes, tokens, counts, rows, places = zip(*batches, strict=True)
+    weights = np.split(text_weights(texts), np.cumsum(sizes)[:-1])
+    in_texts = [np.bincount(p, w[r]) for p, w, r in zip(places, weights, rows, strict=True)]
+    distinct, which = np.unique(np.concatenate(tokens), return_inverse=True)
+    is_shared = np.bincount(which, np.concatenate(in_texts)) >= MIN_TEXTS
+    return _TokenCounts(
+        distinct, np.bincount(which, np.concatenate(counts)), is_shared | keep_single
     )
-    values, counts = map(np.concatenate, zip(*parts, strict=True))
-    distinct, which = np.unique(values, return_inverse=True)
-    return distinct, np.bincount(which, counts)
 
 
 def _standardised(table: np.ndarray) -> np.ndarray:

@@ -20,11 +20,11 @@ BY_WORD = {"token_pattern": r"\S+", "ngram_range": (1, 2), "min_df": 2}
 @pytest.mark.parametrize(
     ("terms", "library"),
     [
-        (Terms(min_texts=2), TfidfVectorizer(sublinear_tf=True, **BY_WORD)),
-        (Terms(min_texts=2, weighting="counts"), CountVectorizer(**BY_WORD)),
-        (Terms(min_texts=2, weighting="binary"), CountVectorizer(binary=True, **BY_WORD)),
+        (Terms(), TfidfVectorizer(sublinear_tf=True, **BY_WORD)),
+        (Terms(weighting="counts"), CountVectorizer(**BY_WORD)),
+        (Terms(weighting="binary"), CountVectorizer(binary=True, **BY_WORD)),
         (
-            Terms(unit="character", ngrams=(3, 5)),
+            Terms(unit="character", ngrams=(3, 5), keep_single=True),
             TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(3, 5)),
         ),
     ],

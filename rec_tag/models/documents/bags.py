@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from rec_tag import text
 from rec_tag.errors import OptionError
+from rec_tag.models.terms import TermOptions
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BagOptions:
+class BagOptions(TermOptions):
     ngrams: tuple[int, ...] = option(
         (1, 2), "the shortest and the longest word n-gram, such as 1,2"
     )
@@ -30,5 +31,10 @@ class BagOptions:
                 "longest length, from 1 to 8, such as 1,2."
             )
         ngrams = self.ngrams[0], self.ngrams[1]
-        terms = text.Terms(ngrams=ngrams, weighting=self.weighting, max_terms=self.max_terms)
+        terms = text.Terms(
+            ngrams=ngrams,
+            weighting=self.weighting,
+            max_terms=self.max_terms,
+            keep_single=self.keep_single_terms,
+        )
         return text.BagOfTerms.fit(train.texts, terms)

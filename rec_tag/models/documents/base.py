@@ -17,6 +17,7 @@ from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
 from rec_tag.models.documents.batches import BatchSource
+from rec_tag.models.terms import TermOptions
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -45,7 +46,7 @@ class Sizes:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TokenOptions:
+class TokenOptions(TermOptions):
     """For a DocumentNet that reads tokens."""
 
     embeddings: str = option(
@@ -70,12 +71,14 @@ class TokenOptions:
         return vocabulary
 
     def _vocabulary(self, train: Corpus) -> text.Vocabulary:
+        texts, keep_single = train.texts, self.keep_single_terms
         if self.embeddings == "word-pieces":
-            return text.vocabulary.word_pieces(
-                encoders.load_encoder(self.encoder), train.texts, self.max_tokens
-            )
+            encoder = encoders.load_encoder(self.encoder)
+            return text.vocabulary.word_pieces(encoder, texts, self.max_tokens, keep_single)
         if self.embeddings == "random":
-            return text.vocabulary.whole_words(train.texts, self.max_tokens, self.embedding_size)
+            return text.vocabulary.whole_words(
+                texts, self.max_tokens, self.embedding_size, keep_single
+            )
         if self.embeddings == "encoder":
             encoder = encoders.load_encoder(self.encoder, self.max_tokens)
             encoder.require_fit(train.texts.tolist(), train.documents.source)
@@ -85,7 +88,7 @@ class TokenOptions:
                 f"--embeddings can't be {self.embeddings!r}: there is no such file. "
                 "Give a GloVe or word2vec text file, or word-pieces, encoder or random."
             )
-        return text.vocabulary.whole_words(train.texts, self.max_tokens, path)
+        return text.vocabulary.whole_words(texts, self.max_tokens, path, keep_single)
 
 
 @dataclass(frozen=True, kw_only=True)

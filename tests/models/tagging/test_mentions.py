@@ -16,7 +16,7 @@ def mentions(features, texts):
 
 @pytest.fixture(scope="module")
 def features():
-    return TokensAndMentions(whole_words(["an egg"] * 2, 6, 4), NAMES)
+    return TokensAndMentions(whole_words(["an egg"], 6, 4, keep_single=True), NAMES)
 
 
 def test_names_are_found_as_whole_words(features):
@@ -35,7 +35,7 @@ def test_names_are_found_as_whole_words(features):
 
 
 def test_a_mention_ends_at_its_last_word_piece(tiny_bert):
-    vocabulary = word_pieces(load_encoder(tiny_bert), ["zzz cast iron eggs"] * 2, 14)
+    vocabulary = word_pieces(load_encoder(tiny_bert), ["zzz cast iron eggs"], 14, keep_single=True)
     features = TokensAndMentions(vocabulary, NAMES)
     before, spelling = vocabulary(tf.constant(["zzz", "cast iron"])).to_list()
     end = len(before + spelling)

@@ -16,7 +16,7 @@ from rec_tag.registry import lookup
 from rec_tag.testing.planted import planted
 from rec_tag.text.vocabulary import whole_words
 
-WORDS = whole_words(["a b c d"] * 2, 32, 8)
+WORDS = whole_words(["a b c d"], 32, 8, keep_single=True)
 TOKENS = tf.constant([[2, 3, 4, 5], [3, 0, 0, 0]])
 MENTIONS = tf.constant([[[1, 2]], [[0, 0]]])
 

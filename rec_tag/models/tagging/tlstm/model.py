@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -57,7 +58,8 @@ class Tlstm(DropoutOptions, TaggingNet):
         vocabulary = self.vocabulary(train)
         if not self.topics or context is None:  # `build` needs no more than this.
             return vocabulary
-        bag, counts = text.BagOfTerms.fit(train.texts, WORDS)
+        words = replace(WORDS, keep_single=self.keep_single_terms)
+        bag, counts = text.BagOfTerms.fit(train.texts, words)
         rng = context.rng("topics")
         lda = context.checkpointed(
             "topics", lambda: {"weights": fit_topics(counts, self.topics, rng)}

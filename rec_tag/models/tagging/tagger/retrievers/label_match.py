@@ -61,7 +61,7 @@ class _NameTerms:
 
     def __init__(self, names: Sequence[str], kind: Terms) -> None:
         self.kind = kind
-        bag, matrix = BagOfTerms.fit(names, replace(kind, min_texts=1, max_terms=2**31 - 1))
+        bag, matrix = BagOfTerms.fit(names, replace(kind, keep_single=True, max_terms=2**31 - 1))
         self.index = bag.blocks[0].index
         self.matrix = matrix.power(2)  # So a row adds up to 1.
         self.terms_of = CsrMatrix(self.matrix)

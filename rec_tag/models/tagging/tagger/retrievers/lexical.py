@@ -26,11 +26,11 @@ MIN_RATE = 0.015  # A term says nothing of a tag that a smaller share of its tex
 PSEUDO_COUNT = 2.0  # So many texts without the tag are added to each term's.
 
 _KINDS = (
-    Terms(unit="stem", ngrams=(1, 1), min_texts=1, max_terms=4_000_000),
-    Terms(unit="stem", ngrams=(2, 2), min_texts=2, scale=0.6),
-    Terms(unit="prefix", ngrams=(1, 1), min_texts=1, scale=0.7),
+    Terms(unit="stem", ngrams=(1, 1), max_terms=4_000_000),
+    Terms(unit="stem", ngrams=(2, 2), scale=0.6),
+    Terms(unit="prefix", ngrams=(1, 1), scale=0.7),
 )
-_TITLE = Terms(unit="stem", ngrams=(1, 1), min_texts=1, title_only=True, scale=0.8)
+_TITLE = Terms(unit="stem", ngrams=(1, 1), title_only=True, scale=0.8)
 
 
 class LexicalRetriever:
@@ -50,7 +50,9 @@ class LexicalRetriever:
         frequency = np.diff(by_term.indptr)
         sizes = [block.size for block in self.bag.blocks]
         self.document_frequency = FrozenArray(frequency)
-        self.min_frequency = FrozenArray(np.repeat([kind.min_texts or 1 for kind in kinds], sizes))
+        self.min_frequency = FrozenArray(
+            np.repeat([1 if kind.keep_single else 2 for kind in kinds], sizes)
+        )
         self.tags_of = CsrMatrix(_frequent_pairs(by_term, index.labels))
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
