@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 
 from rec_tag.contracts import Metadata, Service
 from rec_tag.errors import StorageError
+from rec_tag.export.batching_config import write_batching_config
 
 RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
 
@@ -31,6 +32,7 @@ def write_service(service: Service, folder: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with as_storage_error(folder), _without_notes():
         tf.saved_model.save(root, str(folder), dict(service.signatures), options)
+    write_batching_config(folder)
 
 
 @contextmanager

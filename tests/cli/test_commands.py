@@ -52,8 +52,18 @@ def test_evaluate_prints_one_flat_object(run, saved, trained, tmp_path):
     folder = as_mind(tmp_path / "dev", *planted("click").test)
     status, out, _ = run(f"evaluate {saved} --data dev --json")
     assert status == 0
-    assert list(json.loads(out)) == ["auc", "mrr", "ndcg@5", "ndcg@10", "auc_pooled"]
-    assert json.loads(out) == pytest.approx(trained("rnn").evaluate(folder))
+    printed = json.loads(out)
+    own = {name: value for name, value in printed.items() if "/" not in name}
+    assert own == pytest.approx(trained("rnn").evaluate(folder))
+    assert {"auc", "mrr", "ndcg@5", "ndcg@10", "auc_pooled"} <= set(own)
+    assert 0 < printed["untrained_cosine/auc"] < 1
+
+
+def test_train_prints_one_flat_object_with_the_baselines(run):
+    status, out, err = run("train naive_bayes --json")
+    printed = json.loads(out)
+    assert status == 0 and printed["accuracy"] > printed["most_frequent_class/accuracy"]
+    assert err.index("rec-tag serve saved_models/naive_bayes-sample") < err.index("docker run")
 
 
 def test_predict_writes_a_line_per_impression(run, saved, tmp_path):

@@ -21,7 +21,9 @@ def test_it_opens_and_gives_the_same_answers(version, task, tmp_path):
     model, answers = rec_tag.load(tmp_path / "model"), (tmp_path / "answers.json").read_text()
     [data] = tmp_path.glob("data*")
     expected = json.loads(answers)
-    assert model.evaluate(data) == pytest.approx(expected["metrics"], abs=1e-4)
+    metrics = model.evaluate(data)  # A later release may measure more.
+    stored = {name: metrics[name] for name in expected["metrics"]}
+    assert stored == pytest.approx(expected["metrics"], abs=1e-4)
     predictions = model.predict(data)
     for column, values in expected["predictions"].items():
         found = np.hstack(predictions[column].tolist()).tolist()
