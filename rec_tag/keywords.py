@@ -35,6 +35,7 @@ class ReadKeywords(TypedDict, total=False):
     date_order: DateOrder
     time_format: str
     since: str
+    refresh_every: str
     header: Names
     items_header: Names
     delimiter: str

@@ -2,13 +2,21 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import pandas as pd
 
 from rec_tag.options import option
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+class ArrowTable(Protocol):
+    """A table of Arrow, Polars, DuckDB or another library that shares its data as Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+# A path, a URL or a glob, or a table in memory.
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrowTable
 DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first", None]
 
 # The fields that apply to every task, to both tasks on texts, and to clicks.
@@ -17,7 +25,8 @@ DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *FILE_OPTIONS)
 TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
 CLICK_OPTIONS = (
     *("events", "items", "columns", "clicks", "non_clicks", "unknown_items"),
-    *("date_order", "time_format", "since", "items_header", "items_sheet", *FILE_OPTIONS),
+    *("date_order", "time_format", "since", "refresh_every"),
+    *("items_header", "items_sheet", *FILE_OPTIONS),
 )
 
 
@@ -25,7 +34,7 @@ CLICK_OPTIONS = (
 class ReadOptions:
     """How to read data. What is left unset is taken from the trained model, or from the data.
 
-    Each field is a keyword of `rec_tag.train`, `Model.evaluate` and `Model.predict`, and a flag
+    Each field is a keyword of `rec_tag.fit`, `Model.evaluate` and `Model.predict`, and a flag
     of the commands.
 
     Example:
@@ -64,10 +73,15 @@ class ReadOptions:
     since: str | None = option(
         None, "score the events after this time; evaluate starts at the training data's end"
     )
+    refresh_every: str | None = option(
+        None, "replay with the counts refreshed at this interval, such as 1h (default: never)"
+    )
 
     header: tuple[str, ...] = option((), "the column names of a file that has no header row")
-    items_header: tuple[str, ...] = option((), "the same for the table of items")
+    items_header: tuple[str, ...] = option(
+        (), "the column names of a file of items with no header row"
+    )
     delimiter: str | None = option(None, "what separates the cells of a row, such as tab or ::")
     sheet: str | None = option(None, "the sheet to read in a workbook")
-    items_sheet: str | None = option(None, "the same for the table of items")
+    items_sheet: str | None = option(None, "the sheet of a workbook that holds the items")
     encoding: str = option("utf-8", "the files' text encoding, such as cp1252 or utf-16")

@@ -87,7 +87,7 @@ def test_columns_under_the_users_names():
         (EVENTS.rename(columns={"clicked": "label"}), "--columns clicked=label"),
         (EVENTS.assign(clicked=[0, 1, 1, 0, "maybe", 1, 1]), "row 4: 'maybe'"),
         (EVENTS.assign(item=list("czaabba")), "row 1: the item 'z' is not in"),
-        (EVENTS.assign(user=["u", "u", " ", "v", "v", "u", "u"]), "row 2 has no user"),
+        (EVENTS.assign(item=list("cd abba")), "row 2 has no item"),
         (EVENTS[:0], "holds no events"),
     ],
 )

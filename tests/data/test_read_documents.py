@@ -70,10 +70,10 @@ def test_incomplete_rows_are_dropped_in_training_and_kept_in_scoring(write, capl
     caplog.set_level("INFO", "rec_tag")
     path = write("a.csv", "title,content,tags\n ,,a\nNo tags,,\n,,\n,Only a body,b\n")
     training, scoring = read(path, untagged="skip"), read(path, TRAINED)
-    assert (training.ids.tolist(), training.labels) == ([2], [("b",)])
+    assert (training.ids.tolist(), training.labels) == ([3], [("b",)])
     assert "2 of 3 rows" in caplog.text
     assert "1 with no text, 1 with no tag" in caplog.text
-    assert (scoring.ids.tolist(), scoring.labels) == ([0, 1, 2], [("a",), (), ("b",)])
+    assert (scoring.ids.tolist(), scoring.labels) == ([0, 1, 3], [("a",), (), ("b",)])
 
 
 def test_nothing_to_learn_from_is_an_error(write):
@@ -94,8 +94,8 @@ def test_too_many_labels_are_refused(monkeypatch):
     [
         ({"Content": "b", "Title": "t", "text": "other"}, {}, ["t", "b"]),
         ({"title": "t", "body": "b"}, {}, ["t", "b"]),
-        ({"title": "t"}, {}, ["t", ""]),
-        ({"body": "b\nc"}, {}, ["", "b\nc"]),
+        ({"title": "t"}, {"text": ("title",)}, ["t", ""]),
+        ({"body": "b\nc"}, {"text": ("body",)}, ["", "b\nc"]),
         ({"text": "t\r\nb\nc"}, {}, ["t", "b\nc"]),
         ({"x": "t"}, {"text": ("x",)}, ["t", ""]),
         ({"x": "t", "y": "b", "z": "c"}, {"text": ("x", "y", "z")}, ["t", "b\nc"]),
@@ -111,13 +111,25 @@ def test_data_to_score_is_fitted_to_the_trained_columns(source, options, expecte
     assert documents.labels is None
 
 
-def test_a_model_of_one_column_gets_title_and_body_together():
-    assert read([{"title": "t", "body": "b"}], Schema(("text",))).joined() == ["t\nb"]
+def test_a_model_of_one_column_gets_title_and_body_together_if_they_are_named():
+    documents = read([{"title": "t", "body": "b"}], Schema(("text",)), text=("title", "body"))
+    assert documents.joined() == ["t\nb"]
 
 
-def test_a_missing_text_column_is_reported(caplog):
-    read([{"title": "t", "description": "b"}], TRAINED)
-    assert "gives only title" in caplog.text
+@pytest.mark.parametrize(
+    ("learned", "given", "missing"),
+    [
+        ("title content", "title description", "content"),
+        ("title content", "body", "title"),
+        ("title body", "title abstract", "body"),
+        ("text", "title description", "text"),
+        ("text", "title body", "text"),
+        ("review", "title", "review"),
+    ],
+)
+def test_a_missing_text_column_is_an_error(learned, given, missing):
+    with pytest.raises(DataError, match=f"no column '{missing}'.*--text"):
+        read([dict.fromkeys(given.split(), "words")], Schema(tuple(learned.split())))
 
 
 def test_plain_text_has_a_row_for_each_line(write):
@@ -175,7 +187,8 @@ def test_a_bad_dump_is_refused(write, name, content, message):
 
 def test_a_damaged_or_huge_7z_is_refused(write, monkeypatch):
     path = write("site.7z", {"Posts.xml": NEW_POSTS})
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_PACKING_RATIO", 0)
     with pytest.raises(DataError, match="unpacks to more than"):
         read(path)
     path.write_bytes(path.read_bytes()[:-30])
@@ -203,11 +216,11 @@ def test_a_folder_has_a_subfolder_for_each_class(write, tmp_path):
 
 def test_streaming_yields_rows_before_it_has_read_the_rest(write, monkeypatch):
     monkeypatch.setattr(limits, "PART_ROWS", 20)
-    path = write("a.txt", "".join(f"line {row}\n" for row in range(50)) + "\0")
+    path = write("a.txt", "".join(f"{' ' * 1500}line {row}\n" for row in range(50)) + "\0")
     parts = stream_documents(path, ReadOptions(), Schema(("text",)))
     first = next(parts).concat(next(parts))
     assert first.ids.tolist() == list(range(40))
-    assert first.joined()[-1] == "line 39"
+    assert first.joined()[-1].strip() == "line 39"
     with pytest.raises(DataError, match="line 51"):
         next(parts)
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from rec_tag.data.documents.documents import Schema
 from rec_tag.data.documents.reader import read_documents
-from rec_tag.data.io.tables import read_table
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import RecTagError
+from tests.table_files import read_table
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rec_tag.data.io.tables import read_table
 from rec_tag.data.io.times import parse_times
 from rec_tag.errors import DataError
+from tests.table_files import read_table
 
 
 def parse(cells, order=None):
@@ -53,8 +53,8 @@ def test_spellings_may_be_mixed_and_an_offset_stays_in_its_row():
     assert parse(cells).tolist() == [at(2024, 1, 1)] * 4
 
 
-def test_the_spelling_of_mind_has_the_month_first():
-    times = parse(["11/9/2019 12:01:13 AM", "11/10/2019 1:00:00 PM"])
+def test_twelve_am_is_midnight():
+    times = parse(["11/9/2019 12:01:13 AM", "11/10/2019 1:00:00 PM"], "month-first")
     assert times.tolist() == [at(2019, 11, 9, 0, 1, 13), at(2019, 11, 10, 13)]
 
 

@@ -1,23 +1,32 @@
-"""Which of a user's columns is which."""
+"""Which of a user's columns is which, and what a model remembers of how its log was read."""
 
+import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
-from rec_tag.data.io.tables import Table, read_table
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.io.formats import read_table
+from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.table import Table
+from rec_tag.data.io.times import parse_times
 from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
-from rec_tag.options import suggest
+from rec_tag.options import flag, suggest
 
 # Each of our columns, and the other names that it usually has.
 EVENT_COLUMNS = {
-    "user": ("user_id",),
-    "item": ("item_id",),
-    "time": ("timestamp",),
+    "user": ("user_id", "userid"),
+    "item": ("item_id", "itemid"),
+    "time": ("timestamp", "time_stamp", "event_time", "event_timestamp"),
     "clicked": ("click",),
     "impression": ("impression_id",),
 }
 ITEM_COLUMNS = {
-    "item": ("item_id", "id"),
+    "item": ("item_id", "itemid", "id"),
     "title": (),
     "category": (),
     "subcategory": (),
@@ -26,21 +35,24 @@ ITEM_COLUMNS = {
     "expires": ("expires_at",),
 }
 REQUIRED = ("user", "item", "time", "title")
+# Options that a model remembers. Giving one of a group replaces the whole group.
+_REMEMBERED = (("clicks", "non_clicks"), ("date_order", "time_format"))
 
 
 @dataclass(frozen=True)
-class ColumnNames:
-    """What `--columns` says and, behind that, what the trained model remembers.
+class ClickSchema:
+    """What the options say and, behind that, what the trained model remembers.
 
     `items.item` names the id in the table of items, where the events call it something else.
     """
 
     given: Mapping[str, str]
     remembered: Mapping[str, str]
+    options: ReadOptions
 
     @classmethod
-    def of(cls, read_options: ReadOptions, remembered: Mapping[str, str]) -> "ColumnNames":
-        given = read_options.columns or {}
+    def of(cls, options: ReadOptions, remembered: Mapping[str, str] | None) -> Self:
+        given, remembered = options.columns or {}, remembered or {}
         if isinstance(given, str):
             pairs = [part.partition("=") for part in given.split(",") if part.strip()]
             if not all(equals for _, equals, _ in pairs):
@@ -49,31 +61,83 @@ class ColumnNames:
         known = {*EVENT_COLUMNS, *ITEM_COLUMNS, "items.item"}
         for ours in given.keys() - known:
             raise OptionError(f"--columns has no name {ours!r}. {suggest(ours, known)}")
-        return cls(given, remembered)
+        for group in _REMEMBERED:
+            overruled = "clicks" in group and given.get("clicked") == ""
+            if not overruled and not any(getattr(options, name) for name in group):
+                stored = {name: json.loads(remembered.get(flag(name), "null")) for name in group}
+                options = replace(options, **{name: each for name, each in stored.items() if each})
+        return cls(given, {ours: remembered[ours] for ours in remembered if ours in known}, options)
 
     @property
-    def merged(self) -> dict[str, str]:
+    def names(self) -> dict[str, str]:
+        """Our names of columns to the user's."""
         return {**self.remembered, **self.given}
 
-    def read(self, source: Source, kind: str, encoding: str) -> tuple[Table, dict[str, str]]:
-        """The table of `kind` events or items, and the real name of each column that it has."""
-        usual = EVENT_COLUMNS if kind == "events" else ITEM_COLUMNS
-        names = {ours: self._names(kind, ours, others) for ours, others in usual.items()}
-        expected = [name for choices in names.values() for name in choices]
-        table = read_table(source, expected=expected, encoding=encoding, name=f"the {kind} table")
-        found = {ours: real for ours, choices in names.items() if (real := table.find(*choices))}
-        for ours in usual:
-            if ours not in found and (ours in REQUIRED or self.given.get(ours)):
-                key = "items.item" if (kind, ours) == ("items", "item") else ours
-                raise DataError(
-                    f"{table.name} has no column {self.given.get(ours) or ours!r}, only "
-                    f"{', '.join(table.frame.columns)}. Name it with --columns {key}=NAME."
-                )
-        return table, found
+    def to_remember(self) -> dict[str, str]:
+        values = {flag(name): getattr(self.options, name) for each in _REMEMBERED for name in each}
+        return self.names | {key: json.dumps(value) for key, value in values.items() if value}
 
-    def _names(self, kind: str, ours: str, others: tuple[str, ...]) -> list[str]:
-        # The id is in both tables, and its name may have been meant for just one of them.
-        if ours in self.given and ours != "item":
-            return [self.given[ours]] if self.given[ours] else []
-        chosen = (self.merged.get(f"{kind}.{ours}"), self.merged.get(ours))
-        return [*filter(None, chosen), ours, *others]
+    def read(self, source: Source, kind: str) -> tuple[Table, dict[str, str]]:
+        """The table of `kind` events or items, and the real name of each column that it has."""
+        options = self.options
+        if kind == "items":
+            options = replace(options, header=options.items_header, sheet=options.items_sheet)
+        expected = ExpectedNames([name for each in self._choices(kind).values() for name in each])
+        try:
+            table = read_table(source, expected, options, f"the {kind} table")
+            return table, self.find(table, kind)
+        except DataError as error:
+            if kind == "events":
+                raise
+            raise DataError(re.sub("--(header|sheet)", r"--items-\1", str(error))) from None
+
+    def find(self, table: Table, kind: str) -> dict[str, str]:
+        choices = self._choices(kind)
+        found = {ours: real for ours in choices if (real := table.find(*choices[ours]))}
+        for ours in choices:
+            if ours in found or not (ours in REQUIRED or self.names.get(ours)):
+                continue
+            key = "items.item" if (kind, ours) == ("items", "item") else ours
+            if ours not in REQUIRED and ours not in self.given:
+                remedy = f"The model learned from it: to do without, add --columns {key}="
+            else:
+                remedy = (
+                    "If those are values, the file has no header: name its columns with --header "
+                    "and, if they are split wrongly, give --delimiter."
+                )
+            raise DataError(
+                f"{table.name} has no column {self.names.get(ours) or ours!r}, only "
+                f"{', '.join(table.frame.columns)[:300]}. Name it with --columns {key}=NAME. "
+                + remedy
+            )
+        return found
+
+    def has_titles(self, table: Table) -> bool:
+        return bool(table.find(*self._choices("items")["title"]))
+
+    def times(self, table: Table, column: str) -> np.ndarray:
+        return parse_times(table, column, self.options.date_order, self.options.time_format)
+
+    def _choices(self, kind: str) -> dict[str, list[str]]:
+        """The names that each of our columns may have, best first."""
+        choices = {}
+        for ours, others in (EVENT_COLUMNS if kind == "events" else ITEM_COLUMNS).items():
+            # The id is in both tables, and its name may have been meant for just one of them.
+            if ours in self.given and ours != "item":
+                choices[ours] = [self.given[ours]] if self.given[ours] else []
+            else:
+                chosen = (self.names.get(f"{kind}.{ours}"), self.names.get(ours))
+                choices[ours] = [*filter(None, chosen), ours, *others]
+        return choices
+
+
+def read_ids(table: Table, column: str) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the column's different ids, and those ids."""
+    codes, typed = table.distinct(column)
+    merged, ids = pd.factorize(plain_ids(typed))
+    return merged.astype(np.int32)[codes], ids
+
+
+def plain_ids(typed: pd.Series) -> pd.Series:
+    """Without outer spaces. pandas writes the id 45 as 45.0 once its column has a gap."""
+    return typed.str.strip().str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)

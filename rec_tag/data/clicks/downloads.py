@@ -5,12 +5,20 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import huggingface_hub
+
 from rec_tag.errors import DownloadError
 from rec_tag.files import cache_folder
 from rec_tag.progress import logger
 
 REPOSITORY = "Recommenders/MIND"
-DOWNLOADS = {"mind-demo": "MINDdemo", "mind-small": "MINDsmall", "mind-large": "MINDlarge"}
+# The archives to train on and to score. The test part has no labels, and is only for predict.
+DOWNLOADS = {
+    "mind-demo": ("MINDdemo_train", "MINDdemo_dev"),
+    "mind-small": ("MINDsmall_train", "MINDsmall_dev"),
+    "mind-large": ("MINDlarge_train", "MINDlarge_dev"),
+    "mind-large-test": ("MINDlarge_test", "MINDlarge_test"),
+}
 FILES = ("behaviors.tsv", "news.tsv")
 LICENCE = (
     "MIND (Wu et al. 2020) comes under the Microsoft Research License Terms: "
@@ -19,9 +27,13 @@ LICENCE = (
 
 
 def download(name: str) -> tuple[Path, Path]:
-    """The folders of the training part and of the dev part."""
-    train, dev = (cache_folder() / "mind" / f"{DOWNLOADS[name]}_{p}" for p in ("train", "dev"))
-    missing = [part for part in (train, dev) if not all((part / f).exists() for f in FILES)]
+    """The folders of the training part and of the part to score."""
+    train, dev = (cache_folder() / "mind" / part for part in DOWNLOADS[name])
+    missing = [
+        part
+        for part in sorted({train, dev}, reverse=True)
+        if not all((part / f).exists() for f in FILES)
+    ]
     if missing:
         logger.info(LICENCE)
     for folder in missing:
@@ -49,11 +61,9 @@ def _unpack(folder: Path) -> None:
 
 
 def _fetch(by_hand: Path) -> Path:
-    from huggingface_hub import hf_hub_download
-
     logger.info(f"Fetching {by_hand.name} from the Hugging Face data set {REPOSITORY}.")
     try:
-        return Path(hf_hub_download(REPOSITORY, by_hand.name, repo_type="dataset"))
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, by_hand.name, repo_type="dataset"))
     except Exception as error:  # The hub, its HTTP client and the disk each have their own.
         raise DownloadError(
             f"Can't download {by_hand.name} ({type(error).__name__}). Get it from "

@@ -1,179 +1,160 @@
-"""A table of events, one row for each item that a user clicked or was shown, as impressions."""
+"""A table of events, one row for each item that a user clicked or was shown, as a click log."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
-from rec_tag.data.clicks.columns import ColumnNames
-from rec_tag.data.clicks.ragged import RaggedArray
-from rec_tag.data.io.tables import Table
-from rec_tag.data.io.times import parse_times
-from rec_tag.data.read_options import ReadOptions, Source
-from rec_tag.errors import DataError
+from rec_tag.data.clicks import feedback
+from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
+from rec_tag.data.clicks.columns import ClickSchema, read_ids
+from rec_tag.data.clicks.impressions import (
+    ABSENT,
+    as_click_log,
+    impression_numbers,
+    without_repeated_clicks,
+)
+from rec_tag.data.clicks.items import joined_items
+from rec_tag.data.io.table import Table
+from rec_tag.data.read_options import Source
+from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
 
-LABELS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "click", "clicked"), 1),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "view", "shown", "impression"), 0),
-    "": UNLABELLED,
-}
+# To rank, every row keeps its place. A table with no labels then holds clicks only if the model
+# learned from clicks alone. To count, the events need no table of items, and may be none.
+Purpose: TypeAlias = Literal["train", "score", "rank", "rank clicks", "count"]
+
+MAX_UNKNOWN_SHARE = 0.1
+_NO_ID = ("", "null", "\\n", "nan", "none", "undefined", "(not set)", "<na>")
+_YEAR_1900 = -2_208_988_800
 
 
 def read_events(
-    source: Source,
-    items: pd.DataFrame | None,
-    names: ColumnNames,
-    read_options: ReadOptions,
-    unlabelled_means: int | None = None,
+    source: Source, items: pd.DataFrame | None, schema: ClickSchema, purpose: Purpose
 ) -> ClickLog:
-    """For prediction, `unlabelled_means` is the label of rows in a table that has none.
-
-    Every row then keeps its place. With no `items`, the log's items are the ids that it uses.
-    """
-    table, columns = names.read(source, "events", read_options.encoding)
-    if not len(table):
+    """With no `items`, they come from the table's own titles or, to count, from its ids."""
+    table, columns = schema.read(source, "events")
+    if not len(table) and purpose != "count":
         raise DataError(f"{table.name} holds no events.")
+    reader = _Reader(table, columns, schema, purpose)
+    item_codes, item_ids = read_ids(table, columns["item"])
+    reader.require("item", (item_ids == "")[item_codes])
     if items is None:
-        ids = _distinct(table, columns["item"])[1]
-        items = pd.DataFrame({"item": ids, "title": ids})
-    events = _events(table, columns, items, read_options)
-    if "clicked" not in columns and "clicked" not in names.merged:
-        _require_no_labels(table, columns)
-        if unlabelled_means == UNLABELLED:
-            events["clicked"] = np.int8(UNLABELLED)
-            logger.warning(
-                f"{table.name} has no column 'clicked', so no reader has a history. Add it, with 1 "
-                "for earlier clicks and empty cells for the rows to rank."
-            )
-    events = _without_unknown_items(events, table, columns["item"])
-    if unlabelled_means is None and (events["clicked"] == 1).all():
-        # A second click would be measured with itself as history.
-        events = events.sort_values("time", kind="stable").drop_duplicates(["user", "item"])
+        as_titles = pd.DataFrame({"item": item_ids, "title": item_ids})
+        items = as_titles if purpose == "count" else joined_items(table, columns["item"], schema)
 
-    # An item that was logged as shown, and again as clicked, is one candidate.
-    shown = events.sort_index().groupby(["group", "item"], sort=False)["clicked"].max()
-    shown = shown.reset_index().sort_values("group", kind="stable")
-    impressions = events.groupby("group").agg({"user": "first", "time": "min", "id": "first"})
-    lengths = shown.groupby("group").size().to_numpy()
-    if lengths.max() > MAX_CANDIDATES:
-        row = events.index[events["group"] == impressions.index[lengths.argmax()]][0]
-        raise DataError(
-            f"{table.where(row)} starts an impression of {lengths.max():,} items, and the limit "
-            f"is {MAX_CANDIDATES:,}. Check the impression and time columns."
-        )
-    titled = (items["title"] != "").to_numpy()
-    codes, user_ids = _distinct(table, columns["user"])
-    users = user_ids[codes[impressions["user"]]]
-    return ClickLog(
-        items=items,
-        ids=_ids(impressions, users),
-        users=users,
-        times=impressions["time"].to_numpy(),
-        history=_histories(events[(events["clicked"] == 1) & titled[events["item"]]], impressions),
-        candidates=RaggedArray.of_lengths(shown["item"].to_numpy(np.int32), lengths),
-        clicked=RaggedArray.of_lengths(shown["clicked"].to_numpy(np.int8), lengths),
-        source=table.name,
-        columns=names.merged,
-        continuous=True,
+    users, user_ids = reader.numbered("user")
+    ids, impression_ids = reader.numbered("impression")
+    times = reader.times()
+    events = pd.DataFrame(
+        {
+            "user": users,
+            "item": pd.Index(items["item"]).get_indexer(item_ids).astype(np.int32)[item_codes],
+            "time": times,
+            "clicked": reader.labels(),
+            "id": ids,
+            "impression": impression_numbers(users, times, ids),
+        },
+        copy=False,
     )
+    if (left_out := events["clicked"] == feedback.LEFT_OUT).any():
+        events = events[~left_out]
+    if not len(events) and purpose != "count":
+        raise DataError(f"{table.name} holds no events of the kinds that --clicks names.")
+    events = reader.without_unknown_items(events, items)
+    if not purpose.startswith("rank") and (events["clicked"] == 1).all():
+        events = without_repeated_clicks(events)
+
+    table = replace(table, frame=pd.DataFrame())  # Its cells are most of the memory.
+    del reader, users, ids, times, item_codes
+    clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where)
+    return replace(clicks, columns=schema.to_remember())
 
 
-def _events(
-    table: Table, columns: Mapping[str, str], items: pd.DataFrame, read_options: ReadOptions
-) -> pd.DataFrame:
-    """The table in numbers. A user is the row where they first appear; a group, an impression."""
-    codes, names = _distinct(table, columns["item"])
-    events = pd.DataFrame({"item": pd.Index(items["item"]).get_indexer(names)[codes]})
-    blank = {"item": (names == "")[codes]}
-    codes, names = _distinct(table, columns["user"])
-    events["user"] = np.unique(codes, return_index=True)[1][codes]
-    events["time"] = parse_times(table, columns["time"], read_options.date_order)
-    blank |= {"user": (names == "")[codes], "time": events["time"].isna().to_numpy()}
-    for name, rows in blank.items():
-        if rows.any():
+@dataclass(frozen=True)
+class _Reader:
+    """The columns of one table of events, each as a checked array."""
+
+    table: Table
+    columns: Mapping[str, str]
+    schema: ClickSchema
+    purpose: Purpose
+
+    def require(self, what: str, missing: np.ndarray) -> None:
+        if missing.any():
+            place = self.table.where(int(missing.argmax()))
+            raise DataError(f"{place} has no {what}. Add it, or delete the row.")
+
+    def numbered(self, name: str) -> tuple[np.ndarray, pd.Index]:
+        """Each row's position among the ids in a column, or ABSENT; and those ids."""
+        if name not in self.columns:
+            return np.full(len(self.table), ABSENT, np.int32), pd.Index([], "str")
+        codes, ids = read_ids(self.table, self.columns[name])
+        codes[ids.str.lower().isin(_NO_ID)[codes]] = ABSENT
+        return codes, ids
+
+    def times(self) -> np.ndarray:
+        table, column = self.table, self.columns["time"]
+        times = self.schema.times(table, column)
+        self.require("time", np.isnan(times))
+        if self.purpose == "train" and len(times) > 1 and times.min() == times.max():
             raise DataError(
-                f"{table.where(rows.argmax())} has no {name}. Add it, or delete the row."
+                f"Every row of {table.name} has the same time in column {column}, "
+                f"{table.frame[column].iloc[0]}, so no user has a history and nothing can be held "
+                "out. Export each event's own time, or name its column with --columns time=NAME."
             )
-    events["clicked"] = _labels(table, columns["clicked"]) if "clicked" in columns else np.int8(1)
+        self.require("real time, but a placeholder from before 1900", times < _YEAR_1900)
+        return times
 
-    events["id"], impression = "", np.full(len(table), -1)
-    if "impression" in columns:
-        codes, names = _distinct(table, columns["impression"])
-        events["id"] = pd.Series(names[codes], dtype=object)
-        impression = np.where((names == "")[codes], -1, codes)
-    moment = np.where(impression < 0, events["time"], 0.0)
-    events["group"] = events.groupby([events["user"], impression, moment], sort=False).ngroup()
-    return events
+    def labels(self) -> np.ndarray:
+        table, options, column = self.table, self.schema.options, self.columns.get("clicked")
+        if column:
+            if options.clicks and self.purpose == "train":
+                feedback.require_named_kinds(table, column, options.clicks)
+            return feedback.read_feedback(table, column, options.clicks, options.non_clicks)
+        if options.clicks or options.non_clicks:
+            raise OptionError(
+                f"--clicks and --non-clicks name kinds of event, so say which column of "
+                f"{table.name} holds them: --columns clicked=NAME. It has "
+                f"{', '.join(table.frame.columns)}."
+            )
+        if self.schema.names.get("clicked") != "":
+            feedback.require_no_feedback(
+                table, [*self.columns.values(), *self.schema.names.values()]
+            )
+            if self.purpose == "rank":
+                logger.warning(
+                    f"{table.name} has no column 'clicked', so no user has a history. Add it, with "
+                    "1 for earlier clicks and empty cells for the rows to rank."
+                )
+                return np.full(len(table), UNLABELLED, np.int8)
+        return np.ones(len(table), np.int8)
 
-
-def _distinct(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's number among the column's values, less their outer spaces, and those values."""
-    codes, typed = pd.factorize(table.strings(column))
-    merged, values = pd.factorize(np.array([value.strip() for value in typed], object))
-    return merged[codes], values
-
-
-def _labels(table: Table, column: str) -> np.ndarray:
-    codes, values = _distinct(table, column)
-    for code, value in enumerate(values):
-        if value.lower() not in LABELS:
+    def without_unknown_items(self, events: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+        """A click on a deleted item can be skipped, but a ranking must not lose a candidate."""
+        unknown, clicked = events["item"] == ABSENT, events["clicked"]
+        if not unknown.any():
+            return events
+        skip = self.schema.options.unknown_items == "skip"
+        needed = clicked == UNLABELLED if skip else clicked != 1
+        ranked = unknown & events["impression"].isin(events["impression"][needed])
+        share = (unknown & (clicked == 1)).sum() / max((clicked == 1).sum(), 1)
+        too_many = self.purpose == "train" and not skip and share > MAX_UNKNOWN_SHARE
+        if too_many or ranked.any() or unknown.all():
+            row = (ranked if ranked.any() else unknown).idxmax()
+            item = self.table.strings(self.columns["item"])[row]
+            # The listed id that sorts just before it is often the same one, spelled otherwise.
+            listed = items["item"][items["item"] <= item].max()
+            listed = listed if isinstance(listed, str) else items["item"].min()
+            extent = f"{share:.0%} of the clicks are on such items. " if share else ""
+            can_skip = not skip and not unknown.all() and clicked[row] != UNLABELLED
+            skipping = ", or leave those events out with --unknown-items skip" if can_skip else ""
             raise DataError(
-                f"{table.where(int(np.argmax(codes == code)))}: {value[:60]!r} in column {column} "
-                "should be 1 or 0, true or false, or yes or no."
+                f"{self.table.where(row)}: the item {item[:200]!r} is not in the table of items, "
+                f"which has ids such as {listed[:200]!r}. {extent}Make the ids match, or add the "
+                f"items{skipping}."
             )
-    return np.array([LABELS[value.lower()] for value in values], np.int8)[codes]
-
-
-def _require_no_labels(table: Table, columns: Mapping[str, str]) -> None:
-    """Every row is about to count as a click, which would be wrong if a column says otherwise."""
-    for column in table.frame.columns.drop_duplicates(keep=False).difference([*columns.values()]):
-        labels = {LABELS.get(value.lower()) for value in _distinct(table, column)[1]}
-        if labels - {UNLABELLED} == {0, 1}:
-            raise DataError(
-                f"{table.name} has no column 'clicked', but {column!r} looks like one. If it is, "
-                f"add --columns clicked={column}. If every row is a click, add --columns clicked="
-            )
-
-
-def _without_unknown_items(events: pd.DataFrame, table: Table, column: str) -> pd.DataFrame:
-    """A click on a deleted item can be skipped, but a ranking must not lose a candidate."""
-    unknown = events["item"] < 0
-    if not unknown.any():
-        return events
-    ranked = events["group"].isin(events["group"][events["clicked"] != 1])
-    if (fatal := unknown & (ranked | unknown.all())).any():
-        row = int(fatal.argmax())
-        raise DataError(
-            f"{table.where(row)}: the item {table.strings(column)[row][:60]!r} is not in the table "
-            "of items. Add it there, or delete the row."
-        )
-    logger.info(f"Skipped {unknown.sum():,} clicks on items that aren't in the table of items.")
-    return events[~unknown]
-
-
-def _histories(clicks: pd.DataFrame, impressions: pd.DataFrame) -> RaggedArray:
-    """For each impression, its user's first click on each item, strictly before its time."""
-    clicks = clicks.sort_values(["user", "time", "item"]).drop_duplicates(["user", "item"])
-    moments = np.unique(np.r_[clicks["time"], impressions["time"]])
-
-    def position(table: pd.DataFrame) -> np.ndarray:
-        """One number that sorts by user and then by time."""
-        return table["user"].to_numpy() * len(moments) + np.searchsorted(moments, table["time"])
-
-    starts = np.searchsorted(clicks["user"], impressions["user"])
-    stops = np.searchsorted(position(clicks), position(impressions))
-    return RaggedArray(clicks["item"].to_numpy(np.int32), starts, stops)
-
-
-def _ids(impressions: pd.DataFrame, users: np.ndarray) -> np.ndarray:
-    """An impression with no id of its own is named for its user and time."""
-    moments = np.datetime_as_string(impressions["time"].to_numpy().astype("datetime64[s]"))
-    return np.array(
-        [
-            id or f"{user}@{moment}"
-            for id, user, moment in zip(impressions["id"], users, moments.tolist(), strict=True)
-        ],
-        object,
-    )
+        logger.info(f"Skipped {unknown.sum():,} events on items that aren't in the table of items.")
+        return events[~unknown]

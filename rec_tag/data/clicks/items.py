@@ -1,41 +1,49 @@
 """The table of items, from a table or from MIND's `news.tsv`."""
 
-import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
-from rec_tag.data.clicks.columns import ColumnNames
+from rec_tag.data.clicks.columns import ClickSchema, plain_ids, read_ids
 from rec_tag.data.clicks.tab_rows import tab_rows
-from rec_tag.data.io.tables import Table, concat_tables, string_parts
-from rec_tag.data.io.times import parse_times
+from rec_tag.data.io.locations import Location, is_path, locate
+from rec_tag.data.io.table import Row, Table, concat_tables, string_parts
+from rec_tag.data.io.times import SECONDS
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.errors import DataError, OptionError
+from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
 NEWS_COLUMNS = ("item", "category", "subcategory", "title", "abstract")
 
 
-def read_items(read_options: ReadOptions, remembered: Mapping[str, str]) -> pd.DataFrame:
-    """Read `reading.items`. `attrs["dated"]` tells whether it has a column of publication times."""
-    source = read_options.items
-    if not isinstance(source, pd.DataFrame | str | os.PathLike):
-        raise OptionError(f"The items are a path or a DataFrame, not a {type(source).__name__}.")
-    if not isinstance(source, pd.DataFrame) and Path(source).name.lower().startswith("news.tsv"):
-        return read_news(Path(source).expanduser(), read_options)
-    names = ColumnNames.of(read_options, remembered)
-    return _checked(*names.read(source, "items", read_options.encoding), read_options)
+def read_items(read_options: ReadOptions, remembered: Mapping[str, str] | None) -> pd.DataFrame:
+    """Read `read_options.items`. `attrs["dated"]` tells whether it has a column `published`."""
+    source, schema = read_options.items, ClickSchema.of(read_options, remembered)
+    if is_path(source) and (path := locate(source)).name.lower().startswith("news.tsv"):
+        table = concat_tables(string_parts(NEWS_COLUMNS, _news_rows(path, read_options), str(path)))
+        return _checked(table, {name: name for name in NEWS_COLUMNS}, schema)
+    return _checked(*schema.read(source, "items"), schema)
 
 
-def read_news(path: Path, read_options: ReadOptions) -> pd.DataFrame:
-    table = concat_tables(string_parts(NEWS_COLUMNS, _news_rows(path, read_options), str(path)))
-    return _checked(table, {name: name for name in NEWS_COLUMNS}, read_options)
+def joined_items(events: Table, item_column: str, schema: ClickSchema) -> pd.DataFrame:
+    """The items of a table of events that has their titles: for each, its last row with one."""
+    if not schema.has_titles(events):
+        raise DataError(
+            f"{events.name} has no column 'title', and no items file stands beside it. Name the "
+            "table of items with --items, or the column of titles with --columns title=NAME."
+        )
+    columns = schema.find(events, "items") | {"item": item_column}
+    codes, titles = events.distinct(columns["title"])
+    rows = np.argsort((titles.str.strip() != "").to_numpy()[codes], kind="stable")
+    items, ids = read_ids(events, item_column)
+    last = np.zeros(len(ids), int)
+    last[items[rows]] = rows
+    return _checked(events.take(last), columns, schema)
 
 
-def _news_rows(path: Path, read_options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
+def _news_rows(path: Location, read_options: ReadOptions) -> Iterator[Row]:
     for number, cells in tab_rows(path, read_options.encoding):
         if len(cells) < 4:
             raise DataError(
@@ -52,18 +60,21 @@ def _news_rows(path: Path, read_options: ReadOptions) -> Iterator[tuple[int, lis
             )
 
 
-def _checked(table: Table, columns: Mapping[str, str], read_options: ReadOptions) -> pd.DataFrame:
+def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> pd.DataFrame:
     if not len(table):
         raise DataError(f"{table.name} lists no items.")
     items = pd.DataFrame(index=range(len(table)))
     for name in ("item", *TEXT_FIELDS):
         cells = table.strings(columns[name]) if name in columns else ""
         items[name] = pd.Series(cells, items.index, "str").str.strip()
+    items["item"] = plain_ids(items["item"])
     for name in ("published", "expires"):
-        known = name in columns
-        items[name] = (
-            parse_times(table, columns[name], read_options.date_order) if known else np.nan
-        )
+        items[name] = schema.times(table, columns[name]) if name in columns else np.nan
+        if items[name].max() == 1 and schema.options.time_format != SECONDS:
+            raise DataError(
+                f"{table.name} has only 1 and 0 in column {columns[name]}, and no times. "
+                f"Name another with --columns {name}=NAME, or ignore it with --columns {name}="
+            )
 
     if len(blank := np.flatnonzero(items["item"] == "")):
         raise DataError(f"{table.where(blank[0])} has no item id. Add one, or delete the row.")

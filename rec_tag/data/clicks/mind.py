@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,8 @@ import pandas as pd
 from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.data.clicks.tab_rows import tab_rows
-from rec_tag.data.io.tables import Table
+from rec_tag.data.io.locations import Location
+from rec_tag.data.io.table import Row, Table
 from rec_tag.data.io.times import parse_times
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
@@ -21,7 +21,7 @@ MIND_TIME = "%m/%d/%Y %I:%M:%S %p"
 
 
 def read_behaviors(
-    path: Path, items: pd.DataFrame, read_options: ReadOptions, most: int | None = None
+    path: Location, items: pd.DataFrame, read_options: ReadOptions, most: int | None = None
 ) -> Iterator[ClickLog]:
     """The file in parts of at `most` so many impressions, or else in one."""
     rows, count, skipped = _impressions(path, read_options), 0, 0
@@ -39,7 +39,7 @@ def read_behaviors(
         logger.info(f"Skipped {skipped:,} history ids that have no title in the news file.")
 
 
-def _impressions(path: Path, read_options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
+def _impressions(path: Location, read_options: ReadOptions) -> Iterator[Row]:
     for number, cells in track(tab_rows(path, read_options.encoding), f"Reading {path.name}"):
         if len(cells) < 5 or any(cell.strip() for cell in cells[5:]):
             raise DataError(
@@ -69,7 +69,7 @@ def _as_log(parsed: "_Behaviors", items: pd.DataFrame, read_options: ReadOptions
 class _Behaviors:
     """The lines read so far, in compact arrays: a large log has 100 million ids."""
 
-    def __init__(self, path: Path, items: pd.DataFrame) -> None:
+    def __init__(self, path: Location, items: pd.DataFrame) -> None:
         self.path = path
         self.rows = {item: row for row, item in enumerate(items["item"].tolist())}
         self.titled = {item: self.rows[item] for item in items["item"][items["title"] != ""]}
@@ -92,7 +92,7 @@ class _Behaviors:
         self._add_candidates(line, shown.split())
 
     def _add_history(self, user: str, history: str) -> None:
-        # A reader's history is repeated with each of their impressions, and stored once.
+        # A user's history is repeated with each of their impressions, and stored once.
         if (user, history) not in self._histories:
             ids, start = history.split(), len(self.clicks)
             self.clicks.extend([self.titled[item] for item in ids if item in self.titled])
@@ -134,8 +134,8 @@ class _Behaviors:
 def _times(parsed: _Behaviors, read_options: ReadOptions) -> np.ndarray:
     table = Table(pd.DataFrame({"time": parsed.times}), str(parsed.path), np.array(parsed.lines))
     as_mind = pd.to_datetime(table.frame["time"].iloc[:100], format=MIND_TIME, errors="coerce")
-    order = read_options.date_order or ("month-first" if as_mind.notna().all() else None)
-    times = parse_times(table, "time", order)
+    order = read_options.date_order or ("month-first" if as_mind.notna().mean() > 0.5 else None)
+    times = parse_times(table, "time", order, read_options.time_format)
     if len(blank := np.flatnonzero(np.isnan(times))):
         raise DataError(f"{table.where(blank[0])} has no time. Add one, or delete the line.")
     return times

@@ -1,40 +1,40 @@
 """Click data from whatever `--data`, `--events` and `--items` point to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
-from rec_tag.data.clicks.columns import ColumnNames
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.columns import EVENT_COLUMNS, ClickSchema, plain_ids
 from rec_tag.data.clicks.downloads import DOWNLOADS
-from rec_tag.data.clicks.events import read_events
+from rec_tag.data.clicks.events import Purpose, read_events
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.mind import read_behaviors
-from rec_tag.data.io import limits
-from rec_tag.data.io.tables import Table
-from rec_tag.data.io.times import DateOrder, parse_times
-from rec_tag.data.read_options import ReadOptions, Source
+from rec_tag.data.io import limits, locations
+from rec_tag.data.io.cells import cell_text
+from rec_tag.data.io.formats import is_table, read_table
+from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.locations import Location
+from rec_tag.data.io.table import Table
+from rec_tag.data.io.times import parse_times
+from rec_tag.data.read_options import DateOrder, ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
 
-FORMATS = "behaviors.tsv and news.tsv, or events and items as .csv, .tsv, .jsonl or .parquet"
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq")
+FORMATS = "behaviors.tsv and news.tsv, or events and items as .csv, .jsonl, .parquet or .xlsx"
 
 
 def read_clicks(
-    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
+    source: Source, read_options: ReadOptions, remembered: Mapping[str, str] | None
 ) -> ClickLog:
-    events, items = _events_and_items(source, read_options, remembered)
-    if isinstance(events, Path) and _is_mind(events):
-        [clicks] = read_behaviors(events, items, read_options)
-    else:
-        clicks = read_events(events, items, ColumnNames.of(read_options, remembered), read_options)
+    """`remembered` is the `columns` of the log that a model learned from; None to train one."""
+    [clicks] = _logs(source, read_options, remembered, "train" if remembered is None else "score")
     logger.info(
-        f"Read {len(clicks):,} impressions with {clicks.count(1).sum():,} clicks "
-        f"from {clicks.source}, and {len(items):,} items."
+        f"Read {len(clicks):,} impressions with {np.sum(clicks.clicked.values == 1):,} clicks "
+        f"from {clicks.source}, and {len(clicks.items):,} items."
     )
     return replace(clicks, scored_after=_since(read_options))
 
@@ -42,11 +42,11 @@ def read_clicks(
 def read_events_alone(
     source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
 ) -> ClickLog:
-    """For a model that has its own catalogue: a table of events needs no table of items."""
+    """For a model that has its own catalogue. A table needs no items, and may have no rows."""
     events = _locate_events(source)
-    if isinstance(events, Path) and _is_mind(events):
+    if _is_mind(events):
         return read_clicks(events, read_options, remembered)
-    return read_events(events, None, ColumnNames.of(read_options, remembered), read_options)
+    return read_events(events, None, ClickSchema.of(read_options, remembered), "count")
 
 
 def stream_clicks(
@@ -56,16 +56,8 @@ def stream_clicks(
 
     If the model learned from `only_clicks`, so are rows with no label.
     """
-    events, items = _events_and_items(source, read_options, remembered)
     since, size, found = _since(read_options), limits.PART_ROWS, False
-    if isinstance(events, Path) and _is_mind(events):
-        logs = read_behaviors(events, items, read_options, size)
-    else:
-        names = ColumnNames.of(read_options, remembered)
-        logs = iter(
-            [read_events(events, items, names, read_options, 1 if only_clicks else UNLABELLED)]
-        )
-    for clicks in logs:
+    for clicks in _logs(source, read_options, remembered, "rank clicks" if only_clicks else "rank"):
         later = np.flatnonzero(clicks.times > since)
         for start in range(0, len(later), size):
             found = True
@@ -74,10 +66,35 @@ def stream_clicks(
         raise DataError(f"{clicks.source} has no events after --since {read_options.since}.")
 
 
+def read_user_ids(
+    source: Source | Iterable[Any], read_options: ReadOptions, remembered: Mapping[str, str]
+) -> list[str]:
+    """The different ids in a list, in a table's user column, or in a file with one on each line."""
+    if locations.is_path(source) or is_table(source):
+        given = ClickSchema.of(read_options, remembered).names.get("user")
+        names = [*filter(None, [given]), "user", *EVENT_COLUMNS["user"], "id"]
+        options = ReadOptions(encoding=read_options.encoding)
+        table = read_table(source, ExpectedNames(names, names), options, "the table of users")
+        if not (column := table.find(*names)) and table.frame.shape[1] != 1:
+            raise DataError(f"{table.name} has no column 'user'. Give one, or one id on each line.")
+        typed = table.strings(column or table.frame.columns[0]).tolist()
+        if not column and table.unit == "line":  # What was taken for its header is the first id.
+            typed.insert(0, table.frame.columns[0])
+    else:
+        typed = list(map(cell_text, source))  # type: ignore[arg-type]
+    return [id for id in plain_ids(pd.Series(typed, dtype="str")).unique() if id]
+
+
 def read_time(value: object, flag: str, date_order: DateOrder = None) -> float:
     """The value of an option such as --since, in epoch seconds."""
-    option = Table(pd.DataFrame({flag: [value]}), flag, np.ones(1, int), "value")
-    return parse_times(option, flag, date_order)[0]
+    option = Table(pd.DataFrame({"time": [value]}), flag, np.ones(1, int), "value")
+    try:
+        [seconds] = parse_times(option, "time", date_order)
+    except DataError:
+        seconds = np.nan
+    if np.isnan(seconds):
+        raise OptionError(f"{flag} can't be {value!r}. Write a time such as 2024-01-31T09:30:00.")
+    return float(seconds)
 
 
 def _since(read_options: ReadOptions) -> float:
@@ -86,53 +103,69 @@ def _since(read_options: ReadOptions) -> float:
     return read_time(read_options.since, "--since", read_options.date_order)
 
 
-def _events_and_items(
-    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
-) -> tuple[Path | pd.DataFrame, pd.DataFrame]:
+def _logs(
+    source: Source, options: ReadOptions, remembered: Mapping[str, str] | None, purpose: Purpose
+) -> Iterable[ClickLog]:
+    """One log or, for MIND's impressions to rank, one for each part of the file."""
     events = _locate_events(source)
-    items = _items_beside(events) if read_options.items is None else read_options.items
-    return events, read_items(replace(read_options, items=items), remembered)
+    if options.items is None and locations.is_path(events):
+        options = replace(options, items=events if options.items_sheet else _items_beside(events))
+    items = None if options.items is None else read_items(options, remembered)
+    if not _is_mind(events):
+        return [read_events(events, items, ClickSchema.of(options, remembered), purpose)]
+    if items is None:
+        raise DataError(f"{events} has no news.tsv beside it. Put it there, or give --items.")
+    size = limits.PART_ROWS if purpose.startswith("rank") else None
+    return read_behaviors(events, items, options, size)
 
 
-def _is_mind(events: Path) -> bool:
-    return events.name.lower().startswith("behaviors.tsv")
+def _is_mind(events: Any) -> bool:
+    return locations.is_path(events) and events.name.lower().startswith("behaviors.tsv")
 
 
-def _locate_events(source: Source) -> Path | pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
+def _locate_events(source: Source) -> Any:
+    """A Location, or else the table itself."""
+    if is_table(source):
         return source
-    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+    if not locations.is_path(source):
         raise OptionError(f"Click data is a path or a DataFrame, not a {type(source).__name__}.")
-    path = Path(source).expanduser()
-    if not path.exists():
+    if str(source) == locations.STANDARD_STREAM:
+        raise OptionError("Click data can't come from standard input. Give a file or a folder.")
+    path = locations.locate(source)
+    if not path.exists() and not locations.is_pattern(path):
         raise DataError(
             f"{path} does not exist. Give a folder with {FORMATS}; "
             f"or the name of a download: {', '.join(DOWNLOADS)}."
         )
-    folder = path if path.is_dir() else path.parent
-    events = _only_file(folder, "behaviors", "events") if path.is_dir() else path
-    if events is None:
-        inner = [child for child in sorted(folder.glob("*/")) if any(child.glob("behaviors.tsv*"))]
-        hint = f" Did you mean {inner[-1]}?" if inner else ""
-        raise DataError(f"{folder} has no click log. It should hold {FORMATS}.{hint}")
-    return events
+    if not path.is_dir():
+        return path
+    if events := _only_table(path, "behaviors", "events"):
+        return events
+    if locations.data_files(path):
+        return path
+    inner = [each for each in locations.entries(path) if (each / "behaviors.tsv").exists()]
+    hint = f" Did you mean {inner[-1]}?" if inner else ""
+    raise DataError(f"{path} has no click log. It should hold {FORMATS}.{hint}")
 
 
-def _items_beside(events: Path | pd.DataFrame) -> Path:
-    if isinstance(events, pd.DataFrame):
-        raise OptionError("A DataFrame of events needs its items too: add items=...")
-    if (items := _only_file(events.parent, "news", "items")) is None:
-        raise DataError(
-            f"{events.parent} has no news.tsv or items file to go with {events.name}. "
-            "Put one there, or name it with --items."
-        )
-    return items
+def _items_beside(events: Location) -> Location | None:
+    folder = next(each for each in events.parents if not locations.is_pattern(each))
+    found = _only_table(folder, "news", "items")
+    if found is None and folder.stem.lower() == "events":  # Some of the parts of that table.
+        return _only_table(folder.parent, "news", "items")
+    return found
 
 
-def _only_file(folder: Path, mind_name: str, table_name: str) -> Path | None:
-    names = (f"{mind_name}.tsv", *(table_name + suffix for suffix in SUFFIXES))
-    packed = {name + ending for name in names for ending in ("", ".gz", ".bz2", ".xz", ".zip")}
-    found = sorted(path for path in folder.glob("*") if path.name.lower() in packed)
+def _only_table(folder: Location, mind_name: str, table_name: str) -> Location | None:
+    """The file with either name, or the folder of its parts."""
+    names = (f"{mind_name}.tsv", *(table_name + suffix for suffix in locations.TABLE_SUFFIXES))
+    packed = {name + ending for name in names for ending in ("", *locations.COMPRESSIONS)}
+    found = [
+        path
+        for path in (locations.entries(folder) if folder.is_dir() else ())
+        if path.name.lower() in packed
+        or (path.name.lower() == table_name and path.is_dir() and locations.data_files(path))
+    ]
     if len(found) > 1:
         raise DataError(
             f"{folder} holds both {found[0].name} and {found[1].name}. "

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
-from pathlib import Path
 
 from rec_tag.data.io.archives import opened
-from rec_tag.data.io.delimited import HEADER_WITHIN_LINES
+from rec_tag.data.io.limits import HEADER_WITHIN_LINES
 from rec_tag.data.io.lines import numbered_lines
-
-Row = tuple[int, list[str]]
+from rec_tag.data.io.locations import Location
+from rec_tag.data.io.table import Row
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
-def tab_rows(path: Path, encoding: str) -> Iterator[Row]:
+def tab_rows(path: Location, encoding: str) -> Iterator[Row]:
     """Each row's line number and cells, without any title above the first."""
     with opened(path) as (stream, _):
         lines = numbered_lines(stream, str(path), encoding)

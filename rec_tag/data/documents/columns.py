@@ -1,47 +1,79 @@
 """Which of a table's columns hold the text, the labels and the ids."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rec_tag.data.documents.documents import Schema, join_columns
-from rec_tag.data.io.cells import fold_name
-from rec_tag.data.io.tables import Table
+from rec_tag.data.io.cells import FLAT_EXPORT, fold_name, is_nested, shown
+from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
-from rec_tag.progress import logger
 
 _BODIES = ("content", "body", "abstract", "text")
+_SYNONYMS = ("content", "body", "text")
 _TAGS = ("tags", "labels", "subjects", "tag")
 _CLASSES = ("label", "class")
+_EXPORTED = ("cats", "accept")  # By spaCy and by Prodigy.
+USUAL_TARGETS = (*_TAGS, *_CLASSES, *_EXPORTED)
 
 
-def expected_names(read_options: ReadOptions, trained: Schema | None) -> set[str]:
+def expected_names(read_options: ReadOptions, trained: Schema | None) -> ExpectedNames:
     chosen: list[ReadOptions | Schema] = [read_options, trained] if trained else [read_options]
-    names = [name for each in chosen for name in (*each.text, each.target, each.id) if name]
-    return {"id", "title", *_BODIES, *_TAGS, *_CLASSES, *names}
+    texts = ["title", *_BODIES, *(name for each in chosen for name in each.text)]
+    others = ",".join(f"{each.target or 'id'},{each.id or 'id'}" for each in chosen).split(",")
+    return ExpectedNames([*texts, *others, "id", *_TAGS, *_CLASSES], alone=texts)
 
 
-def find_columns(
-    table: Table, read_options: ReadOptions, multi_label: bool, trained: Schema | None
-) -> Schema:
-    """The user's choice comes first, then the trained model's, then the usual names."""
-
-    def find(option: str, chosen: str | None, *defaults: str | None) -> str | None:
-        return _require(table, chosen, option) if chosen else table.find(*filter(None, defaults))
-
+def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool) -> Schema:
+    """The user's choice comes first, then the usual names, then what two columns must be."""
+    id = _find_id(table, read_options, None)
     text = tuple(_require(table, name, "--text") for name in read_options.text)
-    text = text or _default_text(table, trained)
-    usual = (*_TAGS, *_CLASSES) if multi_label else (*_CLASSES, *_TAGS)
-    target = find("--target", read_options.target, trained.target if trained else None, *usual)
-    if not trained and not target:
+    target = _find_target(table, read_options, multi_label, text)
+    usual = (table.find("title"), table.find(*_BODIES))
+    text = text or tuple(name for name in usual if name and name != target)
+    pair = [name for name in table.frame if name.strip() and name != id]
+    if len(pair) == 2 and len(set(pair)) == 2 and not (text and target):
+        ways = [
+            (one, other)
+            for one, other in (pair, pair[::-1])
+            if text in ((), (one,)) and target in (None, other)
+            if (text or _may_be_text(table, one, target))
+            and (target or _may_be_labels(table, other))
+        ]
+        if len(ways) == 1:
+            text, target = ways[0][:1], ways[0][1]
+    if not text and target and len(columns := target_columns(table, target)) > 1:
+        rest = [name for name in pair if name not in columns]
+        text = tuple(rest) if len(rest) == 1 and _may_be_text(table, rest[0], target) else ()
+    if not text:
+        raise _missing(table, f"no text column (title, {', '.join(_BODIES)})", "--text")
+    if not target:
         raise _missing(table, "no column of tags or classes", "--target")
-    if target in text or len(set(text)) < len(text):
-        raise OptionError(
-            f"A column of {table.name} is used twice: the text is {', '.join(text)} and the "
-            f"target is {target}. Name different columns with --text and --target."
-        )
-    return Schema(
-        text, target, find("--id", read_options.id, trained.id if trained else None, "id")
-    )
+    return _distinct_columns(table, Schema(text, target, id))
+
+
+def columns_to_score(
+    table: Table, read_options: ReadOptions, trained: Schema, multi_label: bool | None
+) -> Schema:
+    """The user's choice, or else the model's columns. With no `multi_label`, labels are ignored."""
+    text = tuple(_require(table, name, "--text") for name in read_options.text)
+    text = text or _trained_text(table, trained)
+    target = None
+    if multi_label is not None and not read_options.target and trained.target:
+        columns = target_columns(table, trained.target)
+        target = ",".join(columns) if all(name in table.frame for name in columns) else None
+    # Another column with a usual name, such as `tags` beside `category`, may hold something else.
+    usual = table.whole_texts or fold_name(trained.target or "tags") in USUAL_TARGETS
+    if multi_label is not None and not target and (usual or read_options.target):
+        target = _find_target(table, read_options, multi_label, text)
+    return _distinct_columns(table, Schema(text, target, _find_id(table, read_options, trained)))
+
+
+def target_columns(table: Table, target: str) -> list[str]:
+    """The one column with this name, or else each of those that it lists with commas."""
+    if column := table.find(target):
+        return [column]
+    return [table.find(name) or name for name in target.split(",") if name.strip()] or [target]
 
 
 def fit_to_trained(table: Table, found: Sequence[str], trained: Schema) -> list[list[str]]:
@@ -61,14 +93,6 @@ def fit_to_trained(table: Table, found: Sequence[str], trained: Schema) -> list[
     return [filled.get(slot, [""] * len(table)) for slot in range(wanted)]
 
 
-def report_absent_text(table: Table, found: Sequence[str], trained: Schema) -> None:
-    if len(found) < len(trained.text) and not _is_whole_text(table, found, trained):
-        logger.warning(
-            f"The model learned from {', '.join(trained.text)}, but {table.name} gives only "
-            f"{', '.join(found)}; the rest counts as empty. If it is there, name it with --text."
-        )
-
-
 def _is_whole_text(table: Table, found: Sequence[str], trained: Schema) -> bool:
     only_text = [fold_name(name) for name in found] == ["text"]
     return table.whole_texts or (only_text and "text" not in map(fold_name, trained.text))
@@ -83,18 +107,75 @@ def _slots(found: Sequence[str], trained: Schema) -> list[int]:
     return [known.index(name) if name in known else gaps.pop(0) for name in names]
 
 
-def _default_text(table: Table, trained: Schema | None) -> tuple[str, ...]:
-    title, body = table.find("title"), table.find(*_BODIES)
-    found = [table.find(name) for name in trained.text] if trained else []
-    if len(found) > 1:
-        found[0] = found[0] or (title if title not in found else None)
-        if None in found[1:] and body not in found:
-            found[found.index(None, 1)] = body
-    text = tuple(filter(None, found)) or tuple(filter(None, (title, body)))
-    if not text:
-        names = trained.text if trained else ("title", *_BODIES)
-        raise _missing(table, f"no text column ({', '.join(names)})", "--text")
-    return text
+def _trained_text(table: Table, trained: Schema) -> tuple[str, ...]:
+    """A lone column `text` holds all that the model reads, as the signature's input does."""
+    found = [table.find(name) for name in trained.text]
+    if None in found or table.whole_texts:
+        usual = tuple(filter(None, (table.find("title"), table.find(*_BODIES))))
+        is_lone_text = not any(found) and [*map(fold_name, usual)] == ["text"]
+        if table.whole_texts or is_lone_text or _roles(usual) == _roles(trained.text):
+            return usual
+    if None in found:
+        missing = trained.text[found.index(None)]
+        raise _missing(table, f"no column {missing!r}, which the model learned from", "--text")
+    return tuple(filter(None, found))
+
+
+def _roles(columns: Sequence[str]) -> list[str]:
+    """`content`, `body` and `text` are names of one thing."""
+    return ["body" if name in _SYNONYMS else name for name in map(fold_name, columns)]
+
+
+def _find_target(
+    table: Table, read_options: ReadOptions, multi_label: bool, text: Sequence[str]
+) -> str | None:
+    if read_options.target:
+        columns = target_columns(table, read_options.target)
+        return ",".join(_require(table, name, "--target") for name in columns)
+    usual = USUAL_TARGETS if multi_label else (*_CLASSES, *_TAGS, *_EXPORTED)
+    return table.find(*(name for name in usual if name not in map(fold_name, text)))
+
+
+def _find_id(table: Table, read_options: ReadOptions, trained: Schema | None) -> str | None:
+    if read_options.id:
+        return _require(table, read_options.id, "--id")
+    return table.find((trained and trained.id) or "id", "id")
+
+
+def _may_be_text(table: Table, column: str, target: str | None) -> bool:
+    """Beside a known target, any column of words may. Else it takes long, different cells."""
+    if len(column.split()) > 3 or table.frame[column].head().map(_is_object).any():
+        return False  # Its name is itself a text, so the file has no header.
+    values = table.distinct(column)[1]
+    if target:
+        return bool(values.str.contains(r"\pL").mean() > 0.5) and not column.lower().endswith("_id")
+    wordy = values.str.contains(r"\S\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Thai}]{5}").mean() > 0.5
+    return bool(wordy) and len(values) > len(table) / 10
+
+
+def _may_be_labels(table: Table, column: str) -> bool:
+    """Labels repeat, and the name of their column is not one of them."""
+    cells = table.frame[column]
+    if fold_name(column) in ("title", *_BODIES) or len(column.split()) > 3:
+        return False
+    if cells.head(100).map(is_nested).any():
+        return not cells.head(100).map(_is_object).any()
+    values = table.distinct(column)[1]
+    return len(values) < 0.9 * len(table) and not (values.str.strip() == column).any()
+
+
+def _is_object(cell: object) -> bool:
+    return isinstance(cell, Mapping) or (isinstance(cell, list) and any(map(is_nested, cell)))
+
+
+def _distinct_columns(table: Table, schema: Schema) -> Schema:
+    used = [*schema.text, *(target_columns(table, schema.target) if schema.target else ())]
+    if len(set(used)) < len(used):
+        raise OptionError(
+            f"A column of {table.name} is used twice: the text is {', '.join(schema.text)} and the "
+            f"target is {schema.target}. Name different columns with --text and --target."
+        )
+    return schema
 
 
 def _require(table: Table, name: str, option: str) -> str:
@@ -106,11 +187,15 @@ def _require(table: Table, name: str, option: str) -> str:
 def _missing(table: Table, what: str, option: str) -> DataError:
     if table.whole_texts and table.frame.shape[1] == 1:
         return DataError(
-            f"{table.name} has {what}: it reads as plain texts. To learn from it, use a table with "
-            "a header, naming its columns with --text and --target, or fastText's __label__ lines."
+            f"{table.name} has {what}: it reads as plain texts. If it is a table, name its columns "
+            "with --header, or those in its header with --text and --target."
         )
     columns = ", ".join(repr(column[:40]) for column in table.frame.columns[:30]) or "none"
+    nested = [cell for row in table.frame.head(1).to_numpy() for cell in row if _is_object(cell)]
+    remedy = "If those are values, the file has no header: name its columns with --header."
+    if nested:
+        remedy = f"Its cells are nested, such as {shown(nested[0])}. {FLAT_EXPORT}"
     return DataError(
-        f"{table.name} has {what}. Its columns are: {columns}. Name the right one with {option}; "
-        "if those are values, add a header line."
+        f"{table.name} has {what}. Its columns are: {columns}. Name the right one with {option}. "
+        + remedy
     )

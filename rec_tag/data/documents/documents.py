@@ -20,7 +20,7 @@ class Schema:
     tag_separator: str | None = None
     inside_tags: str = ""  # Separators found within the trained tags, so never to be split on.
     untagged: str = "skip"  # "keep" if a row with no label is an example of having none.
-    positions: tuple[str, ...] = ()  # The label at each position of a multi-hot list.
+    positions: tuple[str, ...] = ()  # The label of each 0/1 column, or position in a 0/1 list.
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> Self:

@@ -1,25 +1,27 @@
 """fastText's format: a text on each line, with words such as `__label__bread` as its labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from rec_tag.data.io.lines import Lines
-from rec_tag.data.io.tables import Table, batches
+from rec_tag.data.io.table import Table, batches
 
 PREFIX = "__label__"
-# fastText's own sample scripts write `__label__a , text`.
-_LABEL = re.compile(rf"(?<!\S){PREFIX}(\S*)\s*(?:,\s+)?")
+# People put commas between labels, and fastText's own sample scripts write `__label__a , text`.
+_LABEL = re.compile(rf"(?<![^\s,]){PREFIX}(\S*?)(?:,(?={PREFIX})|,?(?!\S)\s*(?:,\s+)?)")
 
 
-def has_labels(line: str) -> bool:
-    return bool(_LABEL.search(line))
+def mostly_labelled(lines: Sequence[str]) -> bool:
+    """Prose that only mentions a label is still prose."""
+    return sum(any(_LABEL.findall(line)) for line in lines) > len(lines) / 2
 
 
 def fasttext_parts(lines: Lines, name: str) -> Iterator[Table]:
-    for places, batch in batches(entry for entry in lines if entry[1].strip()):
-        texts = [_LABEL.sub("", line).strip() for line in batch]
-        labels = [_LABEL.findall(line) for line in batch]
+    for batch in batches(line for line in lines if line[1].strip()):
+        texts = [_LABEL.sub("", line).strip() for _, line in batch]
+        labels = [_LABEL.findall(line) for _, line in batch]
         frame = pd.DataFrame({"text": texts, "labels": labels}, dtype=object)
-        yield Table(frame, name, places, whole_texts=True)
+        yield Table(frame, name, np.array([number for number, _ in batch]), whole_texts=True)

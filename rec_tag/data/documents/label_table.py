@@ -3,7 +3,8 @@
 import pandas as pd
 
 from rec_tag.data.documents.labels import fold_label
-from rec_tag.data.io.tables import read_table
+from rec_tag.data.io.formats import read_table
+from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
 
@@ -12,9 +13,11 @@ COLUMNS = ("label", "name", "description")
 
 def read_label_table(read_options: ReadOptions) -> pd.DataFrame:
     """Return the str `COLUMNS` in the file's order, with "" where a cell or column is missing."""
-    table = read_table(
-        read_options.labels, expected=COLUMNS, encoding=read_options.encoding, name="--labels"
+    expected, options = (
+        ExpectedNames(COLUMNS, ["label"]),
+        ReadOptions(encoding=read_options.encoding),
     )
+    table = read_table(read_options.labels, expected, options, "--labels")
     found = {name: table.find(name) for name in COLUMNS}
     if not found["label"]:
         raise DataError(

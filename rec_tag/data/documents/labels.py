@@ -1,18 +1,25 @@
-"""A table's column of tags or classes as a tuple of labels for each row."""
+"""A table's tags or classes as a tuple of labels for each row."""
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 
+from rec_tag.data.documents import indicators, separators
+from rec_tag.data.documents.columns import USUAL_TARGETS, target_columns
 from rec_tag.data.documents.documents import Schema
-from rec_tag.data.documents.tag_cells import split_cells
-from rec_tag.data.io.cells import LIST_TYPES, cell_text
-from rec_tag.data.io.tables import Table
+from rec_tag.data.documents.label_cells import is_wrapped, listed_labels, unwrapped
+from rec_tag.data.io.cells import fold_name
+from rec_tag.data.io.delimited import TYPED_NAMES
+from rec_tag.data.io.table import Table
 from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
 Labels = list[tuple[str, ...]]
+
+# Among lists, such a cell is one that is missing. Among plain tags, `null` may well be a tag.
+_NULLS = ("null", "none", "nan", "na", "n/a", "<na>", "#n/a")
 
 
 def fold_label(label: str) -> str:
@@ -22,25 +29,44 @@ def fold_label(label: str) -> str:
     return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
 
 
-def read_tags(
-    table: Table, column: str, separator: str | None, trained: Schema | None
-) -> tuple[Labels, str | None]:
-    """Return each row's tags, and the separator if one was needed."""
-    cells = _cells(table, column)
-    distinct = Counter(cell for cell in cells if isinstance(cell, str))
-    pieces, separator = split_cells(distinct, f"{table.name}, column {column}", separator, trained)
-    return _tidied(pieces[cell] if isinstance(cell, str) else cell for cell in cells), separator
+def read_labels(
+    table: Table,
+    schema: Schema,
+    multi_label: bool,
+    trained: Schema | None,
+    listed: Sequence[str] = (),
+) -> tuple[Labels, Schema]:
+    """Return each row's labels, and the schema with what was found out about their form.
 
+    `schema.tag_separator` is the user's choice, if any, and `listed` has the labels of --labels.
+    """
+    columns = target_columns(table, str(schema.target))
+    if len(columns) > 1 or (multi_label and _is_one_tag(table, columns[0], trained)):
+        rows = indicators.from_columns(table, columns)
+        schema = replace(schema, positions=tuple(columns))
+    else:
+        [column] = columns
+        cells = _cells(table, column)
+        if multi_label:
+            name = f"{table.name}, column {column}"
+            rows, separator = _split_tags(cells, name, schema.tag_separator, trained)
+            schema = replace(schema, tag_separator=separator)
+        else:
+            rows = _whole_classes(cells)
+        remembered = trained.positions if trained else ()
+        if length := indicators.multi_hot_length(rows) or _all_flags(rows) * len(remembered):
+            names = remembered or _position_names(length, listed, table)
+            rows = indicators.from_multi_hot(rows, names, table, column)
+            schema = replace(schema, positions=tuple(names))
 
-def read_classes(table: Table, column: str) -> Labels:
-    classes = _tidied([cell] if isinstance(cell, str) else cell for cell in _cells(table, column))
-    for row, labels in enumerate(classes):
-        if len(labels) > 1:
+    labels = _tidied(rows)
+    for row, found in enumerate(() if multi_label else labels):
+        if len(found) > 1:
             raise DataError(
-                f"{table.where(row)} has {len(labels)} labels, but a classifier takes one for "
+                f"{table.where(row)} has {len(found)} labels, but a classifier takes one for "
                 "each text. For several, use a tagging model such as tagger."
             )
-    return classes
+    return labels, schema
 
 
 def merge_spellings(labels: Labels) -> Labels:
@@ -57,11 +83,79 @@ def merge_spellings(labels: Labels) -> Labels:
     return [tuple(usual.get(label, label) for label in row) for row in labels]
 
 
-def _cells(table: Table, column: str) -> list[str | list[str]]:
-    return [
-        list(map(cell_text, cell)) if isinstance(cell, LIST_TYPES) else cell_text(cell).strip()
-        for cell in table.frame[column].tolist()
-    ]
+def _is_one_tag(table: Table, column: str, trained: Schema | None) -> bool:
+    """A column `spam` of 0 and 1 is one tag; a column `label` of 0 and 1 holds two."""
+    named = trained.positions if trained else [column] * (fold_name(column) not in USUAL_TARGETS)
+    return fold_name(column) in map(fold_name, named) and indicators.is_indicator(table, column)
+
+
+def _cells(table: Table, column: str) -> list[list[str] | str]:
+    cells, from_text = [], cache(listed_labels)
+    for row, cell in enumerate(table.frame[column].tolist()):
+        try:
+            cells.append(from_text(cell) if isinstance(cell, str) else listed_labels(cell))
+        except DataError as error:
+            raise DataError(f"{table.where(row)}, column {column}: {error}") from None
+    return cells
+
+
+def _split_tags(
+    cells: list[list[str] | str], column: str, given: str | None, trained: Schema | None
+) -> tuple[list[list[str]], str | None]:
+    """Return each row's tags, and the separator if one was needed."""
+    plain = Counter(cell for cell in cells if cell and isinstance(cell, str))
+    separator = given and TYPED_NAMES.get(given, given)
+    nulls = [cell for cell in plain if cell.lower() in _NULLS]
+    wrapped = [cell for cell in plain if is_wrapped(cell) and cell not in nulls]
+    wrapped = [cell for cell in wrapped if not given or (separator == "," and cell[0] != "<")]
+    lists = sum(isinstance(cell, list) for cell in cells) + sum(map(plain.__getitem__, wrapped))
+    others = plain.total() - sum(map(plain.__getitem__, [*wrapped, *nulls]))
+
+    tags: dict[str, list[str]] = {"": []}
+    if lists > others:
+        tags |= {cell: unwrapped(cell) for cell in wrapped} | {cell: [] for cell in nulls}
+        plain = Counter({cell: rows for cell, rows in plain.items() if cell not in tags})
+    # Label Studio writes a list only where there are several labels, and else the bare label.
+    listed = {tag for cell in cells if isinstance(cell, list) for tag in cell}
+    bare_labels = lists > others / 20 and sum(map(plain.__getitem__, listed)) > others / 2
+    if not separator and not bare_labels:
+        if lists > others:
+            separator = separators.usual_mark(plain, trained)
+        else:
+            separator = separators.choose_separator(plain, column, trained)
+    split = separators.splitter(separator or "|")
+    pieces = {cell: split(cell) for cell in plain}
+    if separator != "|":
+        separators.require_whole_tags(pieces, column)
+    tags |= pieces
+    return [tags[cell] if isinstance(cell, str) else cell for cell in cells], separator
+
+
+def _whole_classes(cells: list[list[str] | str]) -> list[list[str]]:
+    """A class is never split, but it may be written as a one-hot list."""
+
+    @cache
+    def whole(cell: str) -> list[str]:
+        return unwrapped(cell) if is_wrapped(cell) else [cell]
+
+    rows = [whole(cell) if isinstance(cell, str) else cell for cell in cells]
+    if indicators.multi_hot_length(rows) or _all_flags(rows):
+        return rows
+    return [[cell] if isinstance(cell, str) else cell for cell in cells]
+
+
+def _all_flags(rows: list[list[str]]) -> bool:
+    return all(indicators.are_flags(row) for row in rows if any(row))
+
+
+def _position_names(length: int, listed: Sequence[str], table: Table) -> Sequence[str]:
+    numbers = [str(position) for position in range(length)]
+    if listed and len(listed) != length:
+        raise DataError(
+            f"{table.name} has lists of {length:,} zeros and ones, but --labels lists "
+            f"{len(listed):,} labels. List one for each position, in order."
+        )
+    return numbers if set(listed) <= set(numbers) else listed
 
 
 def _tidied(rows: Iterable[list[str]]) -> Labels:

@@ -7,24 +7,23 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.documents.columns import (
+    columns_to_learn,
+    columns_to_score,
     expected_names,
-    find_columns,
     fit_to_trained,
-    report_absent_text,
 )
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.label_table import read_label_table
-from rec_tag.data.documents.labels import fold_label, merge_spellings, read_classes, read_tags
+from rec_tag.data.documents.labels import merge_spellings, read_labels
+from rec_tag.data.documents.separators import SPACE, separators_inside
 from rec_tag.data.documents.sources import DocumentSource, table_parts
-from rec_tag.data.documents.tag_cells import SPACE, separators_inside
 from rec_tag.data.io import limits
-from rec_tag.data.io.cells import cell_text
-from rec_tag.data.io.tables import Table, concat_tables
+from rec_tag.data.io.table import Table, concat_tables
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
-__all__ = ["fold_label", "read_documents", "stream_documents"]
+_VERDICTS = {"accept", "reject", "ignore"}
 
 
 def read_documents(
@@ -34,27 +33,32 @@ def read_documents(
     multi_label: bool,
     trained: Schema | None = None,
 ) -> Documents:
-    """Read data to learn from or, given the `trained` layout, data to score.
+    """Read data to learn from or, given the `trained` schema, data to score.
 
-    Data to score needs no labels, and every row keeps its place.
+    Data to score needs no labels. Without them, every row keeps its place.
     """
-    table = concat_tables(
-        table_parts(source, expected_names(read_options, trained), read_options.encoding)
-    )
-    found = find_columns(table, read_options, multi_label, trained)
+    expected = expected_names(read_options, trained)
+    table = concat_tables(table_parts(source, expected, read_options, needs_labels=True))
+    if trained:
+        found = columns_to_score(table, read_options, trained, multi_label)
+    else:
+        found = columns_to_learn(table, read_options, multi_label)
     documents = _unlabelled(table, found, trained, first_row=0)
-    if found.target:
-        separator = None
-        if multi_label:
-            labels, separator = read_tags(table, found.target, read_options.tag_separator, trained)
-        else:
-            labels = read_classes(table, found.target)
-        default = trained.untagged if trained else "keep"
-        untagged = (read_options.untagged or default) if multi_label else "skip"
-        schema = replace(documents.schema, tag_separator=separator, untagged=untagged)
-        documents = replace(documents, labels=labels, schema=schema)
-    if read_options.labels is not None:
-        documents = replace(documents, label_table=read_label_table(read_options))
+    if not found.target:
+        return documents
+
+    if (no_example := table.empty_rows() | _rejected(table, found)).any():
+        table, documents = table.without(no_example), documents.take(~no_example)
+    untagged = read_options.untagged or (trained.untagged if trained else "keep")
+    schema = replace(
+        documents.schema,
+        tag_separator=read_options.tag_separator,
+        untagged=untagged if multi_label else "skip",
+    )
+    label_table = None if read_options.labels is None else read_label_table(read_options)
+    listed = [] if label_table is None else label_table["label"].tolist()
+    labels, schema = read_labels(table, schema, multi_label, trained, listed)
+    documents = replace(documents, labels=labels, schema=schema, label_table=label_table)
     return documents if trained else _for_training(documents, multi_label)
 
 
@@ -62,17 +66,15 @@ def stream_documents(
     source: DocumentSource, read_options: ReadOptions, trained: Schema
 ) -> Iterator[Documents]:
     """Yield data to predict for in parts, so that memory doesn't grow. Labels are not read."""
-    rows = 0
-    for table in table_parts(source, expected_names(read_options, trained), read_options.encoding):
-        found = find_columns(table, replace(read_options, target=None), True, trained)
+    rows, expected = 0, expected_names(read_options, trained)
+    for table in table_parts(source, expected, read_options, needs_labels=False):
+        found = columns_to_score(table, read_options, trained, multi_label=None)
         yield _unlabelled(table, found, trained, first_row=rows)
         rows += len(table)
 
 
 def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: int) -> Documents:
     if trained:
-        if first_row == 0:
-            report_absent_text(table, found.text, trained)
         columns = fit_to_trained(table, found.text, trained)
         found = replace(found, text=trained.text)
     else:
@@ -82,10 +84,25 @@ def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: 
     return Documents(ids, texts, None, found, table.name)
 
 
+def _rejected(table: Table, found: Schema) -> np.ndarray:
+    """[rows] mask. Prodigy exports the labels that were turned down along with the others."""
+    column = table.find("answer")
+    if column and column not in (found.target, *found.text):
+        answers = table.frame[column].astype("str").fillna("")
+        rejected = answers.isin(_VERDICTS - {"accept"}).to_numpy()
+        if rejected.any() and answers.isin({*_VERDICTS, ""}).mean() > 0.9:
+            logger.info(
+                f"Left out {rejected.sum():,} rows of {table.name} whose {column} is reject or "
+                "ignore."
+            )
+            return rejected
+    return np.zeros(len(table), bool)
+
+
 def _ids(table: Table, column: str) -> np.ndarray:
     """Whole numbers stay numbers where the format has them; all else is text."""
-    cells = table.frame[column].tolist()
-    return np.array([cell if type(cell) is int else cell_text(cell) for cell in cells], object)
+    cells = zip(table.frame[column].tolist(), table.strings(column), strict=True)
+    return np.array([cell if type(cell) is int else text for cell, text in cells], object)
 
 
 def _for_training(documents: Documents, multi_label: bool) -> Documents:
@@ -119,6 +136,8 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
     if multi_label:
         schema = replace(schema, inside_tags=separators_inside(distinct))
         summary += f", {sum(map(len, labels)) / len(labels):.1f} tags per row"
+        if untagged := sum(not row for row in labels):
+            summary += f", {untagged:,} rows with none"
         if separator := schema.tag_separator:
             summary += f", split by {'spaces' if separator == SPACE else repr(separator)}"
     logger.info(

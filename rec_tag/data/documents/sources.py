@@ -1,90 +1,126 @@
 """Every source of documents as a table, in parts of a bounded number of rows."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rec_tag.data.documents import fasttext, stack_exchange
 from rec_tag.data.documents.class_folders import folder_parts
-from rec_tag.data.io import tables
-from rec_tag.data.io.archives import opened
-from rec_tag.data.io.delimited import HEADER_WITHIN_LINES, has_header
-from rec_tag.data.io.lines import Lines, numbered_lines
-from rec_tag.data.io.tables import Table
-from rec_tag.data.read_options import Source
+from rec_tag.data.io import limits, locations
+from rec_tag.data.io.delimited import DELIMITERS, delimited_parts, split_row
+from rec_tag.data.io.formats import file_parts, frame_table, is_table
+from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.json_lines import is_object, json_line_parts, json_parts
+from rec_tag.data.io.lines import STDIN, Line, Lines, arriving_lines, numbered_lines
+from rec_tag.data.io.table import Table, batches, string_table
+from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError
 
 DocumentSource: TypeAlias = Source | Iterable[Any]
 
-_DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
-
 
 def table_parts(
-    source: DocumentSource, expected: Collection[str], encoding: str
+    source: DocumentSource, expected: ExpectedNames, options: ReadOptions, needs_labels: bool
 ) -> Iterator[Table]:
-    if not isinstance(source, str | os.PathLike):
+    """Data that `needs_labels` can't be plain text, so its header may stand under a title."""
+    if not locations.is_path(source):
         yield _in_memory(source)
         return
-    path = Path(source).expanduser()
-    if os.path.isfile(path / stack_exchange.POSTS):  # noqa: PTH113 (Path's raises on long names)
+    if str(source) == locations.STANDARD_STREAM:
+        yield from _stdin_parts(expected, options, needs_labels)
+        return
+    path = locations.locate(source)
+    if path.is_dir() and (path / stack_exchange.POSTS).is_file():
         path /= stack_exchange.POSTS
-    name = str(path)
-    if os.path.isdir(path):  # noqa: PTH112
-        yield from folder_parts(path, encoding)
+    if path.is_dir() and not locations.data_files(path):
+        yield from folder_parts(path, options.encoding)
     elif path.suffix.lower() == ".7z":
         with stack_exchange.posts_in_archive(path) as stream:
-            yield from _question_parts(numbered_lines(stream, name, encoding), name)
+            lines = numbered_lines(stream, str(path), options.encoding)
+            yield from stack_exchange.question_parts(lines, str(path))
     else:
-        with opened(path) as (stream, suffix):
-            if suffix in tables.PARQUET_SUFFIXES:
-                yield from tables.parquet_parts(stream, name)
-            else:
-                yield from _line_parts(
-                    numbered_lines(stream, name, encoding), name, suffix, expected
-                )
+        read_text = partial(_text_parts, needs_labels=needs_labels)
+        yield from file_parts(path, expected, options, read_text)
 
 
-def _line_parts(lines: Lines, name: str, suffix: str, expected: Collection[str]) -> Iterator[Table]:
+def _text_parts(
+    lines: Lines,
+    name: str,
+    suffix: str,
+    expected: ExpectedNames,
+    options: ReadOptions,
+    needs_labels: bool,
+) -> Iterator[Table]:
     if suffix == ".xml":
-        return _question_parts(lines, name)
-    if suffix in (*tables.JSON_SUFFIXES, *tables.SPREADSHEET_SUFFIXES):
-        return tables.text_parts(lines, name, suffix, expected)
-
-    top = list(islice(lines, HEADER_WITHIN_LINES))
-    lines = chain(top, lines)
-    first = next((line.lstrip() for _, line in top if line.strip()), "")
+        return stack_exchange.question_parts(lines, name)
+    if suffix in locations.JSON_SUFFIXES:
+        return json_parts(lines, name)
+    top = list(islice(lines, limits.HEADER_WITHIN_LINES))
+    lines, top = chain(top, lines), [line for line in top if line[1].strip()]
+    first = top[0][1].lstrip() if top else ""
     if first.startswith(fasttext.PREFIX):
         return fasttext.fasttext_parts(lines, name)
-    if first.startswith('{"') and suffix not in _DELIMITED_SUFFIXES:
-        return tables.text_parts(lines, name, ".jsonl", expected)
-    if suffix in _DELIMITED_SUFFIXES or has_header(top, expected):
-        return tables.text_parts(lines, name, suffix, expected)
-    if any(fasttext.has_labels(line) for _, line in top):
+    if suffix in locations.DELIMITED_SUFFIXES:
+        return delimited_parts(lines, name, expected, options)
+    if is_object(first):
+        return json_parts(lines, name)
+    headers = top if needs_labels or options.text else top[:1]
+    if options.header or options.delimiter or any(_is_header(line, expected) for line in headers):
+        return delimited_parts(lines, name, expected, options)
+    if fasttext.mostly_labelled([line for _, line in top]):
         return fasttext.fasttext_parts(lines, name)
-    texts = ((number, [line.rstrip("\r\n")]) for number, line in lines)
-    return (replace(part, whole_texts=True) for part in tables.string_parts(["text"], texts, name))
+    return _plain_parts(batches(lines), name)
 
 
-def _question_parts(lines: Lines, name: str) -> Iterator[Table]:
-    questions = stack_exchange.read_questions(lines, name)
-    return tables.string_parts(stack_exchange.COLUMNS, questions, name)
+def _is_header(line: Line, expected: ExpectedNames) -> bool:
+    """Prose may mention `title, body` too, but among other words and with spaces after commas."""
+    for delimiter in DELIMITERS:
+        _, cells = split_row([line], delimiter)
+        known = expected.count(cells)
+        spaced = any(cell.startswith(" ") for cell in cells)
+        if len(cells) > 1 and known >= (len(cells) if spaced else 1 if delimiter == "\t" else 2):
+            return True
+    return False
 
 
-def _in_memory(source: Iterable[Any]) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return tables.frame_table(source, "the DataFrame")
+def _plain_parts(parts: Iterable[list[Line]], name: str) -> Iterator[Table]:
+    for part in parts:
+        rows = [(number, [line.rstrip("\r\n")]) for number, line in part]
+        yield replace(string_table(["text"], rows, name), whole_texts=True)
+
+
+def _stdin_parts(
+    expected: ExpectedNames, options: ReadOptions, needs_labels: bool
+) -> Iterator[Table]:
+    """Plain text and JSON Lines are passed on as they arrive. The first line tells the format."""
+    arrivals = arriving_lines(options.encoding)
+    first = next(arrivals, [])
+    arrivals, line = chain([first], arrivals), first[0] if first else (1, "\n")
+    if is_object(line[1]):
+        return json_line_parts(arrivals, STDIN)
+    tabular = options.header or options.delimiter or _is_header(line, expected)
+    if needs_labels or tabular or line[1].startswith(fasttext.PREFIX):
+        return _text_parts(
+            chain.from_iterable(arrivals), STDIN, "", expected, options, needs_labels
+        )
+    return _plain_parts(arrivals, STDIN)
+
+
+def _in_memory(source: Any) -> Table:
+    if is_table(source):
+        return frame_table(source, "the DataFrame")
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise DataError(
             f"Data must be a path, a DataFrame or a list of texts, not {type(source).__name__}."
         )
-    items = list(source)
+    items = source.to_pylist() if isinstance(source, pa.Array | pa.ChunkedArray) else list(source)
     if items and all(isinstance(item, Mapping) for item in items):
-        return tables.frame_table(pd.DataFrame(items, dtype=object), "the list")
+        return frame_table(pd.DataFrame(items, dtype=object), "the list")
     frame = pd.Series(items, dtype=object).to_frame("text")
     return Table(frame, "the list", np.arange(len(frame)), "item", whole_texts=True)

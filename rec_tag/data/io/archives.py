@@ -1,60 +1,70 @@
 """Opening a file that may be compressed. Nothing is ever unpacked to disk."""
 
-import bz2
-import gzip
+import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO, Any
 
+import pyarrow as pa
+from fsspec.compression import compr as decompressors
+
 from rec_tag.data.io import limits
+from rec_tag.data.io.locations import COMPRESSIONS, Location, data_suffix
 from rec_tag.errors import DataError
 
-_COMPRESSED: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_GZIP = b"\x1f\x8b"
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
+def opened(path: Location) -> Iterator[tuple[io.BufferedReader, str]]:
     """Yield the unpacked bytes of `path` and their own suffix, such as `.csv` for `a.csv.gz`."""
-    suffix = path.suffix.lower()
+    suffix = data_suffix(path.name)
     try:
-        if suffix == ".zip":
-            with _zip_member(path) as member:
-                yield member, PurePosixPath(member.name).suffix.lower()
-        elif suffix in _COMPRESSED:
-            with _COMPRESSED[suffix](path) as stream:
-                # These formats don't state their size, and counting is far quicker than parsing.
-                while stream.read(2**20):
-                    require_unpackable(path, stream.tell())
-                stream.seek(0)
-                yield stream, Path(path.stem).suffix.lower()
-        else:
-            with path.open("rb") as stream:
-                yield stream, suffix
+        with buffered(path.open("rb")) as file:
+            # BigQuery compresses its exports without changing their names.
+            gzipped = file.peek().startswith(_GZIP)
+            compression = "gzip" if gzipped else COMPRESSIONS.get(path.suffix.lower())
+            if compression == "zip":
+                with _zip_member(file, path) as member:
+                    yield buffered(member), data_suffix(member.name)
+            elif compression:
+                _count_unpacked(path, compression, suffix)
+                yield buffered(_unpacking(file, compression)), suffix
+            else:
+                yield file, suffix
     except _DAMAGE as error:
         raise unreadable(path, error) from error
 
 
-def unreadable(path: Path, error: Exception) -> DataError:
+def buffered(stream: Any) -> io.BufferedReader:
+    """The same bytes, with `peek`."""
+    return stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+
+
+def unreadable(path: object, error: Exception) -> DataError:
     reason = getattr(error, "strerror", None)
+    if isinstance(error, FileNotFoundError):
+        reason = "No such file or directory"
     return DataError(
         f"Can't read {path}: {reason or f'it is damaged or not what its name says ({error})'}."
     )
 
 
 def require_unpackable(
-    path: Path, size: int, remedy: str = "unpack it yourself and give the file inside"
+    path: Location,
+    size: int,
+    suffix: str = "",
+    remedy: str = "unpack it yourself and give the file inside",
 ) -> None:
-    in_proportion = limits.MAX_PACKING_RATIO * path.stat().st_size
-    allowed = min(limits.MAX_UNPACKED_BYTES, max(limits.ALWAYS_UNPACKED_BYTES, in_proportion))
+    """Refuse `size` bytes of data with this `suffix` if they are out of proportion to the file."""
+    allowed = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_PACKING_RATIO * path.stat().st_size)
+    if suffix != ".xml":  # Most of a Stack Exchange dump is passed over, and never held.
+        allowed = min(allowed, limits.MAX_UNPACKED_BYTES)
     if size > allowed:
         raise DataError(
             f"{path} unpacks to more than {allowed // 2**20:,} MiB, the limit for an archive of "
@@ -62,23 +72,35 @@ def require_unpackable(
         )
 
 
-@contextmanager
-def _zip_member(path: Path) -> Iterator[IO[bytes]]:
+def _unpacking(file: IO[bytes], compression: str) -> IO[bytes]:
+    if compression == "zstd":  # Before Python 3.14, fsspec needs another package for it.
+        return pa.CompressedInputStream(file, compression)
+    return decompressors[compression](file, mode="rb")
+
+
+def _count_unpacked(path: Location, compression: str, suffix: str) -> None:
+    """These formats don't state their size, and counting is far quicker than parsing."""
+    size = 0
+    with path.open("rb") as file, _unpacking(file, compression) as stream:
+        while block := stream.read(2**24):
+            size += len(block)
+            require_unpackable(path, size, suffix)
+
+
+def _zip_member(file: IO[bytes], path: Location) -> IO[bytes]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if _holds_data(member)]
-            if len(members) != 1:
-                names = ", ".join(member.filename for member in members[:5]) or "none"
-                raise DataError(
-                    f"{path} should hold one data file but holds {len(members)} ({names}). "
-                    "Unpack it and give the one to read."
-                )
-            require_unpackable(path, members[0].file_size)
-            stream = archive.open(members[0].filename)
+        archive = zipfile.ZipFile(file)
+        members = [member for member in archive.infolist() if _holds_data(member)]
+        if len(members) != 1:
+            names = ", ".join(member.filename for member in members[:5]) or "none"
+            raise DataError(
+                f"{path} should hold one data file but holds {len(members)} ({names}). "
+                "Unpack it and give the one to read."
+            )
+        require_unpackable(path, members[0].file_size, data_suffix(members[0].filename))
+        return archive.open(members[0].filename)
     except (RuntimeError, UnicodeError) as error:  # A password, an unknown method, a broken name.
         raise DataError(f"Can't unpack {path}: {error}. Unpack it yourself.") from error
-    with stream:
-        yield stream
 
 
 def _holds_data(member: zipfile.ZipInfo) -> bool:

@@ -1,27 +1,60 @@
 """JSON Lines, and the one JSON array that people often have instead."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from rec_tag.data.io.lines import Lines
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.io import limits
+from rec_tag.data.io.cells import cell_text, fold_name
+from rec_tag.data.io.lines import Line, Lines
+from rec_tag.data.io.table import Table, batches
 from rec_tag.errors import DataError
 
 _REMEDY = "JSON Lines has one whole object, {...}, on each line."
 
 
-def read_objects(lines: Lines, name: str) -> tuple[str, Iterator[tuple[int, dict[str, Any]]]]:
-    """Return what the numbers count, "line" or "record", and the numbered objects."""
-    for number, line in lines:
-        if line.lstrip().startswith("["):
-            records = _parse(line + "".join(rest for _, rest in lines), name, number, True)
-            return "record", _objects(enumerate(records, start=1), f"{name}, record")
-        if line.strip():
-            filled = (entry for entry in chain([(number, line)], lines) if entry[1].strip())
-            values = ((row, _parse(text, name, row)) for row, text in filled)
-            return "line", _objects(values, f"{name}, line")
-    raise DataError(f"{name} is empty.")
+def is_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line, strict=False), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def json_parts(lines: Lines, name: str) -> Iterator[Table]:
+    first = next((line for line in lines if line[1].strip()), None)
+    if first is None:
+        raise DataError(f"{name} is empty.")
+    lines = chain([first], lines)
+    if not first[1].lstrip().startswith("["):
+        return json_line_parts(batches(lines), name)
+    records = _parse("".join(line for _, line in lines), name, first[0], many_lines=True)
+    return _tables(batches(enumerate(records, start=1)), name, "record")
+
+
+def json_line_parts(parts: Iterable[list[Line]], name: str) -> Iterator[Table]:
+    values = (
+        [(row, _parse(line, name, row)) for row, line in part if line.strip()] for part in parts
+    )
+    return _tables(values, name, "line")
+
+
+def _tables(parts: Iterable[list[tuple[int, Any]]], name: str, unit: str) -> Iterator[Table]:
+    keys: dict[str, str] = {}  # Each folded key, to the spelling first seen.
+    for part in parts:
+        for number, record in part:
+            if not isinstance(record, dict):
+                raise DataError(f"{name}, {unit} {number} is not an object. {_REMEDY}")
+        spelled = {key: None for _, record in part for key in record}
+        column = {key: keys.setdefault(fold_name(key), cell_text(key).strip()) for key in spelled}
+        if len(keys) > limits.MAX_COLUMNS:
+            raise DataError(f"{name} has more than the limit of {limits.MAX_COLUMNS:,} keys.")
+        records = [{column[key]: value for key, value in record.items()} for _, record in part]
+        frame = pd.DataFrame(records, columns=list(keys.values()), dtype=object)
+        yield Table(frame, name, np.array([number for number, _ in part], int), unit)
 
 
 def _parse(text: str, name: str, line: int, many_lines: bool = False) -> Any:
@@ -31,10 +64,3 @@ def _parse(text: str, name: str, line: int, many_lines: bool = False) -> Any:
         line += getattr(error, "lineno", 1) - 1 if many_lines else 0
         reason = getattr(error, "msg", error)
         raise DataError(f"{name}, line {line} is not valid JSON: {reason}. {_REMEDY}") from None
-
-
-def _objects(values: Iterator[tuple[int, Any]], place: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, value in values:
-        if not isinstance(value, dict):
-            raise DataError(f"{place} {number} is not an object. {_REMEDY}")
-        yield number, value

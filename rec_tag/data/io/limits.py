@@ -1,6 +1,7 @@
 """How large an input may be. Each limit is far above what real data needs."""
 
 MAX_LINE_CHARACTERS = 2**24
+HEADER_WITHIN_LINES = 30
 MAX_COLUMNS = 10_000
 MAX_TAGS = 1_000_000
 MAX_CLASSES = 10_000

@@ -2,40 +2,81 @@
 
 import codecs
 import io
+import sys
 from collections.abc import Iterator
-from functools import partial
-from typing import IO, TypeAlias
+from itertools import chain
+from typing import TypeAlias
 
 from rec_tag.data.io import limits
 from rec_tag.errors import DataError, OptionError
 
-Lines: TypeAlias = Iterator[tuple[int, str]]
+Line: TypeAlias = tuple[int, str]
+Lines: TypeAlias = Iterator[Line]
+
+STDIN = "standard input"
+_BLOCK = 2**16
+_BOM = "\ufeff"
 
 # The decoder works ahead of the reader. Marking bad bytes lets the error name their line.
 codecs.register_error("rec_tag.nul", lambda error: ("\0", error.end))
 
 
-def numbered_lines(stream: IO[bytes], name: str, encoding: str) -> Lines:
-    """Yield each line with its ending. Only CR and LF end a line; U+2028 and the like don't."""
+def numbered_lines(stream: io.BufferedReader, name: str, encoding: str) -> Lines:
+    """Each line with its ending. Only CR and LF end a line; U+2028 and the like don't."""
+    return enumerate(chain.from_iterable(_blocks(stream, name, encoding)), start=1)
+
+
+def arriving_lines(encoding: str) -> Iterator[list[Line]]:
+    """Yield the whole lines that standard input has ready, waiting only if there are none."""
+    decode = _decoder(encoding).decode
+    number, rest = 1, ""
+    while True:
+        arrived = sys.stdin.buffer.read1(_BLOCK)  # type: ignore[union-attr]
+        text = rest + decode(arrived, not arrived)
+        lines = _split(text, number, STDIN, encoding)
+        rest = lines.pop() if arrived and lines and not text.endswith("\n") else ""
+        if lines:
+            yield list(enumerate(lines, number))
+        number += len(lines)
+        if not arrived:
+            return
+
+
+def _blocks(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[list[str]]:
+    _decoder(encoding)
+    if encoding == "utf-8" and stream.peek().startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        encoding = "utf-16"
+    text, number = io.TextIOWrapper(stream, encoding, errors="rec_tag.nul", newline=""), 1
     try:
-        text = io.TextIOWrapper(stream, encoding, errors="rec_tag.nul", newline="")
+        while block := text.read(_BLOCK):
+            block += text.readline(limits.MAX_LINE_CHARACTERS + 1)
+            yield (lines := _split(block, number, name, encoding))
+            number += len(lines)
+    except UnicodeError:  # UTF-16 without a byte-order mark.
+        raise _not_text(name, 1, encoding) from None
+
+
+def _split(block: str, first: int, name: str, encoding: str) -> list[str]:
+    lines, longest = io.StringIO(block, newline="").readlines(), limits.MAX_LINE_CHARACTERS
+    for number, line in enumerate(lines if "\0" in block or len(block) > longest else (), first):
+        if "\0" in line:
+            raise _not_text(name, number, encoding)
+        if len(line) > longest:
+            raise DataError(
+                f"{name}, line {number} is longer than the limit of {longest:,} characters."
+            )
+    # Files joined with `cat` have a byte-order mark wherever one of them began.
+    return [line.removeprefix(_BOM) for line in lines] if _BOM in block else lines
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)
     except LookupError:
         raise OptionError(
             f"--encoding {encoding} is not a text encoding. Try utf-8, cp1252, utf-16 or gb18030."
         ) from None
-    longest = limits.MAX_LINE_CHARACTERS
-    try:
-        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
-            if "\0" in line:
-                raise _not_text(name, number, encoding)
-            if len(line) > longest:
-                raise DataError(
-                    f"{name}, line {number} is longer than the limit of {longest:,} characters."
-                )
-            # Files joined with `cat` have a byte-order mark wherever one of them began.
-            yield number, line.removeprefix("\ufeff")
-    except UnicodeError:  # UTF-16 without a byte-order mark.
-        raise _not_text(name, 1, encoding) from None
+    return codecs.getincrementaldecoder(encoding)("rec_tag.nul")
 
 
 def _not_text(name: str, line: int, encoding: str) -> DataError:

@@ -1,0 +1,72 @@
+"""Labels given as 0 and 1: in a multi-hot list, or in a column for each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from rec_tag.data.io.cells import is_nested, shown
+from rec_tag.data.io.table import Table
+from rec_tag.errors import DataError
+
+_FLAGS = {
+    **dict.fromkeys(("1", "1.", "1.0", "true", "t", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.", "0.0", "false", "f", "no", "n"), False),
+}
+_NUMERIC_FLAGS = {flag for flag in _FLAGS if flag[0] in "01"} | {"true", "false"}
+
+
+def is_indicator(table: Table, column: str) -> bool:
+    if table.frame[column].dtype == object and table.frame[column].map(is_nested).any():
+        return False
+    values = set(table.distinct(column)[1].str.strip().str.lower()) - {""}
+    return bool(values) and values <= _FLAGS.keys()
+
+
+def from_columns(table: Table, columns: Sequence[str]) -> list[list[str]]:
+    """Each row's labels, which are named after the columns. An empty cell counts as 0."""
+    labels: list[list[str]] = [[] for _ in range(len(table))]
+    for column in columns:
+        codes, values = table.distinct(column)
+        flags = values.str.strip().str.lower().map({**_FLAGS, "": False})
+        if (odd := flags.isna().to_numpy()[codes]).any():
+            raise DataError(
+                f"{table.where(odd.argmax())}: {values[codes[odd.argmax()]][:60]!r} in column "
+                f"{column} should be 0 or 1, as --target names one column for each label."
+            )
+        for row in np.flatnonzero(flags.to_numpy(bool)[codes]):
+            labels[row].append(column)
+    return labels
+
+
+def are_flags(row: Sequence[str]) -> bool:
+    return len(row) > 1 and all(cell.strip().lower() in _NUMERIC_FLAGS for cell in set(row))
+
+
+def multi_hot_length(rows: Sequence[Sequence[str]]) -> int:
+    """The length of the lists if they are multi-hot, and 0 if they hold the labels themselves.
+
+    Labels that are numbered may be 0 and 1 too, but no row would then list one twice.
+    """
+    filled = [row for row in rows if any(row)]
+    flags = [row for row in filled if are_flags(row)]
+    repeats = any(len(set(row)) < len(row) for row in flags)
+    one_hot_pairs = len(flags) == len(filled) and len(set(map(tuple, flags))) > 1
+    if len(flags) > len(filled) / 2 and (repeats or one_hot_pairs):
+        return Counter(map(len, flags)).most_common(1)[0][0]
+    return 0
+
+
+def from_multi_hot(
+    rows: Sequence[Sequence[str]], names: Sequence[str], table: Table, column: str
+) -> list[list[str]]:
+    for number, row in enumerate(rows):
+        if any(row) and (len(row) != len(names) or not are_flags(row)):
+            raise DataError(
+                f"{table.where(number)}: {shown(table.frame[column].iloc[number])} in column "
+                f"{column} should be a list of {len(names):,} zeros and ones, one for each label."
+            )
+    return [
+        list(compress(names, (_FLAGS.get(cell.strip().lower()) for cell in row))) for row in rows
+    ]

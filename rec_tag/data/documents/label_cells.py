@@ -1,0 +1,98 @@
+"""The labels in one cell, by the shape that the cell has. Tools export lists and objects."""
+
+import ast
+import csv
+import json
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rec_tag.data.io.cells import FLAT_EXPORT, LIST_TYPES, cell_text, is_blank, is_nested, shown
+from rec_tag.errors import DataError
+
+_QUOTED = r"""u?(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")"""
+_QUOTED_ITEM = re.compile(_QUOTED)
+_QUOTED_LIST = re.compile(rf"(?:ARRAY\s*)?[\[({{]\s*+(?:{_QUOTED}[,\s]*+)*+[\])}}]")
+_PRINTED_OBJECT = re.compile(rf"""\[\s*(?:[\[{{]\s*(?:['"\d]|$)|['"])|\{{\s*{_QUOTED}\s*:""")
+_BRACKETED = re.compile(r"[\[{][^\[\]{}]*[\]}]")
+_ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")
+_NAME_KEYS = ("label", "name")
+
+
+def listed_labels(cell: Any) -> list[str] | str:
+    """The labels of a list or an object, also of one that was printed. Plain text stays a str.
+
+    Raises:
+        DataError: If the cell has a shape that isn't known.
+    """
+    if not is_nested(cell):
+        text = cell_text(cell).strip()
+        if _QUOTED_LIST.fullmatch(text):
+            return [_unescaped(single or double) for single, double in _QUOTED_ITEM.findall(text)]
+        if not _PRINTED_OBJECT.match(text):
+            return "" if text == r"\N" else text  # SQL dumps write NULL so.
+        cell = _parsed(text)
+    if isinstance(cell, Mapping):
+        if cell.keys() == {"choices"} and isinstance(cell["choices"], LIST_TYPES):  # Label Studio
+            return listed_labels(cell["choices"])
+        flags = {key: value for key, value in cell.items() if not is_blank(value)}
+        if all(not is_nested(value) and value in (0, 1) for value in flags.values()):  # spaCy
+            return [cell_text(key) for key, value in flags.items() if value]
+    elif isinstance(cell, LIST_TYPES):
+        labels = [_item_label(item) for item in cell]
+        if None not in labels:
+            return [label for label in labels if label is not None]
+    raise DataError(
+        f"{shown(cell)} is nested in a way that isn't known. A cell may hold a list of labels, or "
+        f"an object with 0 or 1 for each label. {FLAT_EXPORT}"
+    )
+
+
+def is_wrapped(text: str) -> bool:
+    """Whether it looks like `<a><b>`, `[a, b]` or SQL's `{a,"b c"}`. So may a single label."""
+    return bool(_ANGLED.fullmatch(text) or _BRACKETED.fullmatch(text))
+
+
+def unwrapped(text: str) -> list[str]:
+    inside = text[1:-1]
+    if text.startswith("<"):
+        return [tag for tag in re.split("[<>]", text) if tag.strip()]
+    if re.fullmatch(r"(?:[\d.\s]|True|False)*", inside):  # NumPy prints [1 2].
+        return inside.split()
+    [items] = csv.reader([" ".join(inside.splitlines())], skipinitialspace=True, escapechar="\\")
+    return [item for item in items if item != "NULL"]
+
+
+def _item_label(item: Any) -> str | None:
+    if isinstance(item, Mapping):
+        names = [key for key in _NAME_KEYS if item.keys() - {"id"} == {key}]
+        key = "uri" if "uri" in item else next(iter(names), None)  # Annif
+        return _item_label(item[key]) if key else None
+    if is_nested(item) or (isinstance(item, float | np.floating) and item % 1 > 0):
+        return None
+    return cell_text(item)
+
+
+def _parsed(text: str) -> Any:
+    """What JSON or Python printed, or else the text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    with (
+        suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(text)
+    return text
+
+
+def _unescaped(item: str) -> str:
+    if "\\" in item:
+        as_json = {"\\'": "'", '"': '\\"', "\\x": "\\u00"}
+        body = re.sub(r'\\.|"', lambda found: as_json.get(found[0], found[0]), item)
+        with suppress(ValueError):
+            return json.loads(f'"{body}"', strict=False).encode(errors="replace").decode()
+    return item

@@ -1,0 +1,134 @@
+"""Splitting a column of plain cells into tags. One separator is chosen for the whole column."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from statistics import fmean
+
+from rec_tag.data.documents.documents import Schema
+from rec_tag.errors import DataError
+
+SPACE = " "
+# Each mark with its Chinese forms. The earlier a mark, the less likely it is part of a tag.
+_MARKS = {"|": "|｜", ";": ";；", ",": ",，、", "\n": "\n"}
+# These are too common inside tags to be chosen, but a column that they seem to split is refused.
+_UNUSUAL_MARKS = "#/+&:^~\\"
+_RARE = 0.05
+_PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|&)\s|\s\(", re.IGNORECASE)
+
+
+def choose_separator(cells: Counter[str], column: str, trained: Schema | None) -> str | None:
+    """`cells` counts the rows that hold each cell, and `column` names the column in errors."""
+    remembered = trained.tag_separator if trained else None
+    if remembered and remembered != SPACE and _cells_with(remembered, cells):
+        return remembered
+    if mark := usual_mark(cells, trained):
+        return mark
+    _require_no_unusual_mark(cells, column, trained.inside_tags if trained else "")
+    spaced = _cells_with(SPACE, cells)
+    if trained:
+        return SPACE if spaced and SPACE not in trained.inside_tags else remembered
+    if not spaced:
+        return None
+
+    # No mark, or just a stray one: are these several tags, or one tag of several words?
+    stray = next((mark for mark in "|;" if _cells_with(mark, cells)), None)
+    if sum(bool(_PHRASE.search(cell)) for cell in spaced) > _RARE * len(spaced):
+        return stray or "|"
+    if _words_are_tags(spaced, cells):
+        return SPACE
+    if stray:
+        return stray
+    raise DataError(
+        f"{column}: {spaced[0][:80]!r} could be one tag or several. Say what splits tags with "
+        "--tag-separator: 'space' for several, or '|' to keep such a cell whole."
+    )
+
+
+def usual_mark(cells: Collection[str], trained: Schema | None) -> str | None:
+    """The first mark that is more than a stray, and that none of a trained model's tags holds."""
+    inside = trained.inside_tags if trained else ""
+    marked = {mark: len(_cells_with(mark, cells)) for mark in _MARKS if mark not in inside}
+    spaced = 0 if SPACE in inside else len(_cells_with(SPACE, cells))
+    least = _RARE * max(spaced, 2 * max(marked.values(), default=0))
+    return next((mark for mark, count in marked.items() if count > least), None)
+
+
+def splitter(separator: str) -> Callable[[str], list[str]]:
+    if separator == SPACE:
+        return lambda cell: [word.strip(",;") for word in cell.split()]
+    if separator in ("#", "+"):  # They also end tags: `c##java` is `c#` and `java`.
+        return re.compile(rf"[{separator}](?=[^{separator}])").split
+    pattern = f"[{_MARKS[separator]}]" if separator in _MARKS else re.escape(separator)
+    return re.compile(pattern).split
+
+
+def separators_inside(tags: Iterable[str]) -> str:
+    characters = set("".join(tags))
+    forms = _MARKS | {mark: mark for mark in SPACE + _UNUSUAL_MARKS}
+    return "".join(mark for mark in forms if characters.intersection(forms[mark]))
+
+
+def require_whole_tags(split: Mapping[str, Sequence[str]], column: str) -> None:
+    """Refuse a split that has cut through brackets or quotes in more than a few cells."""
+    cut = [
+        (cell, tag)
+        for cell, tags in split.items()
+        if len(tags) > 1 and _is_balanced(cell)
+        for tag in [next((tag for tag in tags if not _is_balanced(tag)), None)]
+        if tag
+    ]
+    if len(cut) > _RARE * len(split):
+        cell, tag = cut[0]
+        raise DataError(
+            f"{column}: {cell[:80]!r} would give the tag {tag.strip()[:40]!r}, which looks like a "
+            "fragment. Write the tags as a JSON list, or say what splits them with "
+            "--tag-separator: '|' keeps such a cell whole."
+        )
+
+
+def _is_balanced(text: str) -> bool:
+    pairs = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
+    return pairs and text.count('"') % 2 == 0
+
+
+def _cells_with(separator: str, cells: Collection[str]) -> list[str]:
+    split = splitter(separator)
+    return [cell for cell in cells if len(split(cell)) > 1]
+
+
+def _require_no_unusual_mark(cells: Collection[str], column: str, inside_tags: str) -> None:
+    characters = set("".join(cells)).difference(inside_tags)
+    for mark in filter(characters.__contains__, _UNUSUAL_MARKS):
+        split = splitter(mark)
+        rows = {cell: [tag.strip() for tag in split(cell)] for cell in _cells_with(mark, cells)}
+        free = _free_words(rows.values(), cells) - {""}
+        unsplit = [cell for cell, row in rows.items() if free.issuperset(row)]
+        if len(unsplit) > max(len(rows) / 3, _RARE * len(cells)):
+            raise DataError(
+                f"{column}: {unsplit[0][:80]!r} looks like several tags. If it is, add "
+                f"--tag-separator '{mark}'. To keep such a cell whole, add --tag-separator '|'."
+            )
+
+
+def _free_words(rows: Iterable[list[str]], cells: Collection[str]) -> set[str]:
+    """Tags stand alone and change places; the words of `machine learning` do not."""
+    places: dict[str, set[int]] = defaultdict(set)
+    for row in rows:
+        for place, word in enumerate(row):
+            places[word].add(place)
+    return {word for word in places if word in cells or len(places[word]) > 1}
+
+
+def _words_are_tags(spaced: list[str], cells: Counter[str]) -> bool:
+    rows = [cell.split() for cell in spaced]
+    words = [word for row in rows for word in row]
+    free_words = _free_words(rows, cells)
+    free = fmean(word in free_words for word in words)
+    combinations = len(rows) / len(set(words))
+    if free >= 0.7 or combinations > 2 or (combinations > 1 and free >= 0.3):
+        return True
+    # A small table shows less. There, phrases would come back whole, and would be short.
+    rarely_repeated = len(spaced) >= 0.8 * sum(cells[cell] for cell in spaced)
+    hyphenated = any("-" in word[1:-1] or "_" in word for word in words)
+    return rarely_repeated and (free >= 0.4 or hyphenated or len(words) > 2.25 * len(rows))
