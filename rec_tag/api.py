@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import rec_tag.models  # noqa: F401  Registers the built-in models.
-from rec_tag import progress
+from rec_tag import progress, training
 from rec_tag.contracts import Recipe, Split, Task
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
@@ -40,9 +39,7 @@ if TYPE_CHECKING:
     from rec_tag.tasks.click.task import ClickRecipe
     from rec_tag.tasks.tagging.recipe import TaggingRecipe
     from rec_tag.trained import ClassificationModel, ClickModel, TaggingModel
-    from rec_tag.training.loop import Epoch
-
-EpochCallback: TypeAlias = "Callable[[Epoch, keras.Model], None]"
+    from rec_tag.training.loop import EpochCallback
 
 
 class FitKeywords(ReadKeywords, total=False):
@@ -149,10 +146,10 @@ def fit(
             rows = read_training_data(task, source, read_options)
             valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
             split = task.split(rows, valid, seed)
-        from rec_tag.training.start import started_run
-
         fingerprint = partial(_fingerprint, task, recipe, split, seed)
-        with started_run(seed, base, resume, fingerprint, mixed_precision, logs) as run:
+        with training.start.started_run(
+            seed, base, resume, fingerprint, mixed_precision, logs, on_epoch
+        ) as run:
             trained = learn(entry, recipe, split, run, page, generated=source is None)
             if run.loop.cluster.is_chief:
                 page.write(trained.task, rows)

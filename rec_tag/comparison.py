@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag import api, progress
+from rec_tag import api, progress, training
 from rec_tag.contracts import Outcome, Recipe, Split, Task
 from rec_tag.errors import OptionError
 from rec_tag.files import cache_folder, replacing
@@ -117,15 +117,14 @@ class _Entrant:
 
     def run(self, task: Task, outer: Split, seed: int) -> dict[str, Outcome]:
         """Its outcome and its baselines' by name; nothing if it fails, now or failed before."""
-        from rec_tag.training.loop import Loop
-        from rec_tag.training.run import Run
-
         if self.error:
             return {}
         logger.info(f"\n{self.spec}, seed {seed}")
         split, started = task.split(outer.train, None, seed), time.perf_counter()
         try:
-            model = learn(self.entry, self.recipe, split, Run(Loop(seed)))
+            model = learn(
+                self.entry, self.recipe, split, training.run.Run(training.loop.Loop(seed))
+            )
             self.seconds.append(time.perf_counter() - started)
             outcome, baselines = task.assess(model.service, outer.valid)
             if self.page and self.spec not in self.page.models:

@@ -17,11 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 from rec_tag import api
 from rec_tag.data.documents.labels import fold_label
 from rec_tag.data.io.cells import cell_text
-from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 from rec_tag.options import suggest
 from rec_tag.registry import ModelChoice, resolve
-from rec_tag.tasks.classification.task import ClassificationTask
 
 __all__ = ["TextClassifier", "TextTagger"]
 
@@ -123,6 +121,13 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
             DataError: `X` doesn't hold texts, or a label is missing.
             OptionError: The model is of another task, or an option is wrong.
         """
+        options = resolve(self.model)[1] | self._options
+        for name in ("threshold", "min_precision"):
+            if options.get(name) is not None:
+                raise OptionError(
+                    f"{name} doesn't apply to TextClassifier, which always gives a class. "
+                    "Apply a threshold to predict_proba, or use rec_tag.fit."
+                )
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise DataError(f"y has no label in row {pd.isna(y).argmax()}. Leave such rows out.")
@@ -133,10 +138,8 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities [texts, classes], in the order of `classes_`."""
         check_is_fitted(self)
-        task, service = ClassificationTask(), self.model_.service
-        found = task.probabilities(service, task.read(_table(X), ReadOptions(), service.metadata))
-        probabilities = np.zeros((len(found), len(self.classes_)))
-        probabilities[:, self._names.get_indexer(service.metadata["classes"])] = found
+        found = self.model_.predict_proba(_table(X))
+        probabilities = found.reindex(columns=self._names, fill_value=0.0).to_numpy()
         return probabilities / probabilities.sum(1, keepdims=True)  # Now in float64's precision.
 
     def predict(self, X: Any) -> np.ndarray:

@@ -33,6 +33,7 @@ _TAGS = pa.schema({"tags": _NAMES, "scores": _SCORES})
 _CLASS = pa.schema({"label": pa.string(), "score": pa.float64()})
 _TOP_CLASSES = pa.schema([*_CLASS, ("labels", _NAMES), ("scores", _SCORES)])
 _RECOMMENDATIONS = pa.schema({"user": pa.string(), "items": _NAMES, "scores": _SCORES})
+_KEY, _ROW = "user_key", "row_number"
 
 
 def predict(
@@ -75,23 +76,25 @@ def predict(
         _column(dataframe, name, "text") for name in wanted or manifest.facts["layout"]["text"]
     ]
     results = _TAGS if manifest.task == "tagging" else _TOP_CLASSES if top_k else _CLASS
-    added = pa.schema([field.with_name(prefix + field.name) for field in results])
-    if taken := {name.lower() for name in dataframe.columns} & set(map(str.lower, added.names)):
+    added = [prefix + name for name in results.names]
+    if taken := {name.lower() for name in dataframe.columns} & set(map(str.lower, added)):
         raise OptionError(
             f"The DataFrame already has a column {min(taken)!r}, which would be lost. Rename it, "
             "or give prefix='predicted_'."
         )
-    model = _broadcast(dataframe, folder)
+    model, places = _broadcast(dataframe, folder), list(map(dataframe.columns.index, columns))
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
-            texts = pa.table(batch.select(columns))
+            texts = pa.table(batch.select(places)).rename_columns(columns)
             found = _as_batch(model.value.predict(texts, top_k, text=columns), results)
             yield pa.record_batch(
-                [*batch.columns, *found.columns], schema=pa.schema([*batch.schema, *added])
+                [*batch.columns, *found.columns], schema=pa.schema([*batch.schema, *results])
             )
 
-    return dataframe.mapInArrow(score, StructType([*dataframe.schema, *from_arrow_schema(added)]))
+    numbered = _numbered(dataframe)
+    scored = numbered.mapInArrow(score, StructType([*numbered.schema, *from_arrow_schema(results)]))
+    return scored.toDF(*dataframe.columns, *added)
 
 
 def recommend(
@@ -125,26 +128,25 @@ def recommend(
         raise OptionError(f"{path} holds a {manifest.task} model. Use rec_tag.spark.predict.")
     user = _user_column(events, manifest, options)
     at = pd.Timestamp.now("UTC") if at is None else at
-    model = _broadcast(events, folder)
+    model, names = _broadcast(events, folder), events.columns
 
     def rank(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in _whole_users(batches):
-            found = model.value.recommend_all(table.drop_columns(_KEY), top_k, at=at, **options)
+            rows = table.drop_columns(_KEY).rename_columns(names)
+            found = model.value.recommend_all(rows, top_k, at=at, **options)
             yield _as_batch(found, _RECOMMENDATIONS)
 
     # A user's events come together, and keep their order, which breaks ties in time.
-    key = functions.trim(events[f"`{user}`"].cast("string"))
+    key = functions.trim(functions.col(f"_{names.index(user)}").cast("string"))
     by_user = (
-        events.withColumns({_KEY: key, _ROW: functions.monotonically_increasing_id()})
+        _numbered(events)
+        .withColumns({_KEY: key, _ROW: functions.monotonically_increasing_id()})
         .filter(functions.col(_KEY) != "")
         .repartition(_KEY)
         .sortWithinPartitions(_KEY, _ROW)
         .drop(_ROW)
     )
     return by_user.mapInArrow(rank, from_arrow_schema(_RECOMMENDATIONS))
-
-
-_KEY, _ROW = "_rec_tag_user", "_rec_tag_row"
 
 
 def _user_column(events: DataFrame, manifest: Manifest, options: dict[str, Any]) -> str:
@@ -174,6 +176,11 @@ def _column(dataframe: DataFrame, name: str, option: str) -> str:
         f"The DataFrame has no column {name!r}; it has {', '.join(dataframe.columns)}. "
         f"Name the right one with {option}=."
     )
+
+
+def _numbered(dataframe: DataFrame) -> DataFrame:
+    """With the columns named _0, _1 and so on: `mapInArrow` fails on a name with a dot."""
+    return dataframe.toDF(*(f"_{place}" for place in range(len(dataframe.columns))))
 
 
 def _as_batch(results: pd.DataFrame, schema: pa.Schema) -> pa.RecordBatch:

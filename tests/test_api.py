@@ -49,7 +49,7 @@ def test_help_names_every_argument():
 
 
 def test_a_recipe_stands_for_a_name_and_its_options():
-    model = rec_tag.fit(rec_tag.models.Svm(cost=2, ngrams=(1, 1)), TEST, cost=3, verbose=False)
+    model = rec_tag.fit(rec_tag.models.Svm(cost=2, ngrams=(1, 1)), TEST, valid=TEST, cost=3, verbose=False)
     assert isinstance(model, rec_tag.ClassificationModel)
     assert model.manifest.model == "svm"
     assert model.manifest.options.items() >= {"cost": 3, "ngrams": (1, 1)}.items()
@@ -83,8 +83,8 @@ def test_other_libraries_tables_and_urls_are_read(trained):
 
 
 def test_numbers_name_numbered_columns():
-    table = pd.DataFrame(TEST[["label", "text"]].to_numpy())
-    model = rec_tag.fit("naive_bayes", table, text=1, target=0, verbose=False)
+    table = pd.DataFrame(TEST[["labels", "text"]].to_numpy())
+    model = rec_tag.fit("naive_bayes", table, text=1, target=0, valid=table, verbose=False)
     assert model.evaluate(table)["accuracy"] > 0.9
 
 
@@ -121,7 +121,7 @@ def test_a_callback_gets_each_epoch_and_its_net():
     def on_epoch(epoch, net):
         seen.append((epoch.valid, net.get_weights()[0]))
 
-    options = {"epochs": 2, "patience": 0, "verbose": False}
+    options = {"epochs": 2, "patience": 0, "valid": TEST, "verbose": False}
     model = rec_tag.fit("bow_mlp", TEST, on_epoch=on_epoch, **options)
     assert [valid for valid, _ in seen] == model.history["valid"].tolist()
     assert not np.array_equal(seen[0][1], seen[1][1])

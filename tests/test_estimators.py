@@ -18,9 +18,11 @@ from rec_tag.errors import DataError, OptionError
 from rec_tag.estimators import TextClassifier, TextTagger
 from rec_tag.testing.planted import planted
 
-TEXTS, CLASSES = planted("classification").test.to_dict("list").values()
-POSTS, TAGS = planted("tagging").train[:200].to_dict("list").values()
-PETS = [f"{animal} number {n}" for n in range(6) for animal in ("cat", "dog")]
+TEXTS, CLASSES = planted("classification").train.to_dict("list").values()
+POSTS, TAGS = planted("tagging").train.to_dict("list").values()
+# With 400 rows or more, a fit is quick: it doesn't cross-validate.
+PAIRS = 450
+PETS = [f"{animal} number {n}" for n in range(PAIRS) for animal in ("cat", "dog")]
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +44,10 @@ def test_options_are_parameters(kind, name):
 
 
 def test_grid_search_over_a_pipeline_finds_the_option_that_matters():
-    texts = [f"{pair} {n}" for n in range(12) for pair in ("DOG BITES MAN", "MAN BITES DOG")]
+    texts = [f"{pair} {n}" for n in range(PAIRS) for pair in ("DOG BITES MAN", "MAN BITES DOG")]
     pipeline = make_pipeline(FunctionTransformer(np.char.lower), TextClassifier("svm"))
     search = GridSearchCV(pipeline, {"textclassifier__ngrams": [(1, 1), (2, 2)]}, cv=2)
-    search.fit(texts, [0, 1] * 12)
+    search.fit(texts, [0, 1] * PAIRS)
     assert is_classifier(pipeline)
     assert search.best_params_ == {"textclassifier__ngrams": (2, 2)}
     assert search.predict(["MAN BITES DOG"]).tolist() == [1]
@@ -53,7 +55,7 @@ def test_grid_search_over_a_pipeline_finds_the_option_that_matters():
 
 def test_cross_validation_scores_probabilities():
     scores = cross_val_score(
-        TextClassifier("naive_bayes"), PETS, [7, 10] * 6, cv=2, scoring="roc_auc"
+        TextClassifier("naive_bayes"), PETS, [7, 10] * PAIRS, cv=2, scoring="roc_auc"
     )
     assert scores.tolist() == [1, 1]
 
@@ -63,7 +65,7 @@ def test_cross_validation_scores_probabilities():
     [np.array([10, 9]), np.array([True, False]), np.array([2.0, -1.0]), np.array(["a", "A"])],
 )
 def test_labels_come_back_as_they_were_given(labels):
-    found = TextClassifier("naive_bayes").fit(PETS, np.tile(labels, 6)).predict(["cat", "dog"])
+    found = TextClassifier("naive_bayes").fit(PETS, np.tile(labels, PAIRS)).predict(["cat", "dog"])
     assert found.dtype == labels.dtype
     assert found.tolist() == labels.tolist()
 
@@ -167,13 +169,14 @@ def test_scikit_learns_checks_that_fit(check):
 @pytest.mark.parametrize(
     ("estimator", "X", "y", "error", "message"),
     [
-        (TextClassifier("ovr_svm"), PETS, [0, 1] * 6, OptionError, "is a tagging model"),
+        (TextClassifier("ovr_svm"), PETS, [0, 1] * PAIRS, OptionError, "is a tagging model"),
+        (TextClassifier("svm", threshold=0.5), PETS, [0, 1] * PAIRS, OptionError, "always gives"),
         (TextClassifier("svm"), "a text", [0, 1] * 3, DataError, "lone text"),
-        (TextClassifier("svm"), np.eye(12), [0, 1] * 6, DataError, "no vectorizer"),
+        (TextClassifier("svm"), np.eye(12), [0, 1] * PAIRS, DataError, "no vectorizer"),
         (TextClassifier("svm"), PETS, [0, 1], ValueError, "inconsistent numbers"),
-        (TextClassifier("svm"), PETS, ["a", None] * 6, DataError, "no label in row 1"),
-        (TextClassifier("svm"), PETS, [0.5, 1.2] * 6, ValueError, "continuous"),
-        (TextTagger("ovr_svm"), PETS, ["a b"] * 12, DataError, "list of tags"),
+        (TextClassifier("svm"), PETS, ["a", None] * PAIRS, DataError, "no label in row 1"),
+        (TextClassifier("svm"), PETS, [0.5, 1.2] * PAIRS, ValueError, "continuous"),
+        (TextTagger("ovr_svm"), PETS, ["a b"] * len(PETS), DataError, "list of tags"),
     ],
 )
 def test_wrong_input_is_named(estimator, X, y, error, message):
@@ -181,12 +184,27 @@ def test_wrong_input_is_named(estimator, X, y, error, message):
         estimator.fit(X, y)
 
 
+def test_class_weight_raises_the_rare_class():
+    rare = np.arange(len(PETS)) % 10 == 0  # A fifth of the cats, and no dog.
+    texts = [f"{text[:3]} {n}{n}{n}x" for n, text in enumerate(PETS)]
+    plain, balanced = (
+        TextClassifier("naive_bayes", class_weight=weight).fit(texts, rare).predict(["cat", "dog"])
+        for weight in (None, "balanced")
+    )
+    assert (plain.tolist(), balanced.tolist()) == ([False, False], [True, False])
+
+
+def test_a_tagger_learns_from_rows_with_no_tag():
+    tagger = TextTagger("ovr_svm").fit(PETS, [["cat"], []] * PAIRS)
+    assert tagger.predict(["cat number", "dog number"]) == [["cat"], []]
+
+
 def test_a_tagger_is_cross_validated_on_lists_of_tags():
     assert cross_val_score(TextTagger("ovr_svm"), POSTS, TAGS, cv=2).min() > 0.8
 
 
 def test_a_tagger_keeps_the_type_of_its_tags():
-    tagger = TextTagger("ovr_svm").fit(PETS, [[30, 4], [200]] * 6)
+    tagger = TextTagger("ovr_svm").fit(PETS, [[30, 4], [200]] * PAIRS)
     assert list(map(sorted, tagger.predict(["cat", "dog", ""]))) == [[4, 30], [200], []]
     assert tagger.classes_[tagger.predict_proba(["dog"]).argmax()] == 200
     assert tagger.score(["cat", "dog"], [[4], [200, 5]]) == pytest.approx(2 * 2 / 6)

@@ -75,7 +75,7 @@ def test_predict_gives_the_models_results_and_keeps_the_columns(spark, trained, 
 
 
 def test_no_column_is_overwritten_or_guessed(spark, trained, saved):
-    table = planted("classification").test.rename(columns={"text": "review"})
+    table = planted("classification").test.rename(columns={"text": "review", "labels": "label"})
     rows = as_spark(spark, table)
     with pytest.raises(rec_tag.DataError, match="no column 'text'"):
         rec_tag.spark.predict(rows, saved("svm"))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rec_tag.keywords import ReadKeywords, lists_read_options
 from rec_tag.tasks.classification.task import ClassificationTask, ClassService
-from rec_tag.trained.text import TextModel, _as_rows, with_index_of
+from rec_tag.trained.text import TextModel, as_rows, with_index_of
 
 
 class ClassificationModel(TextModel):
@@ -44,7 +44,7 @@ class ClassificationModel(TextModel):
         Example:
             >>> model.predict_proba(["My card has not arrived."]).idxmax(axis=1)
         """
-        parts = self.task.read_in_parts(self.service, *self._source(_as_rows(data), read_options))
+        parts = self.task.read_in_parts(self.service, *self._source(as_rows(data), read_options))
         probabilities = np.concatenate([self.task.probabilities(self.service, p) for p in parts])
         table = pd.DataFrame(probabilities, columns=self.service.metadata["classes"], dtype=float)
         return with_index_of(data, table)

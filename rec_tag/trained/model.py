@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import pandas as pd
 
+from rec_tag import export
 from rec_tag.contracts import Outcome, Service
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.errors import OptionError, WrongTaskError
+from rec_tag.errors import DataError, OptionError, WrongTaskError
 from rec_tag.export import archive, versions
 from rec_tag.export.manifest import Manifest
 from rec_tag.keywords import AnyPath, ReadKeywords, lists_read_options, source_and_options
@@ -59,6 +60,8 @@ class Model:
         self._refreshed = False  # Whether it has changed since it was `path`.
 
     def __repr__(self) -> str:
+        if not self.metrics:
+            return f"<{self.manifest.model}, not validated>"
         return f"<{self.manifest.model}, validation {self.metric} {self.metrics[self.metric]:.4f}>"
 
     def __getattr__(self, name: str) -> Any:
@@ -78,7 +81,10 @@ class Model:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The metrics on validation data, measured before any refit."""
+        """The metrics on validation data, measured before any refit.
+
+        They are empty if no row could be spared, as with one example of each class.
+        """
         return self.manifest.metrics
 
     @property
@@ -108,9 +114,7 @@ class Model:
         """
         if self.service.net is None:
             return self._trained_net
-        from rec_tag.export import keras_net
-
-        return keras_net.rebuild(self.service.net)
+        return export.keras_net.rebuild(self.service.net)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the validation metrics beside the baselines'.
@@ -121,9 +125,14 @@ class Model:
         Returns:
             The axes.
 
+        Raises:
+            DataError: The model had too few rows to be validated.
+
         Example:
             >>> model.plot().figure.savefig("validation.png")
         """
+        if not self.metrics:
+            raise DataError("There is nothing to plot: the data had too few rows to validate on.")
         return self._validation_table().plot.bar(ax=ax, rot=0, title="On validation data")
 
     @lists_read_options
@@ -261,14 +270,12 @@ class Model:
             >>> model.save("saved_models/reviews", keep=3)
             PosixPath('saved_models/reviews/1')
         """
-        from rec_tag.export.verification import verify
-        from rec_tag.export.warm_up import generated_requests, write_warm_up
 
         def write(folder: Path) -> None:
-            requests = generated_requests(self.service)
+            requests = export.warm_up.generated_requests(self.service)
             self._write(folder)
-            write_warm_up(requests, folder)
-            verify(self.service, folder, requests)
+            export.warm_up.write_warm_up(requests, folder)
+            export.verification.verify(self.service, folder, requests)
 
         base = Path(path).expanduser()
         versions.require_base_path(base, self.task.name, keep, self.manifest.generated_sample)
@@ -280,14 +287,11 @@ class Model:
         return self.path
 
     def _write(self, folder: Path) -> None:
-        from rec_tag.export import keras_net
-        from rec_tag.export.saved_model import write_service
-
         service = self.service
         if self._trained_net is not None:
-            net = keras_net.describe(self._trained_net, service.net_inputs)
+            net = export.keras_net.describe(self._trained_net, service.net_inputs)
             service = replace(service, net=net)
-        write_service(service, folder)
+        export.saved_model.write_service(service, folder)
         self.manifest.write(folder)
 
     def _refreshed_version_in(self, base: Path) -> Path | None:
@@ -296,7 +300,9 @@ class Model:
             return None
         return self.path if self.path.parent.resolve() == base.resolve() else None
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if not self.metrics:
+            return None  # A notebook then shows the repr.
         table = self._validation_table().rename_axis(columns="validation")
         return table.to_html(float_format="{:.4f}".format, na_rep="-")
 
@@ -315,9 +321,8 @@ class Model:
 def read_model(folder: Path) -> Model:
     """The model that one saved version holds."""
     manifest = Manifest.read(folder)
-    from rec_tag.export.saved_model import read_service
-
-    return Model._by_task[manifest.task](manifest, read_service(folder, manifest.facts))
+    service = export.saved_model.read_service(folder, manifest.facts)
+    return Model._by_task[manifest.task](manifest, service)
 
 
 def unpack_model(packed: bytes) -> Model:

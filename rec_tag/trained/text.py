@@ -30,7 +30,7 @@ class TextModel(Model):
     def predict(
         self, data: Any = None, top_k: int | None = None, **read_options: Unpack[ReadKeywords]
     ) -> pd.DataFrame:
-        return with_index_of(data, super().predict(_as_rows(data), top_k, **read_options))
+        return with_index_of(data, super().predict(as_rows(data), top_k, **read_options))
 
     predict.__doc__ = Model.predict.__doc__
 
@@ -60,7 +60,7 @@ class TextModel(Model):
 
     def _read(self, data: Any, options: Any) -> Corpus:
         """Data to score, in any form that `predict` takes."""
-        return self.task.read(*self._source(_as_rows(data), options), self.service.metadata)
+        return self.task.read(*self._source(as_rows(data), options), self.service.metadata)
 
 
 def with_index_of(data: Any, results: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +68,7 @@ def with_index_of(data: Any, results: pd.DataFrame) -> pd.DataFrame:
     return results.set_axis(data.index) if isinstance(data, pd.DataFrame | pd.Series) else results
 
 
-def _as_rows(data: Any) -> Any:
+def as_rows(data: Any) -> Any:
     """A string that is a text becomes a list of one. A mistyped path must not pass for a text."""
     if not isinstance(data, str) or is_location(data):
         return data

@@ -13,7 +13,7 @@ HOSTILE = "<script>document.title='run'</script><img src=x>$\\frac{$"
 SECTIONS = {
     "rnn": ["Learning curves", "By history length", "Unseen news"],
     "ovr_svm": ["By tag frequency", "Precision against recall"],
-    "svm": ["Confusion matrix"],
+    "svm": ["Every class", "Most confused pairs", "Confusion matrix"],
 }
 
 
@@ -38,7 +38,7 @@ def test_it_shows_the_results_and_keeps_text_as_text(report):
     page = path.read_text("utf-8")
     expected = ["The data as read", "Metrics", *SECTIONS[model.manifest.model], "Worst mistakes"]
     assert re.findall(r"<h[23]>([A-Z].*?)<", page) == expected
-    assert f"{metrics[model.task.metric]:.3f} (" in page
+    assert f"{metrics[model.metric]:.3f} (" in page
     assert all(baseline in page for baseline in model.manifest.baselines)
     assert "<script" not in page and HOSTILE[:30] in html.unescape(page)
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
