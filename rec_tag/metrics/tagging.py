@@ -16,7 +16,13 @@ CUTOFFS = (1, 3, 5)
 DEPTH = max(CUTOFFS)
 _OF_SETS = ("set_precision", "set_recall", "set_f1")
 _OF_RANKS = ("precision", "recall", "ndcg", "psp")
-METRICS = (*(f"{name}@{k}" for k in CUTOFFS for name in (*_OF_RANKS, *_OF_SETS)), *_OF_SETS)
+_OF_PAIRS = ("micro_precision", "micro_recall", "micro_f1", "macro_f1")
+METRICS = (
+    *(f"{name}@{k}" for k in CUTOFFS for name in (*_OF_RANKS, *_OF_SETS)),
+    *_OF_SETS,
+    *_OF_PAIRS,
+)
+UNTAGGED_ROWS = "untagged_rows"  # A count, which is given only where there are any.
 
 
 def inverse_propensities(counts: np.ndarray, documents: int) -> np.ndarray:
@@ -34,8 +40,13 @@ def find_hits(ranked: np.ndarray, truth: csr_array) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TaggingOutcome:
-    """Rows with no true tag are left out of every metric."""
+    """A tag that is kept for a row with no true tag is an error in every metric of kept tags.
 
+    Such a row has no right order, so the metrics of the ranking leave it out.
+    """
+
+    ranked: np.ndarray  # [N, K] tags
+    truth: csr_array  # [N, tags]
     hits: np.ndarray  # [N, K], K >= DEPTH
     kept: np.ndarray  # [N]: how many of the ranked tags the model chose to keep.
     sizes: np.ndarray  # [N]: how many tags are true.
@@ -51,25 +62,48 @@ class TaggingOutcome:
         ranked = np.pad(ranked, [(0, 0), (0, missing)], constant_values=-1)
         hits = find_hits(ranked, truth)
         gains = hits[:, :DEPTH] * weights[ranked[:, :DEPTH]]
-        return cls(hits, kept, np.diff(truth.indptr), gains, _best_gains(truth, weights))
+        return cls(
+            ranked, truth, hits, kept, np.diff(truth.indptr), gains, _best_gains(truth, weights)
+        )
 
     def __len__(self) -> int:
         return len(self.hits)
 
     def metrics(self, rows: np.ndarray | None = None) -> dict[str, float]:
         rows = np.arange(len(self)) if rows is None else rows
-        rows = rows[self.sizes[rows] > 0]
         hits, kept, sizes = self.hits[rows], self.kept[rows], self.sizes[rows]
+        tagged = sizes > 0
         found = {}
         for k in CUTOFFS:
-            top = hits[:, :k]
-            ideal = ideal_dcg(k)[np.minimum(sizes, k)]
+            top = hits[tagged, :k]
+            ideal = ideal_dcg(k)[np.minimum(sizes[tagged], k)]
             found[f"precision@{k}"] = _mean(top.sum(1) / k)
-            found[f"recall@{k}"] = _mean(top.sum(1) / sizes)
+            found[f"recall@{k}"] = _mean(top.sum(1) / sizes[tagged])
             found[f"ndcg@{k}"] = _mean(top @ discounts(k) / ideal)
             found[f"psp@{k}"] = _ratio(self.gains[rows, :k].sum(), self.best_gains[rows, :k].sum())
-            found |= _set_metrics(top, np.minimum(kept, k), sizes, f"@{k}")
-        return found | _set_metrics(hits, kept, sizes, "")
+            found |= _set_metrics(hits[:, :k], np.minimum(kept, k), sizes, f"@{k}")
+        found |= _set_metrics(hits, kept, sizes, "") | self._pair_metrics(rows)
+        return found if self.sizes.all() else found | {UNTAGGED_ROWS: int((~tagged).sum())}
+
+    def _pair_metrics(self, rows: np.ndarray) -> dict[str, float]:
+        """Macro-F1 is the mean over the tags that are true of some row, or kept for one."""
+        ranked = self.ranked[rows]
+        is_kept = (np.arange(ranked.shape[1]) < self.kept[rows, None]) & (ranked >= 0)
+        right, kept, true = (
+            np.bincount(tags, minlength=self.truth.shape[1])
+            for tags in (
+                ranked[is_kept & self.hits[rows]],
+                ranked[is_kept],
+                self.truth[rows].indices,
+            )
+        )
+        both = kept + true
+        return {
+            "micro_precision": _ratio(right.sum(), kept.sum()),
+            "micro_recall": _ratio(right.sum(), true.sum()),
+            "micro_f1": _ratio(2 * right.sum(), both.sum()),
+            "macro_f1": _mean(2 * right[both > 0] / both[both > 0]),
+        }
 
 
 @dataclass(frozen=True)
@@ -83,12 +117,17 @@ class PrecisionRecallCurve:
 
     @classmethod
     def of(
-        cls, scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, keep: int = 0
+        cls, scores: np.ndarray, hits: np.ndarray, sizes: np.ndarray, keep_best: bool = False
     ) -> PrecisionRecallCurve:
-        """`scores` [N, K] fall along each row, whose first `keep` tags stay at any threshold."""
+        """`scores` [N, K] fall along each row, and `sizes` [N] count its true tags.
+
+        With `keep_best`, a row that has true tags keeps its first tag at any threshold.
+        """
         places = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
         above_all = np.nextafter(np.float32(scores.max()), np.float32(np.inf))
-        scores = np.where(places < keep, above_all, scores).ravel()
+        scores = np.where(
+            (places == 0) & (sizes[:, None] > 0) & keep_best, above_all, scores
+        ).ravel()
         order = np.argsort(-scores, kind="stable")
         scores = scores[order].astype(np.float64)
         last_of_tie = np.flatnonzero(np.diff(scores, append=-np.inf))
@@ -102,7 +141,7 @@ class PrecisionRecallCurve:
             thresholds=(levels + np.append(levels[1:], levels[-1])) / 2,
             precision=total(precision_steps) / total(places == 0),
             pooled_precision=total(hits) / (last_of_tie + 1),
-            recall=total(hits / sizes[:, None]) / len(sizes),
+            recall=total(hits / np.maximum(sizes, 1)[:, None]) / max(np.count_nonzero(sizes), 1),
         )
 
     def best_f1(self) -> float:
@@ -120,7 +159,8 @@ def _set_metrics(
 ) -> dict[str, float]:
     right = (hits & (np.arange(hits.shape[1]) < kept[:, None])).sum(1)
     answered = kept > 0  # A row that keeps nothing has no precision; it lowers recall.
-    precision, recall = _mean(right[answered] / kept[answered]), _mean(right / sizes)
+    precision = _mean(right[answered] / kept[answered])
+    recall = _mean(right[sizes > 0] / sizes[sizes > 0])
     return {
         f"set_precision{suffix}": precision,
         f"set_recall{suffix}": recall,

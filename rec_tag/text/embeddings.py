@@ -1,11 +1,11 @@
 """Layers from token ids [B, T] to vectors [B, T, D]. Id 0 pads, and its vector is all zeros."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
-from rec_tag.encoders.encoder import Encoder
+from rec_tag.encoders.transformer import Bert
 
 
 class _TokenLayer(keras.layers.Layer):
@@ -44,15 +44,23 @@ class TokenEmbedding(_TokenLayer):
         return vectors * tf.cast(ids[..., None] > 0, vectors.dtype)
 
 
+@keras.saving.register_keras_serializable("rec_tag")
 class EncoderStates(_TokenLayer):
     """A frozen encoder's token vectors. Ids are the encoder's own plus one."""
 
-    def __init__(self, encoder: Encoder, **kwargs: Any) -> None:
-        super().__init__(encoder.dimensions, **kwargs)
-        self.token_states = encoder.token_states
+    def __init__(self, bert: Bert, **kwargs: Any) -> None:
+        super().__init__(bert.words.shape[1], **kwargs)
+        self.bert = bert
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(ids, [-1, tf.shape(ids)[-1]])
-        states = self.token_states(tf.maximum(rows - 1, 0), rows > 0)
+        states = self.bert.token_states(tf.maximum(rows - 1, 0), rows > 0)
         states = tf.reshape(states, tf.concat([tf.shape(ids), [self.dimensions]], 0))
         return tf.ensure_shape(states, [*ids.shape, self.dimensions])
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "mask_zero": self.mask_zero, "bert": self.bert.get_config()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**{**config, "bert": Bert.from_config(config["bert"])})

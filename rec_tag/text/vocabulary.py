@@ -105,7 +105,7 @@ class EncoderVocabulary(Vocabulary):
         return self.encoder.tokenizer(texts) + 1
 
     def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
-        return EncoderStates(self.encoder, mask_zero=mask_zero)
+        return EncoderStates(self.encoder.bert, mask_zero=mask_zero)
 
 
 def word_pieces(

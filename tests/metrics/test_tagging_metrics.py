@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from sklearn.metrics import ndcg_score, precision_score, recall_score
+from sklearn.metrics import f1_score, ndcg_score, precision_score, recall_score
 
 from rec_tag.metrics.tagging import (
     PrecisionRecallCurve,
@@ -40,15 +40,20 @@ def test_hand_worked_values():
         "ndcg@3": (1.5 / (1 + 1 / np.log2(3)) + 1 / np.log2(3)) / 3,
         "psp@1": 1 / (3 + 2 + 4),
         "psp@3": (4 + 2) / (4 + 2 + 4),
-        "set_precision": (2 / 3 + 0) / 2,
+        "set_precision": (2 / 3 + 0 + 0) / 3,
         "set_recall": 1 / 3,
-        "set_f1": 1 / 3,
-        "set_precision@1": 1 / 2,
+        "set_f1": 4 / 15,
+        "set_precision@1": 1 / 3,
         "set_recall@1": 1 / 6,
-        "set_f1@1": 1 / 4,
+        "set_f1@1": 2 / 9,
+        "micro_precision": 2 / 7,
+        "micro_recall": 2 / 4,
+        "micro_f1": 4 / 11,
+        "macro_f1": (2 / 4 + 0 + 2 / 3 + 0) / 4,
+        "untagged_rows": 1,
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
-    assert len(found) == 24
+    assert len(found) == 29
 
 
 def test_agrees_with_scikit_learn():
@@ -59,6 +64,22 @@ def test_agrees_with_scikit_learn():
     assert found["ndcg@5"] == pytest.approx(ndcg_score(truth, scores, k=5))
     assert found["set_precision"] == pytest.approx(precision)
     assert found["set_recall"] == pytest.approx(recall_score(truth, chosen, average="samples"))
+
+
+@quick
+@given(seeds)
+def test_micro_and_macro_agree_with_scikit_learn_with_untagged_rows(seed):
+    truth, _, ranked, kept = random_case(seed, rows=8, tags=30)
+    truth[:3] = False
+    found, chosen = metrics(truth, ranked, kept), np.argsort(ranked) < kept[:, None]
+    for name, score in {
+        "precision": precision_score,
+        "recall": recall_score,
+        "f1": f1_score,
+    }.items():
+        assert found[f"micro_{name}"] == pytest.approx(score(truth, chosen, average="micro"))
+    macro = f1_score(truth, chosen, average="macro", zero_division=np.nan)
+    assert found["macro_f1"] == pytest.approx(macro)
 
 
 @pytest.mark.slow
@@ -97,14 +118,15 @@ def test_resampled_rows_give_those_rows_metrics():
 
 
 @quick
-@given(seeds, st.integers(0, 1))
+@given(seeds, st.booleans())
 def test_the_threshold_search_matches_trying_every_threshold(seed, keep):
     truth, scores, ranked, _ = random_case(seed, rows=8)
+    truth[:2] = False
     scores = np.take_along_axis(scores, ranked, 1).round(1)  # With ties.
     curve = PrecisionRecallCurve.of(scores, find_hits(ranked, csr_array(truth)), truth.sum(1), keep)
 
     def at(threshold):
-        return metrics(truth, ranked, np.maximum((scores >= threshold).sum(1), keep))
+        return metrics(truth, ranked, np.maximum((scores >= threshold).sum(1), keep & truth.any(1)))
 
     best = max(at(threshold)["set_f1"] for threshold in [*np.unique(scores), 2])
     assert at(curve.best_f1())["set_f1"] == pytest.approx(best)

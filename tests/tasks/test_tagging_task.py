@@ -78,14 +78,18 @@ def test_both_signatures_and_predict_agree(model):
     predicted = model.predict(TEST)
     assert predicted.id.tolist() == TEST.id.tolist()
     assert predicted.tags.map(len).tolist() == by_text["count"].numpy().tolist()
-    np.testing.assert_allclose(predicted.scores.str[0].tolist(), by_text["scores"][:, 0], atol=1e-5)
+    best = model.predict(TEST, top_k=1).scores.tolist()
+    np.testing.assert_allclose(best, by_text["scores"][:, :1], atol=1e-5)
 
 
 def test_odd_requests(model):
     serve = model.service.signatures["serving_default"]
     assert serve(text=tf.constant([], tf.string))["tags"].shape == (0, 6)
-    answer = serve(text=tf.constant([b"", b" \n<p></p>", b"a \xff", b"word " * 2_000_000]))
-    assert np.minimum(answer["count"], 1).tolist() == [0, 0, 1, 1]
+    known = "\n".join(TRAIN.iloc[0, 1:3]).encode()
+    answer = serve(
+        text=tf.constant([b"", b" \n<p></p>", b"???", b"\xff " + known, known * 200_000])
+    )
+    assert np.minimum(answer["count"], 1).tolist() == [0, 0, 0, 1, 1]
     assert np.isfinite(answer["scores"]).all()
     assert model.predict(["", "text"], top_k=4).tags.map(len).tolist() == [0, 4]
     with pytest.raises(OptionError, match="--max-tags"):
@@ -124,6 +128,7 @@ def test_a_model_keeps_its_own_count_unless_given_a_threshold(options, kept):
 @pytest.mark.parametrize("embeddings", ["word-pieces", "encoder"])
 def test_pretrained_embeddings_are_exported(tmp_path, embeddings):
     options = {"embeddings": embeddings, "encoder": write_tiny_bert(tmp_path / "bert"), "epochs": 1}
+    options["valid"] = TEST[:5]
     trained = rec_tag.fit("mean_net", TRAIN[:10], out=tmp_path / "model", **options, **COLUMNS)
     alone = trained.predict(["short"], top_k=3).scores[0]
     padded = rec_tag.load(tmp_path / "model").predict(["short", "a longer text"], top_k=3).scores[0]

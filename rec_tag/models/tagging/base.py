@@ -9,6 +9,7 @@ import numpy as np
 
 from rec_tag import text
 from rec_tag.lazy import keras, tf
+from rec_tag.metrics.ranking import discounts, ideal_dcg
 from rec_tag.metrics.tagging import DEPTH
 from rec_tag.models.documents.base import DocumentNet, Sizes, TokenOptions
 from rec_tag.options import option
@@ -18,7 +19,19 @@ from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer, top_tag
 
 @dataclass(frozen=True, kw_only=True)
 class TaggingNet(TokenOptions, TagOptions, DocumentNet):
-    """One sigmoid per tag. A subclass gives `build`, from token ids [B, T] to logits [B, tags]."""
+    """The base of a net with one sigmoid per tag.
+
+    A subclass gives `build`, from token ids [B, T] to logits [B, tags]. Its fields are its options.
+
+    Example:
+        >>> @rec_tag.register("mean_net", task="tagging")
+        ... class MeanNet(rec_tag.TaggingNet):
+        ...     def build(self, sizes):
+        ...         tokens = sizes.tokens()
+        ...         vectors = sizes.embedding(mask_zero=True)(tokens)
+        ...         mean = keras.layers.GlobalAveragePooling1D()(vectors)
+        ...         return keras.Model(tokens, sizes.output()(mean))
+    """
 
     averaging: float = 1.0
 
@@ -45,16 +58,24 @@ class TaggingNet(TokenOptions, TagOptions, DocumentNet):
         return top_tags(net(inputs, training=False), k)
 
     def measure(self, net: keras.Model, inputs: Any, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
+        """nDCG@5. A row with no tag gains more the lower its best score is."""
         k = min(DEPTH, sizes.labels)
-        tags = self.rank(net, inputs, k).tags
+        tags, scores, _ = self.rank(net, inputs, k)
         hits = tf.reduce_any(tags[:, :, None] == labels[:, None, :], axis=2) & (tags >= 0)
-        ideal = tf.sequence_mask(tf.maximum(tf.math.count_nonzero(labels >= 0, axis=1), 1), k)
-        discounts = (1 / np.log2(np.arange(k) + 2)).astype(np.float32)
-        gains = [tf.reduce_sum(tf.where(flags, discounts, 0.0), axis=1) for flags in (hits, ideal)]
-        return gains[0] / gains[1]
+        true = tf.minimum(tf.math.count_nonzero(labels >= 0, axis=1), k)
+        gains = tf.reduce_sum(tf.where(hits, np.float32(discounts(k)), 0.0), axis=1)
+        ndcg = gains / tf.gather(np.float32(ideal_dcg(k)), true)
+        return tf.where(true > 0, ndcg, 1 - scores[:, 0])
 
     def scorer(self, net: keras.Model, features: text.Featurizer) -> TagScorer:
         return _NetScorer(self, net, features)
+
+
+def softmax_loss(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """[B]: a row's tags share the probability. A row with no tag should favour none of them."""
+    targets = tf.where(tf.reduce_any(targets > 0, axis=1, keepdims=True), targets, 1.0)
+    shares = targets / tf.reduce_sum(targets, axis=1, keepdims=True)
+    return -tf.reduce_sum(shares * tf.nn.log_softmax(logits), axis=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,5 +96,8 @@ class _NetScorer(TagScorer):
     def __init__(self, recipe: TaggingNet, net: keras.Model, features: text.Featurizer) -> None:
         self.recipe, self.net, self.features = recipe, net, features
 
+    def net_inputs(self, texts: tf.Tensor) -> Any:
+        return text.padded(self.features(texts))
+
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        return self.recipe.rank(self.net, text.padded(self.features(texts)), k)
+        return self.recipe.rank(self.net, self.net_inputs(texts), k)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,11 @@ class OvrSvm(BagOptions, TaggingRecipe):
             has_tag = labels[:, [tag]].toarray().ravel() > 0
             if has_tag.any() and not has_tag.all():
                 svm = sklearn.svm.LinearSVC(C=self.cost, dual=True, tol=0.01, random_state=seed)
-                weights, bias = svm.fit(matrix, has_tag).coef_, svm.intercept_[0]
+                # After 1,000 passes the solution is as good as exact for ranking.
+                with warnings.catch_warnings(
+                    action="ignore", category=sklearn.exceptions.ConvergenceWarning
+                ):
+                    weights, bias = svm.fit(matrix, has_tag).coef_, svm.intercept_[0]
             else:  # Well past the margin, on the only side there is.
                 weights, bias = np.zeros((1, matrix.shape[1])), 3 if has_tag.any() else -3
             rows.append(

@@ -3,25 +3,52 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from rec_tag.contracts import Recipe, Scorer
+import numpy as np
+
+from rec_tag.contracts import Context, Recipe, Scorer
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.serving import call_scorer
 
 
 class Ranking(NamedTuple):
+    """The best k tags of each text of a batch, as a `TagScorer` returns them."""
+
     tags: tf.Tensor  # [B, k] int32 label numbers, best first. -1 fills a row that has fewer.
     scores: tf.Tensor  # [B, k] from 0 to 1, never rising along a row.
     kept: tf.Tensor | None = None  # [B] int32 counts, from a model with its own rule for them.
 
 
 class TagScorer(Scorer):
+    """What a `TaggingRecipe` returns. Implement `rank`, in TensorFlow ops that can be exported.
+
+    Example:
+        >>> class LinearScorer(rec_tag.TagScorer):
+        ...     def rank(self, texts, k):
+        ...         scores, tags = tf.math.top_k(tf.sigmoid(self.logits(texts)), k)
+        ...         return rec_tag.Ranking(tags, scores)
+    """
+
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        """The best `k` tags of one or more cleaned texts [B]. There are at least `k` labels."""
+        """Rank the tags of a batch.
+
+        Args:
+            texts: One or more cleaned texts, [B].
+            k: How many tags to return for each. There are at least so many.
+
+        Returns:
+            The tags, as places in the training corpus's `names`, and their scores.
+        """
         raise NotImplementedError
+
+    def rank_all(self, context: Context, texts: np.ndarray, k: int) -> Ranking:
+        """`rank` for many texts, as arrays, while training. Override it to use the vector cache."""
+        return call_scorer(partial(self.rank, k=k), texts)
 
 
 def top_tags(logits: tf.Tensor, k: int) -> Ranking:
@@ -32,8 +59,10 @@ def top_tags(logits: tf.Tensor, k: int) -> Ranking:
 
 @dataclass(frozen=True, kw_only=True)
 class TagOptions:
+    """The options that every tagging model has."""
+
     threshold: float | None = option(
-        None, "keep tags that score at least this; by default it is tuned for set_f1", ge=0, le=1
+        None, "keep tags that score at least this; by default it is tuned for F1", ge=0, le=1
     )
     min_precision: float | None = option(
         None, "keep as many tags as this precision allows on validation data", gt=0, le=1
@@ -47,4 +76,8 @@ class TagOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TaggingRecipe(TagOptions, Recipe[Corpus]):
-    """The base of a tagging model that is not one net. Its `fit` returns a TagScorer."""
+    """The base of a tagging model that is not one net. Its `fit` returns a `TagScorer`.
+
+    `split.train` is a `Corpus`, with `texts` and a sparse matrix of `labels`. A row with no label
+    is an example of a text that should get no tag. The task tunes the thresholds afterwards.
+    """

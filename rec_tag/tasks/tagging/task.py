@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rec_tag.contracts import Attribution, Context, Metadata, Outcome, Service, Split, Validation
-from rec_tag.data.read_options import ReadOptions
+from rec_tag.contracts import (
+    Attribution,
+    Context,
+    Metrics,
+    Outcome,
+    Recipe,
+    Service,
+    Split,
+    Validation,
+)
+from rec_tag.data.read_options import TAGGING_OPTIONS, ReadOptions
 from rec_tag.data.text_samples import tagging_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.metrics.tagging import (
     DEPTH,
     METRICS,
+    UNTAGGED_ROWS,
     PrecisionRecallCurve,
     TaggingOutcome,
     find_hits,
@@ -23,46 +34,92 @@ from rec_tag.metrics.tagging import (
 )
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer, call_service, call_texts, make_service
+from rec_tag.tasks.documents.cross_validation import CrossValidation, OutOfFoldOutputs
+from rec_tag.tasks.documents.serving import DocumentMetadata, call_service, call_texts, make_service
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as
-from rec_tag.tasks.tagging.recipe import TagOptions, TagScorer
-from rec_tag.tasks.tagging.thresholds import apply_threshold, tune_threshold
+from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer
+from rec_tag.tasks.tagging.thresholds import Thresholds, apply_thresholds, tune_thresholds
 
 
-class TaggingTask(DocumentTask):
+class TagMetadata(DocumentMetadata):
+    tags: int  # How many there are.
+    max_tags: int  # How many of them the signatures rank.
+    threshold: float | None
+    best_tag_threshold: NotRequired[float]  # Format 1 has `min_tags` in its place.
+
+
+TagService: TypeAlias = Service[TagMetadata]
+
+
+class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadata]):
     name = "tagging"
     metrics = METRICS
     metric = "precision@1"
-    headline = ("precision@1", "recall@5", "ndcg@5", "psp@5", "set_f1")
-    reading_options = ("text", "target", "id", "tag_separator", "encoding")
+    headline = ("precision@1", "recall@5", "ndcg@5", "psp@5", "set_f1", "micro_f1")
+    reading_options = TAGGING_OPTIONS
     real_data_hint = (
         "For real data, give --data a table with the columns text and tags, or a Stack Exchange "
         "dump from https://archive.org/details/stackexchange."
     )
     multi_label = True
+    cross_validates = True
+
+    def metric_for(self, metrics: Metrics) -> str:
+        """Where some rows have no tag, a model must also know when to keep none."""
+        return "micro_f1" if UNTAGGED_ROWS in metrics else self.metric
+
+    def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
+        if UNTAGGED_ROWS in metrics:
+            return "micro_f1", "micro_precision", "micro_recall", "macro_f1", "precision@1"
+        return super().headline_for(metrics)
+
+    def notes_for(self, metrics: Metrics) -> list[str]:
+        if UNTAGGED_ROWS not in metrics:
+            return []
+        return [
+            f"{metrics[UNTAGGED_ROWS]:,.0f} rows have no tag. A tag kept for one is an error in "
+            "the micro, macro and set metrics. Ranking metrics such as precision@1 leave them out."
+        ]
 
     def sample(self) -> Corpus:
         return self.read(tagging_sample(), ReadOptions())
 
     def validate(
-        self, context: Context, recipe: object, scorer: TagScorer, split: Split[Corpus]
-    ) -> Validation:
+        self, context: Context, recipe: Recipe[Corpus], scorer: TagScorer, split: Split[Corpus]
+    ) -> Validation[Thresholds, TagMetadata]:
         """Ranking is the costly part, so one pass serves both the tuning and the metrics."""
         options, train = _options(recipe), split.train
         k, truth = min(options.max_tags, len(train.names)), labelled_as(split.valid, train.names)
-        ranking = call_scorer(lambda texts: scorer.rank(texts, k), truth.texts)
-        tuned = tune_threshold(options, ranking, truth.labels)
-        tags, _, kept = map(np.asarray, apply_threshold(ranking, truth.texts, tuned))
+        ranking = scorer.rank_all(context, truth.texts, k)
+        tuned = tune_thresholds(options, ranking, truth.labels)
+        tags, _, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))
         service = self.serve(context, recipe, scorer, train, tuned)
         return Validation(tuned, service, *_outcomes(service, tags, kept, truth))
 
+    def out_of_fold_scorer(
+        self,
+        context: Context,
+        recipe: Recipe[Corpus],
+        scorers: Iterable[TagScorer],
+        split: CrossValidation,
+    ) -> TagScorer:
+        k = min(_options(recipe).max_tags, len(split.train.names))
+        pairs = zip(scorers, split.folds, strict=True)
+        outputs = [scorer.rank_all(context, fold.valid.texts, k) for scorer, fold in pairs]
+        return _OutOfFoldScorer(OutOfFoldOutputs(split.folds, outputs))
+
     def serve(
-        self, context: Context, recipe: object, scorer: TagScorer, data: Corpus, tuned: Metadata
-    ) -> Service:
+        self,
+        context: Context,
+        recipe: Recipe[Corpus],
+        scorer: TagScorer,
+        data: Corpus,
+        tuned: Thresholds,
+    ) -> TagService:
         k = min(_options(recipe).max_tags, len(data.names))
 
         def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
-            tags, scores, count = apply_threshold(scorer.rank(texts, k), texts, tuned)
+            tags, scores, count = apply_thresholds(scorer.rank(texts, k), texts, tuned)
             tags = tf.where(tags >= 0, tf.gather(names, tf.maximum(tags, 0)), "")
             return {
                 "tags": tf.ensure_shape(tags, [None, k]),
@@ -72,7 +129,7 @@ class TaggingTask(DocumentTask):
 
         return make_service(answer, scorer, data, {**tuned, "max_tags": k, "tags": len(data.names)})
 
-    def predict(self, service: Service, data: Corpus, top_k: int | None) -> pd.DataFrame:
+    def predict(self, service: TagService, data: Corpus, top_k: int | None) -> pd.DataFrame:
         if top_k and service.metadata["max_tags"] < min(top_k, service.metadata["tags"]):
             raise OptionError(
                 f"--top-k can't be {top_k}: this model ranks {service.metadata['max_tags']} tags. "
@@ -89,7 +146,7 @@ class TaggingTask(DocumentTask):
         tags, scores = call_service(service, data, keep)
         return pd.DataFrame({"id": data.documents.ids, "tags": tags, "scores": scores})
 
-    def rankings(self, service: Service, data: Corpus) -> list[np.ndarray]:
+    def rankings(self, service: TagService, data: Corpus) -> list[np.ndarray]:
         """Tag numbers and scores [N, K], and how many of them the model keeps, [N]."""
         numbers = pd.Index(service.state["names"].numpy())
 
@@ -100,7 +157,7 @@ class TaggingTask(DocumentTask):
         return call_service(service, data, keep)
 
     def explain(
-        self, service: Service, given: Any, target: str | None, top_k: int
+        self, service: TagService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
         text, names = self.one_text(service, given), service.state["names"].numpy()
         if target is None:
@@ -117,12 +174,12 @@ class TaggingTask(DocumentTask):
 
         return occlusion.attributions(service, text, labels, scores)
 
-    def assess(self, service: Service, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
+    def assess(self, service: TagService, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
         truth = self.truth(service, data)
         ranked, _, kept = self.rankings(service, truth)
         return _outcomes(service, ranked, kept, truth)
 
-    def precision_recall(self, service: Service, data: Corpus) -> pd.DataFrame:
+    def precision_recall(self, service: TagService, data: Corpus) -> pd.DataFrame:
         """`precision` and `recall` of the tags that reach each `threshold`."""
         truth = self.truth(service, data)
         ranked, scores, _ = self.rankings(service, truth)
@@ -137,6 +194,14 @@ class TaggingTask(DocumentTask):
         return pd.DataFrame(table)
 
 
+@dataclass
+class _OutOfFoldScorer(TagScorer):
+    outputs: OutOfFoldOutputs[Ranking]
+
+    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
+        return self.outputs(texts)
+
+
 def outcome_of(
     ranked: np.ndarray, kept: np.ndarray, truth: Corpus, counts: np.ndarray, rows: int
 ) -> TaggingOutcome:
@@ -146,7 +211,7 @@ def outcome_of(
 
 
 def _outcomes(
-    service: Service, ranked: np.ndarray, kept: np.ndarray, truth: Corpus
+    service: TagService, ranked: np.ndarray, kept: np.ndarray, truth: Corpus
 ) -> tuple[Outcome, dict[str, Outcome]]:
     counts, rows = service.state["counts"].numpy(), service.metadata["training_rows"]
     usual = max(round(counts.sum() / rows), 1)
@@ -155,5 +220,5 @@ def _outcomes(
     return outcome_of(ranked, kept, truth, counts, rows), {"most frequent tags": baseline}
 
 
-def _options(recipe: object) -> TagOptions:
+def _options(recipe: Recipe[Corpus]) -> TagOptions:
     return recipe if isinstance(recipe, TagOptions) else TagOptions()

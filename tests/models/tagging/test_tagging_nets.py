@@ -13,8 +13,9 @@ from rec_tag.errors import OptionError
 from rec_tag.models.documents.base import Sizes
 from rec_tag.models.tagging.itag.mentions import TokensAndMentions
 from rec_tag.registry import lookup
-from rec_tag.testing.planted import planted
+from rec_tag.testing.planted import FILLER, planted
 from rec_tag.text.vocabulary import whole_words
+from tests.quick import quick_options
 
 WORDS = whole_words(["a b c d"], 32, 8, keep_single=True)
 TOKENS = tf.constant([[2, 3, 4, 5], [3, 0, 0, 0]])
@@ -104,7 +105,12 @@ def test_only_the_copy_gate_finds_two_word_tags_that_no_training_row_has(copying
     texts = [f"help with {name.replace('-', ' ')} please" for name in names]
     posts = pd.DataFrame({"text": texts, "tags": [[name] for name in names]})
     options = {"units": 8, "attention_units": 8, "epochs": 2, "learning_rate": 0.03}
-    model = rec_tag.fit("itag", posts, embeddings="random", copying=copying, **options)
+    options |= {
+        "embeddings": "random",
+        "copying": copying,
+        "labels": pd.DataFrame({"label": names}),
+    }
+    model = rec_tag.fit("itag", posts[35:], valid=posts[:35], **options)
     assert model.metrics["set_f1"] == pytest.approx(float(copying), abs=0.05)
 
 
@@ -118,3 +124,30 @@ def test_itag_stops_by_itself_and_never_repeats(trained):
         assert len(set(tags)) == len(tags) == 5
         assert tags[: len(kept)] == kept
         assert scores == sorted(scores, reverse=True)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["ovr_svm"]
+    + [
+        pytest.param(spec, marks=pytest.mark.slow)
+        for spec in (
+            "tagger",
+            "itag",
+            "tlstm",
+            "tlstm:head=softmax2,top_k=1",
+            "xml_cnn",
+            "xml_cnn:objective=softmax",
+            "xml_cnn:sample_above=0,negatives=4",
+        )
+    ],
+)
+def test_texts_like_the_untagged_rows_get_no_tag(spec, tiny_bert):
+    rng, data = np.random.default_rng(0), planted("tagging")
+    idle = pd.DataFrame({"text": [" ".join(rng.choice(FILLER, 12)) for _ in range(500)]})
+    idle["labels"] = [[]] * len(idle)
+    name, options = quick_options(spec, tiny_bert)
+    model = rec_tag.fit(name, pd.concat([data.train, idle[:400]]), verbose=False, **options)
+    assert model.metric == "micro_f1"
+    assert (model.predict(idle[400:]).tags.map(len) > 0).mean() < 0.1
+    assert (model.predict(data.test).tags.map(len) > 0).mean() > 0.8

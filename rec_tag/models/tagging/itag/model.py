@@ -59,7 +59,7 @@ class ITag(DropoutOptions, TaggingNet):
     def featurizer(self, train: Corpus) -> text.Featurizer:
         from rec_tag.models.tagging.itag.mentions import TokensAndMentions
 
-        return TokensAndMentions(self.vocabulary(train), train.names)
+        return TokensAndMentions(self.vocabulary(train), train.readable_names)
 
     def targets(self, labels: tf.Tensor, sizes: Sizes) -> tf.Tensor:
         """They are a sequence already: most frequent first, then -1 for the end."""
@@ -69,7 +69,8 @@ class ITag(DropoutOptions, TaggingNet):
         previous = tf.pad(targets[:, :-1], [[0, 0], [1, 0]], constant_values=-1)
         following = net((*inputs, previous), training=True)
         right = tf.gather(following, targets % following.shape[2], batch_dims=2)
-        counted = (targets >= 0) | (previous >= 0)
+        # The end counts once, after the last tag, or at the start of a row that has none.
+        counted = (previous >= 0) | (tf.range(tf.shape(targets)[1]) == 0)
         return -tf.reduce_sum(tf.where(counted, tf.math.log(right + 1e-12), 0.0), axis=1)
 
     def rank(self, net: keras.Model, inputs: Any, k: int) -> Ranking:

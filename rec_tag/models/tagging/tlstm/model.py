@@ -11,7 +11,7 @@ from rec_tag import layers, text
 from rec_tag.contracts import Context, Scorer, Split
 from rec_tag.lazy import keras, tf
 from rec_tag.models.documents.base import Sizes
-from rec_tag.models.tagging.base import DropoutOptions, TaggingNet
+from rec_tag.models.tagging.base import DropoutOptions, TaggingNet, softmax_loss
 from rec_tag.options import option
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
@@ -78,7 +78,7 @@ class Tlstm(DropoutOptions, TaggingNet):
     def loss(self, net: keras.Model, inputs: Any, targets: tf.Tensor) -> tf.Tensor:
         if self.head == "sigmoid":
             return super().loss(net, inputs, targets)
-        return -tf.reduce_sum(targets * tf.nn.log_softmax(net(inputs, training=True)), axis=1)
+        return softmax_loss(net(inputs, training=True), targets)
 
     def rank(self, net: keras.Model, inputs: Any, k: int) -> Ranking:
         if self.head == "sigmoid":

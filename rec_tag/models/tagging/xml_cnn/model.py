@@ -10,7 +10,7 @@ from rec_tag.contracts import Context, Split, Stage
 from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
 from rec_tag.models.documents.base import Sizes
-from rec_tag.models.tagging.base import DropoutOptions, TaggingNet
+from rec_tag.models.tagging.base import DropoutOptions, TaggingNet, softmax_loss
 from rec_tag.options import option
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
@@ -94,8 +94,7 @@ class XmlCnn(DropoutOptions, TaggingNet):
             return net.get_layer("logits").sampled_loss(hidden, targets)
         if self.objective == "binary":
             return super().loss(net, inputs, targets)
-        shares = tf.math.divide_no_nan(targets, tf.reduce_sum(targets, axis=1, keepdims=True))
-        return -tf.reduce_sum(shares * tf.nn.log_softmax(net(inputs, training=True)), axis=1)
+        return softmax_loss(net(inputs, training=True), targets)
 
     def rank(self, net: keras.Model, inputs: Any, k: int) -> Ranking:
         if self.objective == "binary":
