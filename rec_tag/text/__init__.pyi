@@ -1,5 +1,6 @@
 from . import vocabulary as vocabulary
 from .batches import STRINGS as STRINGS
+from .batches import in_threads as in_threads
 from .batches import map_by_length as map_by_length
 from .batches import map_texts as map_texts
 from .batches import text_lengths as text_lengths
