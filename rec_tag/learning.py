@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rec_tag import progress
 from rec_tag.contracts import Recipe, Scorer, Split
 from rec_tag.export.manifest import Manifest
 from rec_tag.metrics.intervals import wilson_interval
+from rec_tag.models.terms import TermOptions
 from rec_tag.progress import logger
 from rec_tag.registry import Entry
 from rec_tag.report.history import History
@@ -37,12 +38,13 @@ def learn(
     """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small."""
     task = TASKS[entry.task]
     folds = split.folds if isinstance(split, CrossValidation) else ()
-    scorer = validated = recipe.fit(run, split)
+    trial = _for_folds(recipe, len(folds))
+    scorer = validated = trial.fit(run, split)
     history = [asdict(epoch) for epoch in run.history]
     measured = split.pooled if isinstance(split, CrossValidation) else split
     if folds:
         assert isinstance(task, DocumentTask) and isinstance(split, CrossValidation)
-        scorers = _fold_scorers(recipe, split, run, scorer)
+        scorers = _fold_scorers(trial, split, run, scorer)
         validated = task.out_of_fold_scorer(run, recipe, scorers, split)
 
     tuned, service, outcome, baselines = task.validate(run, recipe, validated, measured)
@@ -76,6 +78,15 @@ def learn(
     return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)
 
 
+def _for_folds(recipe: Recipe, count: int) -> Recipe:
+    """Two folds halve two examples a label, which leaves each term in one text only.
+
+    A fold's model is never saved, so it may keep such terms.
+    """
+    changes: dict[str, Any] = {"keep_single_terms": True}
+    return replace(recipe, **changes) if count == 2 and isinstance(recipe, TermOptions) else recipe
+
+
 def _fold_scorers(
     recipe: Recipe, split: CrossValidation, run: Run, first: Scorer
 ) -> Iterator[Scorer]:
@@ -89,7 +100,8 @@ def _fold_scorers(
 
 
 def _interval(metric: str, metrics: dict[str, float], measured: Split) -> dict[str, float]:
-    rows = int(np.count_nonzero(measured.valid.classes >= 0))
+    # The metrics of a ranking, such as precision@1, count only the rows that have a tag.
+    rows = int(np.sum(measured.valid.classes >= 0)) if "@" in metric else len(measured.valid)
     low, high = wilson_interval(metrics[metric], rows)
     logger.info(
         f"Cross-validated {metric} is {metrics[metric]:.3f}, with a 95% interval of {low:.3f} to "

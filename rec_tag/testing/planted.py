@@ -28,6 +28,13 @@ def planted(task: str) -> Planted:
     return Planted(rows[:500], rows[500:], pass_mark=0.8)
 
 
+def with_duplicates(rows: pd.DataFrame) -> pd.DataFrame:
+    """As real exports have them: some rows many times, exactly or but for case and a full stop."""
+    copies = pd.concat([rows[:20]] * 3)
+    alike = copies.assign(text=copies["text"].str.capitalize().str.rstrip("."))
+    return pd.concat([rows, copies, alike], ignore_index=True)
+
+
 def _documents(count: int, most_labels: int) -> pd.DataFrame:
     """Each text has a few words of each of its topics, among others that say nothing."""
     rng, rows = np.random.default_rng(0), []

@@ -13,27 +13,43 @@ import pandas as pd
 from rec_tag import api
 from rec_tag.lazy import tf
 from rec_tag.registry import lookup
-from rec_tag.testing.planted import WORDS, Planted, planted
+from rec_tag.testing.planted import WORDS, Planted, planted, with_duplicates
 from rec_tag.testing.tiny_bert import write_tiny_bert
 from rec_tag.trained.model import Model
 
+BATCH_TOLERANCE = 5e-5  # float32 rounding varies with the batch. A sound model stays below this.
+
 
 def check_model(name: str, **options: Any) -> Model:
-    """Raise AssertionError unless the model behaves as all models must; return it, trained.
+    """Check that a registered model behaves as all models must.
 
     It has to learn a planted signal, repeat itself from a seed, ignore padding and batch-mates,
     give the same results after export, and answer odd requests in TF Serving's loader. It is
-    trained on small generated data with a tiny random BERT, so no download is needed. `options`
-    can make it smaller and quicker.
+    trained on small generated data that has duplicates.
+
+    Args:
+        name: The name that the model is registered under.
+        **options: The model's options, which can make it smaller and quicker. `encoder` defaults
+            to a tiny random BERT, so that no download is needed.
+
+    Returns:
+        The trained model.
+
+    Raises:
+        AssertionError: The model fails a check, which the message names.
+
+    Example:
+        >>> rec_tag.testing.check_model("kim_cnn", filters=8, epochs=2, learning_rate=0.02)
     """
     from rec_tag.testing.serving import check_serves
 
     entry = lookup(name)
     data = planted(entry.task)
+    train = data.train if entry.task == "click" else with_duplicates(data.train)
     with tempfile.TemporaryDirectory() as scratch:
         if "encoder" in {field.name for field in fields(entry.recipe)}:
             options.setdefault("encoder", write_tiny_bert(Path(scratch, "bert"), WORDS))
-        model, twin = (api.fit(name, data.train, verbose=False, **options) for _ in range(2))
+        model, twin = (api.fit(name, train, verbose=False, **options) for _ in range(2))
         check_learns(model, data)
         predictions = model.predict(data.test)
         _require_equal(twin.predict(data.test), predictions, 1e-5, "two runs with one seed")
@@ -75,15 +91,19 @@ def check_rows_are_independent(model: Model, data: Planted) -> None:
         beside = {"scores": batch["scores"][1:2, 1::2]}
     else:
         texts = data.test["text"].tolist()
-        alone = call(text=texts[:1])
-        batch = call(text=[" ".join(texts[1:20]), texts[0], "", "the"])
-        beside = {name: output[1:2] for name, output in batch.items()}
+        tried = [*texts[:12], " ".join(texts[12:20])]
+        singly = [call(text=[text]) for text in tried]
+        alone = {name: np.concatenate([each[name] for each in singly]) for name in singly[0]}
+        batch = call(text=[" ".join(texts[20:]), *tried, "", "the", *texts])
+        beside = {name: output[1 : len(tried) + 1] for name, output in batch.items()}
     for name, output in batch.items():
         if output.dtype.kind == "f" and not np.isfinite(output).all():
             raise AssertionError(f"The output {name!r} is not finite for an empty or long request.")
         if output.dtype.kind == "f":
             message = f"The output {name!r} depends on padding or on the batch."
-            np.testing.assert_allclose(beside[name], alone[name], 1e-4, 1e-4, err_msg=message)
+            np.testing.assert_allclose(
+                beside[name], alone[name], BATCH_TOLERANCE, BATCH_TOLERANCE, err_msg=message
+            )
 
 
 def _require_equal(left: pd.DataFrame, right: pd.DataFrame, tolerance: float, what: str) -> None:

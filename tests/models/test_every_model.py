@@ -1,7 +1,7 @@
 import pytest
 
 import rec_tag
-from rec_tag.registry import entries
+from rec_tag.registry import entries, lookup
 from tests.quick import SLOW, VARIANTS, quick_options
 
 QUICK = [entry.name for entry in entries() if entry.built_in and entry.name not in SLOW]
@@ -12,3 +12,9 @@ LATER = [pytest.param(spec, marks=pytest.mark.slow) for spec in [*sorted(SLOW), 
 def test_shared_suite(spec, tiny_bert):
     name, options = quick_options(spec, tiny_bert)
     rec_tag.testing.check_model(name, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["classifier", "tagger"])
+def test_shared_suite_with_the_real_default_encoder(name):
+    rec_tag.testing.check_model(name, encoder=lookup(name).configure({}).encoder)

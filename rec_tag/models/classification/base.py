@@ -45,7 +45,11 @@ class SoftmaxNet(ClassOptions, DocumentNet):
         return 1 - tf.reduce_sum(errors**2, axis=1) / 2
 
     def scorer(self, net: keras.Model, features: text.Featurizer) -> ClassScorer:
-        return _NetScorer(net, features)
+        return _NetScorer(net, features, self.needs_shared_terms())
+
+    def needs_shared_terms(self) -> bool:
+        """See `ClassScorer.needs_shared_terms`."""
+        return False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +69,17 @@ class ClassificationNet(TokenOptions, SoftmaxNet):
         ...         return keras.Model(tokens, sizes.output()(mean))
     """
 
+    def needs_shared_terms(self) -> bool:
+        return self.embeddings == "random" and not self.keep_single_terms
+
 
 class _NetScorer(ClassScorer):
     net: keras.Model
 
-    def __init__(self, net: keras.Model, features: text.Featurizer) -> None:
-        self.net, self.features = net, features
+    def __init__(
+        self, net: keras.Model, features: text.Featurizer, needs_shared_terms: bool
+    ) -> None:
+        self.net, self.features, self.needs_shared_terms = net, features, needs_shared_terms
 
     def net_inputs(self, texts: tf.Tensor) -> Any:
         return text.padded(self.features(texts))

@@ -29,6 +29,9 @@ class BowMlp(BagOptions, RegularisedNet):
     def featurizer(self, train: Corpus) -> text.BagOfTerms:
         return self.fit_bag(train)[0]
 
+    def needs_shared_terms(self) -> bool:
+        return not self.keep_single_terms
+
     def build(self, sizes: Sizes) -> keras.Model:
         hidden = terms = keras.Input((sizes.features.size,), sparse=True, name="terms")
         for units in self.layers:

@@ -1,56 +1,68 @@
-"""The base of the linear classifiers that a library fits on a bag of n-grams."""
+"""The base of the linear classifiers on a bag of n-grams."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rec_tag import ops, text
+from rec_tag import text
 from rec_tag.contracts import Arrays, Context, Split
 from rec_tag.lazy import tf
+from rec_tag.models.classification.blend import fit_blend, out_of_fold_scores
+from rec_tag.models.classification.folds import held_out_folds, tested_rows
+from rec_tag.models.classification.linear_map import ABSENT_LOGIT, LinearLayer, LinearMap, Matrix
+from rec_tag.models.classification.solvers import Solver, affordable_terms
 from rec_tag.models.documents.bags import BagOptions
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-
-ABSENT_LOGIT = -1e4  # The logit of a class with no training row.
-MAX_WEIGHTS = 100_000_000  # Of terms times classes: with very many classes, fewer terms are kept.
+INTERCEPT_FOLDS, INTERCEPT_ROWS = 5, 6000
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearClassifier(BagOptions, ClassificationRecipe):
+    weighs_classes = True
+
     @abstractmethod
-    def solve(
-        self, matrix: csr_array, classes: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Weights [C, terms] and bias [C] for the two or more classes that occur, in order."""
+    def solver(self, seed: int) -> Solver: ...
 
     def fit(self, context: Context, split: Split[Corpus]) -> LinearScorer:
-        terms = min(self.max_terms, MAX_WEIGHTS // len(split.train.names))
-        bag, matrix = replace(self, max_terms=terms).fit_bag(split.train)
-        seed = int(context.rng("solver").integers(2**31))
-        fitted = context.checkpointed("weights", lambda: self.weights(matrix, split.train, seed))
-        return LinearScorer(bag, ops.SparseLinear(fitted["weights"], fitted["bias"]))
+        train = split.train
+        terms = affordable_terms(len(train.names), self.max_terms)
+        bag, matrix = replace(self, max_terms=terms).fit_bag(train)
+        arrays = context.checkpointed("weights", lambda: self._solve(context, matrix, train))
+        layer = LinearLayer(LinearMap.from_arrays(arrays, "terms"))
+        return LinearScorer(bag, layer, needs_shared_terms=not self.keep_single_terms)
 
-    def weights(self, matrix: csr_array, train: Corpus, seed: int) -> Arrays:
-        """`weights` [terms, classes] and `bias`, for all of `train.names`."""
-        present = np.flatnonzero(train.counts)
-        weights = np.zeros((matrix.shape[1], len(train.names)), np.float32)
-        bias = np.where(train.counts > 0, 0, ABSENT_LOGIT).astype(np.float32)
-        if len(present) > 1:
-            weights.T[present], bias[present] = self.solve(matrix, train.classes, seed)
-        return {"weights": weights, "bias": bias}
+    def _solve(self, context: Context, matrix: Matrix, train: Corpus) -> Arrays:
+        solve = self.solver(int(context.rng("solver").integers(2**31)))
+        weights = self.class_weights(train)
+        if np.count_nonzero(train.counts) > 1:
+            fitted = solve(matrix, train.classes, weights)
+        else:
+            fitted = LinearMap(np.zeros((matrix.shape[1], len(weights))), np.zeros(len(weights)))
+
+        # On sparse text a model separates its training rows whatever their weights, and still
+        # favours the large classes on new texts. Out-of-fold scores show by how much.
+        rng = context.rng("folds")
+        if self.class_weight and (
+            folds := held_out_folds(train, INTERCEPT_FOLDS, rng, INTERCEPT_ROWS)
+        ):
+            scores = out_of_fold_scores(solve, matrix, train.classes, weights, folds)
+            [scale], bias = fit_blend(scores[None], train.classes[tested_rows(folds)], weights)
+            if scale > 0:
+                fitted = replace(fitted, bias=fitted.bias + bias / scale)
+        bias = np.where(train.counts > 0, fitted.bias, ABSENT_LOGIT)
+        return replace(fitted, bias=bias).to_arrays("terms")
 
 
+@dataclass
 class LinearScorer(ClassScorer):
-    def __init__(self, bag: text.BagOfTerms, linear: ops.SparseLinear) -> None:
-        self.bag, self.linear = bag, linear
+    bag: text.BagOfTerms
+    linear: LinearLayer
+    needs_shared_terms: bool
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(self.linear(self.bag(texts)))

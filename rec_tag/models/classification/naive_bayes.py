@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
-
-import numpy as np
 
 from rec_tag import text
 from rec_tag.models.classification import solvers
@@ -34,7 +33,6 @@ class NaiveBayes(LinearClassifier):
         weighting = "binary" if self.variant == "bernoulli" else self.weighting
         return LinearClassifier.fit_bag(replace(self, weighting=weighting), train)
 
-    def solve(
-        self, matrix: csr_array, classes: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return solvers.naive_bayes(matrix, classes, self.smoothing, self.variant == "bernoulli")
+    def solver(self, seed: int) -> solvers.Solver:
+        bernoulli = self.variant == "bernoulli"
+        return partial(solvers.naive_bayes, smoothing=self.smoothing, bernoulli=bernoulli)

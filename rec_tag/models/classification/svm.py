@@ -1,18 +1,11 @@
 """A linear support vector machine."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-import numpy as np
+from functools import partial
 
 from rec_tag.models.classification import solvers
 from rec_tag.models.classification.linear import LinearClassifier
 from rec_tag.options import option
 from rec_tag.registry import register
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @register("svm", task="classification")
@@ -24,7 +17,5 @@ class Svm(LinearClassifier):
 
     cost: float = option(1.0, "the SVM's C: higher fits the training data more closely", gt=0)
 
-    def solve(
-        self, matrix: csr_array, classes: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return solvers.svm(matrix, classes, self.cost, seed)
+    def solver(self, seed: int) -> solvers.Solver:
+        return partial(solvers.svm, cost=self.cost, seed=seed)

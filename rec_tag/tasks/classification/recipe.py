@@ -24,6 +24,9 @@ class ClassScorer(Scorer):
         ...         return tf.fill([tf.size(texts), 2], 0.5)
     """
 
+    # Whether it knows only the terms that two training texts share, and nothing pretrained.
+    needs_shared_terms: bool = False
+
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         """Score a batch, in ops that can be exported.
 

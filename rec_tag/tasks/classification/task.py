@@ -22,6 +22,7 @@ from rec_tag.contracts import (
 )
 from rec_tag.data.read_options import DOCUMENT_OPTIONS, ReadOptions
 from rec_tag.data.text_samples import classification_sample
+from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.metrics.classification import METRICS, NO_CLASS, ClassificationOutcome
 from rec_tag.progress import logger
@@ -67,7 +68,6 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         "or a folder with a subfolder of text files for each class."
     )
     multi_label = False
-    cross_validates = True
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         return METRICS if metrics.get("coverage", 1) < 1 else super().headline_for(metrics)
@@ -80,6 +80,14 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
     ) -> Validation[Decision, ClassMetadata]:
         """Scoring is the costly part, so one pass serves both the tuning and the metrics."""
         options, train = _options(recipe), split.train
+        if scorer.needs_shared_terms and len(np.unique(train.groups)) <= np.count_nonzero(
+            train.counts
+        ):
+            raise OptionError(
+                "With one example a class, this model has nothing to learn from: for privacy it "
+                "leaves out the terms that only one text has. Give --keep-single-terms if the "
+                "texts are public, or use classifier with an encoder."
+            )
         truth = labelled_as(split.valid, train.names) if len(split.valid) else split.valid
         temperature, predicted, scores = _calibrate(context, options, scorer, train, truth)
         threshold = options.threshold or 0.0

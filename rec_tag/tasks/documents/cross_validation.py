@@ -35,15 +35,14 @@ def is_small(corpus: Corpus) -> bool:
     """Whether to cross-validate, rather than to hold validation rows out."""
     if len(corpus) < MIN_ROWS or corpus.counts.max() == 1:
         return True
-    return len(corpus) <= MAX_FEW_SHOT_ROWS and _typical_examples(corpus) <= FEW_EXAMPLES
+    return len(corpus) <= MAX_FEW_SHOT_ROWS and splitting.typical_examples(corpus) <= FEW_EXAMPLES
 
 
 def cross_validation(corpus: Corpus, seed: int, multi_label: bool) -> CrossValidation:
     """Stratified folds. The only text of a class is never tested; that of a tag is a miss."""
     if len(np.unique(corpus.groups)) < 2:
         raise DataError(f"{corpus.documents.source} is too small: it needs two different texts.")
-    # With more folds than examples, a tested row's label would be rarer than all the others.
-    count = int(np.clip(_typical_examples(corpus), 2, MAX_FOLDS))
+    count = splitting.fold_count(corpus, MAX_FOLDS)
     fold_of = splitting.folds(corpus, count, np.random.default_rng(seed))
     folds, tested = [], np.zeros(len(corpus), bool)
     for number in range(count):
@@ -88,8 +87,3 @@ class OutOfFoldOutputs(Generic[Outputs]):
         return tf.nest.map_structure(
             lambda part: None if part is None else tf.gather(part, rows), self.outputs
         )
-
-
-def _typical_examples(corpus: Corpus) -> float:
-    """How many rows a row's label has, at the median."""
-    return float(np.median(corpus.counts[corpus.labels.indices]))

@@ -28,6 +28,16 @@ def held_out_rows(
     return np.isin(group_of, eligible[np.argsort(turns[eligible])[:wanted]])
 
 
+def typical_examples(corpus: Corpus) -> float:
+    """How many rows a row's label has, at the median."""
+    return float(np.median(corpus.counts[corpus.labels.indices]))
+
+
+def fold_count(corpus: Corpus, most: int) -> int:
+    """With more folds than examples, a tested row's label would be rarer than all the others."""
+    return int(np.clip(typical_examples(corpus), 2, most))
+
+
 def folds(corpus: Corpus, count: int, rng: np.random.Generator) -> np.ndarray:
     """[N] fold numbers below `count`, stratified by first label. Duplicates share a fold."""
     group_of, strata = _groups(corpus, stratified=True)

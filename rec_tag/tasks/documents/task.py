@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
@@ -26,8 +27,8 @@ from rec_tag.tasks.documents.serving import label_names
 
 class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     multi_label: ClassVar[bool]
-    cross_validates: ClassVar[bool] = False
 
+    @abstractmethod
     def out_of_fold_scorer(
         self, context: Context, recipe: RecipeT, scorers: Iterable[ScorerT], split: CrossValidation
     ) -> ScorerT:
@@ -35,7 +36,6 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
 
         See `OutOfFoldOutputs`. `validate` then gets this Scorer and `split.pooled`.
         """
-        raise NotImplementedError
 
     def read(
         self, source: Any, read_options: ReadOptions, metadata: MetadataT | None = None
@@ -63,7 +63,7 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
                 "and a classifier needs two. Is --target the right column?"
             )
         _report_truncation(data)
-        if valid is None and self.cross_validates and is_small(data):
+        if valid is None and is_small(data):
             return cross_validation(data, seed, self.multi_label)
         if valid is None:
             share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))

@@ -62,7 +62,6 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         "dump from https://archive.org/details/stackexchange."
     )
     multi_label = True
-    cross_validates = True
 
     def metric_for(self, metrics: Metrics) -> str:
         """Where some rows have no tag, a model must also know when to keep none."""

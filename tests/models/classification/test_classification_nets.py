@@ -45,7 +45,7 @@ def test_han_sees_sentences_and_no_padding(word_layer):
 
 
 def test_sentences_end_at_stops_and_at_the_width():
-    vocabulary = whole_words(["a b c d 中 文"] * 2, max_tokens=7, vectors=4)
+    vocabulary = whole_words(["a b c d 中 文"] * 2, max_tokens=7, vectors=4, keep_single=True)
     cases = {
         "a b. c!\n\nd": ["a b", "c", "d"],
         'a "b?" c.d': ["a b", "c d"],

@@ -6,7 +6,7 @@ import rec_tag
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.metrics.calibration import calibration_error
-from rec_tag.models.classification.classifier.blend import fit_blend
+from rec_tag.models.classification.blend import choose_blend
 from rec_tag.models.classification.folds import held_out_folds
 from rec_tag.tasks import TASKS
 
@@ -20,16 +20,18 @@ def member(skill):
 
 def test_members_are_weighed_by_their_skill():
     """With unit noise, the Bayes-optimal weight of a member is its skill."""
-    blend = fit_blend(list("abc"), np.stack([member(2), member(1), member(0)]), CLASSES)
-    np.testing.assert_allclose(blend["weights"], [2, 1, 0], atol=0.2)
+    blend = choose_blend(
+        list("abc"), np.stack([member(2), member(1), member(0)]), CLASSES, np.ones(3)
+    )
+    np.testing.assert_allclose(blend.weights, [2, 1, 0], atol=0.2)
 
 
 def test_a_member_that_beats_the_blend_stands_alone():
     # It is nearly always right, by a hair, and wildly wrong otherwise: the log loss distrusts it.
     erratic = 0.01 * np.eye(3)[CLASSES]
     erratic[:40] *= -1000
-    blend = fit_blend(list("ab"), np.stack([erratic, member(1)]), CLASSES)
-    assert blend["weights"][0] > 0 == blend["weights"][1]
+    blend = choose_blend(list("ab"), np.stack([erratic, member(1)]), CLASSES, np.ones(3))
+    assert blend.weights[0] > 0 == blend.weights[1]
 
 
 def test_no_more_folds_are_fitted_than_hold_enough_rows():

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import rec_tag
 from rec_tag.contracts import Split
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.errors import DataError, OptionError
+from rec_tag.errors import OptionError
 from rec_tag.models.classification.folds import held_out_folds
 from rec_tag.models.classification.stack.combiners import BoostedLabels, LogisticProbabilities
 from rec_tag.registry import lookup
@@ -23,7 +23,9 @@ from tests.shuffled_labels import shuffled_labels
 
 def test_nothing_leaks_when_labels_are_shuffled():
     corpus, recipe = shuffled_labels(), lookup("stack").configure({"folds": 2})
-    outputs, classes = recipe.out_of_fold(Run(), Split(corpus, corpus))
+    folds = held_out_folds(corpus, 2, np.random.default_rng(0))
+    outputs = recipe.out_of_fold(Run(), Split(corpus, corpus), folds)
+    classes = corpus.classes[np.concatenate([fold.test for fold in folds])]
     assert len(classes) == len(corpus)
     assert ((outputs.argmax(2) == classes[:, None]).mean(0) < 0.6).all()
 
@@ -101,9 +103,11 @@ def test_without_xgboost_the_extra_is_named(monkeypatch):
         rec_tag.fit("stack", combiner="xgboost", verbose=False)
 
 
-def test_one_text_a_class_is_too_little():
-    with pytest.raises(DataError, match="too small for stack"):
-        rec_tag.fit("stack", pd.DataFrame({"text": list("abc"), "label": list("xxy")}))
+def test_with_one_text_a_class_the_members_are_averaged():
+    rows = pd.DataFrame({"text": list("abc"), "label": list("xyz")})
+    members = "svm:keep_single_terms=true,naive_bayes:keep_single_terms=true"
+    model = rec_tag.fit("stack", rows, members=members, verbose=False)
+    assert model.predict(rows["text"])["label"].tolist() == list("xyz")
 
 
 def test_a_row_is_held_only_if_its_class_can_be_learned_without_it():

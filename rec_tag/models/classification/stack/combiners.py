@@ -13,7 +13,7 @@ import numpy as np
 from rec_tag.contracts import Arrays
 from rec_tag.lazy import sklearn, tf
 from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
-from rec_tag.models.classification.linear import ABSENT_LOGIT
+from rec_tag.models.classification.linear_map import ABSENT_LOGIT
 
 Combiner: TypeAlias = "Callable[[tf.Tensor], tf.Tensor]"
 
@@ -42,6 +42,11 @@ class LogisticProbabilities:
             scored = present[-len(model.coef_) :]  # Of two classes, only the second has a logit.
             weights.T[scored], bias[scored] = model.coef_, model.intercept_
         return {"temperatures": temperatures, "weights": weights, "bias": bias}
+
+
+def mean_probabilities(outputs: tf.Tensor) -> tf.Tensor:
+    """The combiner for data on which no row can be tested."""
+    return tf.math.log(tf.maximum(tf.reduce_mean(outputs, axis=1), MIN_PROBABILITY))
 
 
 class BoostedLabels:

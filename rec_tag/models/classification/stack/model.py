@@ -9,20 +9,20 @@ from typing import Literal
 import numpy as np
 
 from rec_tag.contracts import Context, Recipe, Split
-from rec_tag.errors import DataError, OptionError
+from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.models.classification.folds import held_out_folds
+from rec_tag.models.classification.folds import Fold, held_out_folds, tested_rows
 from rec_tag.models.classification.stack.combiners import (
     BoostedLabels,
     Combiner,
     LogisticProbabilities,
+    mean_probabilities,
 )
 from rec_tag.options import flag, option
 from rec_tag.progress import logger
 from rec_tag.registry import lookup, parse_spec, register, split_specs
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer
 
 # These act after a model is fitted, so a member would ignore them.
 TOP_LEVEL_OPTIONS = {"refit", "threshold", "min_precision"}
@@ -47,11 +47,14 @@ class Stack(ClassificationRecipe):
         if self.combiner == "xgboost" and not find_spec("xgboost"):
             raise OptionError("--combiner xgboost needs XGBoost: pip install 'rec_tag[xgboost]'.")
         members = self.recipes()
-        outputs, classes = self.out_of_fold(context, split)
-        kind = BoostedLabels if self.combiner == "xgboost" else LogisticProbabilities
-        combiner = kind(context.checkpointed("combiner", lambda: kind.fit(outputs, classes)))
+        combiner: Combiner = mean_probabilities
+        if folds := held_out_folds(split.train, self.folds, context.rng("folds")):
+            outputs = self.out_of_fold(context, split, folds)
+            classes = split.train.classes[tested_rows(folds)]
+            kind = BoostedLabels if self.combiner == "xgboost" else LogisticProbabilities
+            combiner = kind(context.checkpointed("combiner", lambda: kind.fit(outputs, classes)))
         scorers = [context.fit(name, member, split) for name, member in members.items()]
-        return StackScorer(scorers, combiner)
+        return StackScorer(scorers, combiner, all(each.needs_shared_terms for each in scorers))
 
     def recipes(self) -> dict[str, Recipe]:
         recipes: dict[str, Recipe] = {}
@@ -66,15 +69,9 @@ class Stack(ClassificationRecipe):
             recipes[f"{len(recipes) + 1} {name}"] = entry.configure(options)
         return recipes
 
-    def out_of_fold(self, context: Context, split: Split[Corpus]) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities [N, members, C] for rows that a member hadn't learned, and classes [N]."""
+    def out_of_fold(self, context: Context, split: Split[Corpus], folds: list[Fold]) -> np.ndarray:
+        """Probabilities [N, members, C] of the folds' test rows."""
         train, outputs = split.train, []
-        folds = held_out_folds(train, self.folds, context.rng("folds"))
-        if not folds:
-            raise DataError(
-                f"{train.documents.source} is too small for stack, which needs two different "
-                "training texts of one class. Add rows, or use svm."
-            )
         for number, fold in enumerate(folds, 1):
             logger.info(f"Training the members on fold {number} of {len(folds)}.")
             # Nets stop early on the validation rows, so the test rows have no say in anything.
@@ -83,17 +80,16 @@ class Stack(ClassificationRecipe):
                 context.fit(f"fold {number}/{name}", member, part)
                 for name, member in self.recipes().items()
             )
-            answers = [
-                call_scorer(scorer.probabilities, train.texts[fold.test]) for scorer in scorers
-            ]
+            answers = [scorer.score_all(context, train.texts[fold.test]) for scorer in scorers]
             outputs.append(np.stack(answers, axis=1))
-        return np.concatenate(outputs), train.classes[np.concatenate([f.test for f in folds])]
+        return np.concatenate(outputs)
 
 
 @dataclass
 class StackScorer(ClassScorer):
     members: list[ClassScorer]
     combiner: Combiner
+    needs_shared_terms: bool
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         outputs = tf.stack([member.probabilities(texts) for member in self.members], axis=1)

@@ -1,0 +1,92 @@
+"""A weighted sum of linear models' scores, fitted so that its softmax is calibrated.
+
+There is one weight a member and one bias a class. A full logistic regression has a weight for
+every member and pair of classes, and with many classes it falls below its own members.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from rec_tag.models.classification.folds import Fold
+from rec_tag.models.classification.linear_map import Matrix
+from rec_tag.models.classification.solvers import Solver
+from rec_tag.progress import logger
+
+MIN_ROWS_PER_BIAS = 5  # With fewer, a class's bias would only say whether it was among the rows.
+_MIN_DEVIATION = 1e-4  # A member whose scores vary less says nothing.
+
+
+class Blend(NamedTuple):
+    weights: np.ndarray  # [members]
+    bias: np.ndarray  # [C]
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """[members, N, C] to [N, C]."""
+        return np.tensordot(self.weights.astype(np.float32), scores, 1) + np.float32(self.bias)
+
+
+def out_of_fold_scores(
+    solve: Solver, matrix: Matrix, classes: np.ndarray, weights: np.ndarray, folds: list[Fold]
+) -> np.ndarray:
+    """[test rows, C]. A class that a fold has not learned gets each row's lowest score."""
+    parts = []
+    for train, test in folds:
+        scores = solve(matrix[train], classes[train], weights).scores(matrix[test])
+        learned = np.bincount(classes[train], minlength=len(weights)) > 0
+        parts.append(np.where(learned, scores, scores[:, learned].min(1, keepdims=True)))
+    return np.vstack(parts)
+
+
+def choose_blend(
+    names: list[str], scores: np.ndarray, classes: np.ndarray, class_weights: np.ndarray
+) -> Blend:
+    """As `fit_blend`, but a member that beats it by more than a standard error stands alone."""
+    blend, counted = fit_blend(scores, classes, class_weights), class_weights[classes]
+    blend_right = blend.logits(scores).argmax(1) == classes
+    right = scores.argmax(2) == classes
+    *own, blended = np.average([*right, blend_right], 1, counted)
+    accuracies = ", ".join(f"{name} {each:.3f}" for name, each in zip(names, own, strict=True))
+    logger.info(f"Out-of-fold accuracy: {accuracies}; blended {blended:.3f}.")
+
+    best = int(np.argmax(own))
+    lead = (right[best].astype(int) - blend_right) * counted
+    if lead.sum() <= np.linalg.norm(lead):
+        return blend
+    logger.info(f"The blend is worse than {names[best]} alone, so only that is kept.")
+    [weight] = fit_blend(scores[[best]], classes, class_weights, biased=False).weights
+    # However wild its mistakes, its choices have to show.
+    return Blend(np.eye(len(names))[best] * max(weight, 1e-3), np.zeros_like(blend.bias))
+
+
+def fit_blend(
+    scores: np.ndarray, classes: np.ndarray, class_weights: np.ndarray, biased: bool = True
+) -> Blend:
+    """Minimise the log loss of out-of-fold `scores` [members, N, C], with weights of 0 or more."""
+    members, rows, size = scores.shape
+    scores = scores - scores.mean(2, keepdims=True)
+    useful = scores.std(1).max(1) > _MIN_DEVIATION
+    scales = np.where(useful, scores.std((1, 2)), np.inf)
+    scores /= scales[:, None, None]
+    # As in Platt scaling: rows that are all right still give no certainty.
+    targets = np.full((rows, size), 1 / (rows + 2) / size, np.float32)
+    targets[np.arange(rows), classes] += 1 - 1 / (rows + 2)
+    counted = class_weights[classes, None]
+    # Where the rows say little, the members count alike and no class is favoured. A class's
+    # weight doesn't make its rows say more, so it holds its bias back as well.
+    prior = np.append(np.full(members, 1 / members), np.zeros(size))
+    penalties = np.append(np.ones(members), np.maximum(class_weights, 1))
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = Blend(values[:members], values[members:]).logits(scores)
+        logits = scipy.special.log_softmax(logits, axis=1)
+        errors, moved = (np.exp(logits) - targets) * counted, values - prior
+        gradient = np.append(np.tensordot(scores, errors, 2), errors.sum(0))
+        likelihood = (targets * logits * counted).sum(dtype=np.float64)
+        return penalties @ moved**2 / 2 - likelihood, penalties * moved + gradient
+
+    biased = biased and rows >= MIN_ROWS_PER_BIAS * len(np.unique(classes))
+    bounds = [(0, None)] * members + [(None, None) if biased else (0, 0)] * size
+    values = scipy.optimize.minimize(loss, prior, jac=True, bounds=bounds, method="L-BFGS-B").x
+    return Blend(values[:members] / scales, values[members:])

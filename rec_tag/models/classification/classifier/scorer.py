@@ -1,0 +1,64 @@
+"""The trained `classifier`, in the graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Context
+from rec_tag.encoders.windows import WindowedEncoder, Windows
+from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter
+from rec_tag.models.classification.classifier.kernel import KernelLayer
+from rec_tag.models.classification.classifier.pooling import WindowPooling
+from rec_tag.models.classification.linear_map import ABSENT_LOGIT, LinearLayer
+from rec_tag.ops.frozen import FrozenArray
+from rec_tag.tasks.classification.recipe import ClassScorer
+from rec_tag.tasks.documents.serving import call_scorer
+from rec_tag.text.words import Words
+
+
+@dataclass
+class EmbeddingScorer:
+    encoder: WindowedEncoder
+    pooling: WindowPooling
+    members: KernelLayer | None  # None if the blend has no use for them.
+    zero_shot: KernelLayer | None  # Scores the classes that have no training row.
+
+
+@dataclass
+class BlendScorer(ClassScorer):
+    boilerplate: BoilerplateFilter
+    terms: list[tuple[Callable[[Words], tf.SparseTensor], LinearLayer]]
+    embedding: EmbeddingScorer | None
+    bias: FrozenArray
+    has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
+    needs_shared_terms: bool
+
+    def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
+        texts = self.boilerplate(texts)
+        windows = self.embedding.encoder(texts) if self.embedding else None
+        return self._blend(self._term_logits(texts), windows)
+
+    def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
+        texts = self.boilerplate.filter_all(texts)
+        windows = (
+            self.embedding.encoder.encode_all(context, texts.tolist()) if self.embedding else None
+        )
+        return self._blend(call_scorer(self._term_logits, texts), windows).numpy()
+
+    def _term_logits(self, texts: tf.Tensor) -> tf.Tensor:
+        words, logits = Words(texts), tf.zeros_like(texts, tf.float32)[:, None] + self.bias.all
+        return sum((linear(featurizer(words)) for featurizer, linear in self.terms), logits)
+
+    def _blend(self, logits: tf.Tensor, windows: Windows | None) -> tf.Tensor:
+        by_name = ABSENT_LOGIT
+        if self.embedding and windows:
+            vectors = self.embedding.pooling(windows)
+            if self.embedding.members:
+                logits += self.embedding.members(vectors)
+            if self.embedding.zero_shot:
+                by_name = self.embedding.zero_shot(vectors)
+        has_rows = self.has_rows.all
+        mean = tf.reduce_sum(logits * has_rows, 1, keepdims=True) / tf.reduce_sum(has_rows)
+        return tf.nn.softmax(tf.where(has_rows > 0, logits - mean, by_name))
