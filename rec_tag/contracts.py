@@ -43,7 +43,10 @@ MetadataT_co = TypeVar("MetadataT_co", bound=Metadata, default=Any, covariant=Tr
 
 @dataclass(frozen=True)
 class Split(Generic[Data]):
-    """In a refit `train` holds the rows of `valid` too, so nothing may be tuned on it again."""
+    """Training and validation data.
+
+    In a refit `train` holds the rows of `valid` too, so nothing may be tuned on `valid` again.
+    """
 
     train: Data
     valid: Data
@@ -115,12 +118,32 @@ class Context(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(ABC, Generic[Data]):
-    """A model: its fields are its options, and its docstring's first line is its summary."""
+    """A model before training: its options, and how it learns.
+
+    The fields are the options, and the docstring's first line is the summary that `rec-tag models`
+    shows. To write one net, subclass `ClickNet`, `TaggingNet` or `ClassificationNet`. For any
+    other model, subclass `ClickRecipe`, `TaggingRecipe` or `ClassificationRecipe`.
+
+    Example:
+        >>> @rec_tag.register("mine", task="classification")
+        ... class Mine(rec_tag.ClassificationRecipe):
+        ...     def fit(self, context, split):
+        ...         return MyScorer(**context.checkpointed("weights", lambda: learn(split.train)))
+    """
 
     refit: bool = option(False, "after validation, learn again with the validation rows included")
 
     @abstractmethod
-    def fit(self, context: Context, split: Split[Data]) -> Scorer: ...
+    def fit(self, context: Context, split: Split[Data]) -> Scorer:
+        """Learn from the training data.
+
+        Args:
+            context: Trains nets, fits members, and gives seeded generators and cached vectors.
+            split: The data. `split.valid` is for early stopping and tuning only.
+
+        Returns:
+            The task's kind of Scorer: a `ClickScorer`, `TagScorer` or `ClassScorer`.
+        """
 
     def refit_from(self, context: Context, split: Split[Data], first: Any) -> Scorer:
         """The refit. Override it to reuse parts of the `first` Scorer."""
@@ -160,6 +183,8 @@ class Outcome(Protocol):
 
 
 class Validation(NamedTuple, Generic[TunedT, MetadataT]):
+    """What `Task.validate` found."""
+
     tuned: TunedT  # Such as a threshold. A refit keeps it.
     service: Service[MetadataT]
     outcome: Outcome

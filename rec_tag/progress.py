@@ -53,6 +53,7 @@ def recorded(notes: list[str], shown_from: int | None = None) -> Iterator[None]:
 
 
 def hidden() -> AbstractContextManager[None]:
+    """Show nothing but errors inside the block."""
     return recorded([], shown_from=logging.ERROR)
 
 

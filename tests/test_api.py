@@ -49,7 +49,9 @@ def test_help_names_every_argument():
 
 
 def test_a_recipe_stands_for_a_name_and_its_options():
-    model = rec_tag.fit(rec_tag.models.Svm(cost=2, ngrams=(1, 1)), TEST, valid=TEST, cost=3, verbose=False)
+    model = rec_tag.fit(
+        rec_tag.models.Svm(cost=2, ngrams=(1, 1)), TEST, valid=TEST, cost=3, verbose=False
+    )
     assert isinstance(model, rec_tag.ClassificationModel)
     assert model.manifest.model == "svm"
     assert model.manifest.options.items() >= {"cost": 3, "ngrams": (1, 1)}.items()

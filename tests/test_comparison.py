@@ -4,7 +4,10 @@ import pytest
 import rec_tag
 from rec_tag import comparison
 from rec_tag.cli.main import main
+from rec_tag.models import Svm
 from rec_tag.registry import parse_spec
+from rec_tag.report.comparison import Comparison
+from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import planted
 from tests.click_files import as_mind
 
@@ -12,6 +15,39 @@ from tests.click_files import as_mind
 def test_specs():
     assert parse_spec("rnn") == ("rnn", {})
     assert parse_spec("dnn:units=8,4:batch-size=2") == ("dnn", {"units": "8,4", "batch_size": "2"})
+
+
+def test_an_option_that_a_stack_lacks_is_its_latest_members():
+    _, options = parse_spec("stack:members=svm:cost=2,kim_cnn:widths=2,3:folds=3")
+    assert options == {"members": "svm:cost=2,kim_cnn:widths=2,3", "folds": "3"}
+
+
+def test_shared_options_reach_a_stacks_members():
+    spec = "stack:members=svm,kim_cnn,bow_mlp:epochs=5"
+    [stack] = comparison._entrants([spec], {"epochs": 1, "widths": (2, 3)}, None)
+    _, cnn, mlp = stack.recipe.recipes().values()
+    assert (cnn.epochs, cnn.widths, mlp.epochs) == (1, (2, 3), 5)
+    with pytest.raises(rec_tag.OptionError, match="None of these models has the option 'epochs'"):
+        rec_tag.compare(["stack"], epochs=1)
+
+
+def test_a_recipe_is_named_by_the_options_that_it_sets():
+    entrants = comparison._entrants([Svm(ngrams=(1, 1)), Svm, "svm"], {"cost": 2}, None)
+    assert [entrant.spec for entrant in entrants] == ["svm:ngrams=1,1", "svm"]
+    assert entrants[0].recipe == Svm(ngrams=(1, 1), cost=2)
+
+
+def test_a_baseline_may_lack_metrics():
+    rows = {
+        "model": {"auc": 0.7, "auc_low": 0.6, "auc_high": 0.8, "mrr": 0.3},
+        "partial": {"mrr": 0.4},
+    }
+    table = Comparison.of(pd.DataFrame(rows).T.assign(differs_from_best=False), TASKS["click"])
+    assert table.summary().to_numpy().tolist() == [
+        ["model", "0.700 (0.600-0.800)", "0.300", "best"],
+        ["partial", "-", "0.400", "-"],
+    ]
+    assert [label.get_text() for label in table.plot().get_yticklabels()] == ["model"]
 
 
 def test_a_failed_model_is_shown_and_loses_nothing(tiny_bert, tmp_path, capsys):
@@ -32,7 +68,7 @@ def test_a_row_is_the_mean_of_its_seeds_on_the_test_data(task, name):
     train = data.train[:30]
     table = rec_tag.compare([name], train, test=data.test, repeats=2, verbose=False)
     models = [rec_tag.fit(name, train, seed=seed, verbose=False) for seed in (0, 1)]
-    metric, row = models[0].task.metric, table.iloc[0]
+    metric, row = models[0].metric, table.iloc[0]
     assert row[metric] == pytest.approx(sum(m.evaluate(data.test)[metric] for m in models) / 2)
     assert row[f"{metric}_low"] <= row[metric] <= row[f"{metric}_high"]
     assert table["differs_from_best"].tolist() == [False, True]

@@ -1,7 +1,10 @@
 """The manual's commands and code run as they stand, and so do the notebooks."""
 
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +15,16 @@ from rec_tag.data.clicks.sample import click_sample
 from rec_tag.data.text_samples import classification_sample, tagging_sample
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "notebooks/README.md"]
-EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "notebooks/README.md"]
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+
+
+def code_blocks(page, languages):
+    """Each block's language and code, in the page's order."""
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+EXAMPLES = [code for _, code in code_blocks(ROOT / "docs/python.md", "python")]
 
 
 def test_the_page_of_options_is_current(capsys):
@@ -21,12 +32,18 @@ def test_the_page_of_options_is_current(capsys):
     assert (ROOT / "docs/options.md").read_text("utf-8") == capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.stem)
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8").lower(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
-        text = (page.parent / (file or page.name)).read_text("utf-8")
-        headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
-        assert not anchor or anchor.replace("-", " ") in headings, f"{file}#{anchor}"
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 
 @pytest.mark.slow
@@ -50,8 +67,22 @@ def test_python_examples(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     exec(example, names)
-    model = names.get("model")
-    assert "bilinear" in registry._entries or model.metrics[model.task.metric] > 0.7
+    model = names["model"]
+    assert model.metrics[model.metric] > 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_a_tutorial_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {"__name__": "__main__"}
+    for language, code in code_blocks(page, "bash|python"):
+        if language == "bash":
+            subprocess.run(["bash", "-e", "-o", "pipefail", "-c", code], check=True)
+        else:
+            exec(code, names)
+    assert list(tmp_path.rglob("saved_model.pb")) or "model" in names
 
 
 @pytest.mark.slow

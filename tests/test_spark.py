@@ -1,7 +1,9 @@
 """A real local Spark with two workers, against the results of the Model itself."""
 
 import os
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from rec_tag.testing.planted import planted
 
 pyspark = pytest.importorskip("pyspark")
 pytestmark = pytest.mark.slow
+
+MANUAL = (Path(__file__).parents[1] / "docs/spark.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +55,13 @@ def as_spark(spark, table):
 
 def assert_same(found, expected):
     for column in expected:
-        left, right = (table[column].map(np.atleast_1d).tolist() for table in (found, expected))
-        assert list(map(len, left)) == list(map(len, right))
-        if column.startswith("score"):
-            np.testing.assert_allclose(np.hstack(left), np.hstack(right), atol=1e-5)
-        else:
-            assert pd.Series(np.hstack(left)).equals(pd.Series(np.hstack(right)))
+        for left, right in zip(found[column], expected[column], strict=True):
+            if column.startswith("score"):
+                np.testing.assert_allclose(left, right, atol=1e-5)
+            elif isinstance(right, list):
+                assert list(left) == right
+            else:
+                assert left == right or (pd.isna(left) and pd.isna(right))
 
 
 @pytest.mark.parametrize(
@@ -109,3 +114,12 @@ def test_recommend_gives_what_the_model_gives_for_the_whole_log(spark, trained, 
     found = ranked.toArrow().to_pandas()
     assert len(expected) == events["user"].nunique()
     assert_same(*(table.sort_values("user", ignore_index=True) for table in (found, expected)))
+
+
+@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", MANUAL, re.S), ids="ab")
+def test_the_manuals_examples(spark, example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Spark's JVM stays where it started.
+    names = {}
+    exec(example.replace('"scored"', repr(str(tmp_path / "scored"))), names)
+    written = pd.read_parquet(tmp_path / "scored")
+    assert list(written) == names["scored"].columns and len(written)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from rec_tag.contracts import Task
 from rec_tag.report.section import new_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Comparison(pd.DataFrame):
@@ -47,8 +50,19 @@ class Comparison(pd.DataFrame):
         failed = (row for row in self.to_dict("records") if pd.notna(row.get("error")))
         return notes + [f"{row['model']} failed: {row['error']}" for row in failed]
 
-    def plot(self, ax: Any = None, metric: str | None = None) -> Any:
-        """Draw each row's metric with its interval, and return matplotlib's axes."""
+    def plot(self, ax: Axes | None = None, metric: str | None = None) -> Axes:
+        """Draw each row's value of one metric, with its interval.
+
+        Args:
+            ax: The matplotlib axes to draw on. By default they are new.
+            metric: The metric to draw. By default it is the main one.
+
+        Returns:
+            The axes.
+
+        Example:
+            >>> rec_tag.compare(["svm", "naive_bayes"]).plot(metric="macro_f1")
+        """
         ax = ax or new_axes()
         metric = metric or self.attrs["metric"]
         rows = self.dropna(subset=metric).sort_values(metric)

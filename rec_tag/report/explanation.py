@@ -23,9 +23,9 @@ class Explanation(pd.DataFrame):
     @classmethod
     def of(cls, attributions: Sequence[Attribution]) -> Explanation:
         rows = [
-            (reason.target, reason.score, part, weight)
-            for reason in attributions
-            for part, weight in sorted(reason.weights.items(), key=lambda pair: -pair[1])
+            (attribution.target, attribution.score, part, weight)
+            for attribution in attributions
+            for part, weight in sorted(attribution.weights.items(), key=lambda pair: -pair[1])
         ]
         explanation = cls(rows, columns=["target", "score", "part", "weight"])
         explanation.attributions = tuple(attributions)
@@ -35,10 +35,10 @@ class Explanation(pd.DataFrame):
         return render("explanation.html", subjects=map(_subject, self.attributions))
 
 
-def _subject(reason: Attribution) -> dict[str, Any]:
+def _subject(attribution: Attribution) -> dict[str, Any]:
     return {
-        "target": reason.target,
-        "score": reason.score,
-        "pieces": [(text, reason.weights.get(part, 0)) for text, part in reason.pieces],
-        "largest": max(map(abs, reason.weights.values()), default=0),
+        "target": attribution.target,
+        "score": attribution.score,
+        "pieces": [(text, attribution.weights.get(part, 0)) for text, part in attribution.pieces],
+        "largest": max(map(abs, attribution.weights.values()), default=0),
     }

@@ -1,21 +1,36 @@
 """Learning curves."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from rec_tag.report.section import new_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class History(pd.DataFrame):
-    """One row an epoch: `stage`, `epoch`, `loss`, and `metric` on `train` and `valid` data."""
+    """A row for each epoch: `stage`, `epoch`, `loss`, and `metric` on `train` and `valid` data."""
 
     @classmethod
-    def of(cls, epochs: list[dict[str, Any]]) -> "History":
+    def of(cls, epochs: list[dict[str, Any]]) -> History:
         return cls(epochs, columns=["stage", "epoch", "loss", "metric", "train", "valid"])
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the metric by epoch, dashed on training data, and return matplotlib's axes."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the metric by epoch: solid on validation data, and dashed on training data.
+
+        Args:
+            ax: The matplotlib axes to draw on. By default they are new.
+
+        Returns:
+            The axes.
+
+        Example:
+            >>> model.history.plot()
+        """
         ax = ax or new_axes()
         measured = self.dropna(subset="valid")
         for stage, epochs in measured.groupby("stage", sort=False):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from rec_tag.report.history import History
 from rec_tag.report.html import render
 from rec_tag.report.section import Section, drawn, excerpt
 
-_FINDINGS: dict[str, Any] = {
+_FINDINGS: dict[str, Callable[..., list[Section]]] = {
     "click": click.findings,
     "tagging": tagging.findings,
     "classification": classification.findings,
@@ -59,15 +59,16 @@ class Report:
         self.compared(Comparison.of(table, task), rows)
 
     def compared(self, comparison: Comparison, rows: str) -> None:
+        """Make `comparison` the report's table of metrics."""
         note = " ".join([f"On {rows}.", *comparison.notes()])
         image = drawn(comparison.plot) if "p_value" in comparison else None
         self.metrics = [Section("Metrics", note, comparison.summary(), image)]
 
     def examine(self, name: str, task: Task, service: Service, data: Any, history: History) -> None:
-        """`data` has labels that the model hasn't learned."""
+        """Add a model's learning curves, and its task's findings on held-out `data`."""
         curves = []
         if history["valid"].notna().any():
-            note = "Where the training curve climbs alone, the net is learning its rows by heart."
+            note = "Where the training curve climbs alone, the net is overfitting."
             curves = [Section("Learning curves", note, image=drawn(history.plot))]
         with progress.hidden():  # What there is to say of the data has been said.
             self.models[name] = [*curves, *_FINDINGS[task.name](task, service, data)]

@@ -6,15 +6,22 @@ import base64
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+from rec_tag.lazy import matplotlib_figure, pyplot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 WORST = 15  # How many mistakes are shown.
 
 
 @dataclass(frozen=True)
 class Section:
+    """A heading of the report, with a note, a table and a plot under it."""
+
     title: str
     note: str = ""
     table: pd.DataFrame | None = None
@@ -22,22 +29,19 @@ class Section:
     shaded: bool = False  # Whether each count is coloured by its share of its row.
 
 
-def new_axes() -> Any:
-    from matplotlib import pyplot
-
+def new_axes() -> Axes:
     return pyplot.subplots()[1]
 
 
-def drawn(draw: Callable[[Any], Any]) -> str:
+def drawn(draw: Callable[[Axes], object]) -> str:
     """What `draw` puts on matplotlib's axes, as a data URI. pyplot would keep the figure alive."""
-    from matplotlib.figure import Figure
-
-    figure, svg = Figure((7, 3.6), layout="constrained"), io.BytesIO()
+    figure, svg = matplotlib_figure.Figure((7, 3.6), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
 def excerpt(text: str, length: int = 200) -> str:
+    """The start of `text`, on one line."""
     text = " ".join(text[: 4 * length].split())
     return text if len(text) <= length else f"{text[:length]}…"

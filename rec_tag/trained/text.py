@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from rec_tag.data.io.locations import is_location
 from rec_tag.errors import DataError, OptionError
 from rec_tag.keywords import ReadKeywords
 from rec_tag.lazy import tf
@@ -80,9 +81,3 @@ def as_rows(data: Any) -> Any:
                 f"No file is named {data!r}, so it is scored as a text. Put it in a list to say so."
             )
     return [data]
-
-
-def is_location(text: str) -> bool:
-    import os
-
-    return os.path.exists(os.path.expanduser(text)) or "://" in text  # noqa: PTH110, PTH111
