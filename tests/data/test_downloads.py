@@ -86,3 +86,8 @@ def test_a_damaged_archive_is_named(hub):
     hub["MINDlarge_train.zip"] = b"<html>Try later</html>"
     with pytest.raises(DownloadError, match=r"MINDlarge_train\.zip is not a whole zip"):
         download("mind-large")
+
+
+def test_the_test_part_is_fetched_alone(hub):
+    hub["MINDlarge_test.zip"] = zipped({"MINDlarge_test/behaviors.tsv": "test", "news.tsv": ""})
+    assert (download("mind-large-test")[1] / "behaviors.tsv").read_text() == "test"

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,3 +97,148 @@ def test_a_class_is_never_split():
     assert labels == [("Arts, crafts",), ("1",), ("sport",)]
     with pytest.raises(DataError, match="row 1 has 2 labels"):
         read([["a"], ["a", "b"]], multi_label=False)
+
+
+TAGGED = [("bread", "c#"), ("cast iron",), ("c#", "cast iron"), ()]
+NAMES = ["bread", "c#", "cast iron"]
+FLAGS = [[int(name in row) for name in NAMES] for row in TAGGED]
+
+
+@pytest.mark.parametrize("printed", [lambda cell: cell, json.dumps, repr])
+@pytest.mark.parametrize(
+    "export",
+    [
+        lambda tags: {"choices": list(tags)},
+        lambda tags: {name: float(name in tags) for name in NAMES},
+        lambda tags: [{"uri": tag, "label": "A name"} for tag in tags],
+        lambda tags: [{"id": 7, "name": tag} for tag in tags],
+    ],
+    ids=["Label Studio", "spaCy", "Annif", "named"],
+)
+def test_labels_as_tools_export_them(export, printed):
+    assert read([printed(export(tags)) for tags in TAGGED]).labels == TAGGED
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['{"choices": ["bread", "c#"]}', "cast iron", '{"choices": ["c#", "cast iron"]}', ""],
+        ["{bread,c#}", '{"cast iron"}', '{c#,NULL,"cast iron"}', "{}"],
+        ["ARRAY['bread', 'c#']", "ARRAY['cast iron']", "['c#', 'cast iron']", r"\N"],
+        ["<bread><c#>", "<cast iron>", "<c#><cast iron>", "NULL"],
+        ["[bread, c#]", "[cast iron]", "[c#, cast iron]", "nan"],
+    ],
+)
+def test_a_bare_label_or_a_null_changes_only_its_own_row(cells):
+    assert read(cells).labels == TAGGED
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        {"bread": 0.7},
+        {"choices": "bread", "rating": 3},
+        [[0, 5, "PERSON"]],
+        '[[0, 5, "PERSON"]]',
+        [{"start": 0, "end": 5, "label": "PERSON"}],
+        '{"choices": ["bread", "c',
+        '["bread", "c',
+        [0.1, 0.9],
+        "[0.1, 0.9]",
+    ],
+)
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_shape_that_is_not_known_is_shown(cell, multi_label):
+    with pytest.raises(DataError, match=r"row 1, column tags: .*(bread|PERSON|0\.9).* is nested"):
+        read([["a"], cell], multi_label=multi_label)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        str,
+        lambda row: str(np.array(row, float)),
+        lambda row: str([bool(flag) for flag in row]),
+        lambda row: " ".join(map(str, row)),
+        lambda row: ",".join(map(str, row)),
+    ],
+)
+def test_multi_hot_lists_are_tags_by_position(form):
+    cells = list(map(form, FLAGS))
+    assert read(cells).labels == [("0", "1"), ("2",), ("1", "2"), ()]
+    named = read(cells, labels=pd.DataFrame({"label": NAMES}))
+    assert named.labels == TAGGED
+    assert read(cells[:1], named.schema).labels == TAGGED[:1]
+
+
+def test_multi_hot_lists_are_checked():
+    with pytest.raises(DataError, match=r"row 4: \[0, 1\] .* list of 3 zeros and ones"):
+        read([*FLAGS, [0, 1]])
+    with pytest.raises(DataError, match="--labels lists 2"):
+        read(FLAGS, labels=pd.DataFrame({"label": NAMES[:2]}))
+    assert read([[0], [0, 1], [1]]).labels == [("0",), ("0", "1"), ("1",)]
+    assert read(["[0, 1]", "[1, 0]"], multi_label=False).labels == [("1",), ("0",)]
+    assert read(["[0, 10]", "[spam]"], multi_label=False).labels == [("[0, 10]",), ("[spam]",)]
+
+
+def test_one_column_for_each_tag():
+    def labels(frame, trained=None, **options):
+        return read_documents(frame, ReadOptions(**options), multi_label=True, trained=trained)
+
+    frame = pd.DataFrame(FLAGS, columns=NAMES).assign(comment="words")
+    documents = labels(frame, target="Bread, c#,cast iron")
+    assert documents.labels == labels(frame, documents.schema).labels == TAGGED
+    assert labels(frame, text=("comment",), target="c#").labels == [("c#",), (), ("c#",), ()]
+    with pytest.raises(DataError, match="row 0: '-1' in column bread"):
+        labels(frame.assign(bread=-1), documents.schema)
+    with pytest.raises(DataError, match="no column 'rye'"):
+        labels(frame, target="bread,rye")
+
+
+def test_rejected_labels_are_left_out_and_counted(caplog):
+    caplog.set_level("INFO", "rec_tag")
+    rows = [
+        {"text": "t", "label": answer, "answer": answer}
+        for answer in ("reject", "accept", "ignore")
+    ]
+    assert read_documents(rows, ReadOptions(), multi_label=False).labels == [("accept",)]
+    assert "Left out 2 rows" in caplog.text
+
+
+@pytest.mark.parametrize("mark", "#/+")
+def test_a_column_that_looks_unsplit_needs_the_option(mark):
+    rows = [("c#", "deep learning"), ("deep learning", "c#"), ("r", "c#"), ("r",), ("c#",)]
+    cells = list(map(mark.join, rows))
+    with pytest.raises(DataError, match=rf"--tag-separator '\{mark}'"):
+        read(cells)
+    assert read(cells, tag_separator=mark).labels == rows
+    assert read(["c#", "c", "c++", "tcp/ip", "r"]).labels[3] == ("tcp/ip",)
+
+
+def test_fragments_stop_the_run():
+    with pytest.raises(DataError, match=r"'WrappedArray\(a', which looks like a fragment"):
+        read(["WrappedArray(a, b)", "WrappedArray(b)"])
+
+
+def test_one_hyphen_does_not_make_tags_of_a_phrases_words():
+    with pytest.raises(DataError, match="--tag-separator"):
+        read(["machine learning", "real-time systems", "open source", "databases"] * 5)
+
+
+def test_a_row_with_no_tag_counts_unless_it_is_skipped():
+    kept, skipped = read(["a", ""]), read(["a", ""], untagged="skip")
+    assert (kept.labels, skipped.labels) == ([("a",), ()], [("a",)])
+    assert read(["a", ""], kept.schema).is_labelled().tolist() == [True, True]
+    assert read(["a", ""], skipped.schema).is_labelled().tolist() == [True, False]
+    assert read(["a", ""], multi_label=False).labels == [("a",)]
+
+
+def test_a_table_of_labels_is_checked(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("Name,Label\nBread , b\n,\n,c\n")
+    table = read(["b"], labels=path).label_table
+    assert table.to_numpy().tolist() == [["b", "Bread", ""], ["c", "", ""]]
+    for content, message in {"label\nb\nB\n": "line 3 lists", "tag\nb\n": "no column"}.items():
+        path.write_text(content)
+        with pytest.raises(DataError, match=message):
+            read(["b"], labels=path)

@@ -232,3 +232,24 @@ def test_take_and_concat_keep_rows_together():
     assert (mixed.joined(), mixed.labels) == (list("cab"), [("z",), ("x",), ("y",)])
     assert documents.take(slice(1, None)).joined() == ["b", "c"]
     assert len(documents.take([])) == 0
+
+
+@pytest.mark.parametrize("name", ["Posts.xml", "site.7z"])
+def test_a_dump_may_be_utf_16_and_refer_to_characters_that_xml_forbids(write, monkeypatch, name):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 0)
+    posts = NEW_POSTS[1:].replace("utf-8", "utf-16").replace("Rust", "R&#x0E;u&#0;s\x1b&#x74;")
+    content = posts.encode("utf-16")
+    members = {"PostHistory.xml": " " * 10**6, "Posts.xml": content}
+    documents = read(write(name, members if name == "site.7z" else content))
+    assert documents.joined()[1] == "R u s t\na\nb"
+
+
+def test_commas_between_fasttext_labels(write):
+    lines = [
+        "__label__a, __label__b Hi, you",
+        "__label__a,__label__b Hi, you",
+        "__label__a __label__b , Hi, you",
+    ]
+    documents = read(write("a.txt", "\n".join(lines)))
+    assert (documents.labels, documents.joined()) == ([("a", "b")] * 3, ["Hi, you"] * 3)

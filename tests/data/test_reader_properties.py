@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rec_tag.data.documents.documents import Schema
-from rec_tag.data.documents.reader import read_documents
+from rec_tag.data.documents.reader import read_documents, stream_documents
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import RecTagError
-from tests.table_files import read_table
+from tests.table_files import read_table, workbook
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -23,6 +23,20 @@ characters = st.sampled_from("\"',;|\t\r\n \\\u2028\x85") | st.characters(
     codec="utf-8", exclude_characters="\0\ufeff"
 )
 cells = st.text(characters, max_size=8) | st.sampled_from(["NA", "nan", "007", "1e3"])
+# Texts that look like the formats that hold them.
+fragments = st.sampled_from(
+    [
+        *'"\\\n\t,;',
+        "id,text,tags",
+        "id\ttext\ttags",
+        "text",
+        "__label__a ",
+        '{"a": 1}',
+        "sep=;",
+        "::",
+    ]
+)
+texts = st.lists(fragments | cells, max_size=4).map("".join)
 
 
 def zipped(content):
@@ -41,6 +55,7 @@ VALID = {
     "a.zip": zipped(FRAME.to_csv()),
     "a.txt": b"__label__a __label__b Why?\n__label__b How?\n",
     "a.xml": b'<posts>\n<row Id="1" PostTypeId="1" Title="Why?" Tags="|a|" />\n</posts>',
+    "a.xlsx": workbook(Posts=[COLUMNS, *FRAME.to_numpy()]),
     "a.7z": b"7z\xbc\xaf\x27\x1c\0\4",
 }
 
@@ -52,7 +67,7 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("form", [",", ";", "\t", "jsonl", "parquet"])
 @quick
-@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=5))
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=5))
 def test_any_table_written_and_read_back_is_unchanged(folder, form, pairs):
     rows = [[str(number), *pair] for number, pair in enumerate(pairs)]
     frame = pd.DataFrame(rows, columns=COLUMNS)
@@ -65,6 +80,31 @@ def test_any_table_written_and_read_back_is_unchanged(folder, form, pairs):
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, delimiter=form).writerows([COLUMNS, *rows])
     assert read_table(path, expected=COLUMNS).frame.to_numpy().tolist() == rows
+
+
+def predicted_texts(path):
+    parts = stream_documents(path, ReadOptions(), Schema(("text",)))
+    return [text for part in parts for text in part.joined()]
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+@quick
+@given(st.lists(texts, max_size=5))
+def test_any_texts_in_one_column_come_back_row_for_row(folder, delimiter, column):
+    with (folder / "one.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([text] for text in ["text", *column])
+    assert predicted_texts(folder / "one.csv") == column
+
+
+@quick
+@given(st.lists(texts.map(lambda text: " ".join(text.split())).filter(str.isprintable), max_size=5))
+def test_any_texts_in_a_workbook_or_in_plain_lines_come_back_row_for_row(folder, column):
+    rows = [[number, f"a {text} z"] for number, text in enumerate(column)]
+    (folder / "book.xlsx").write_bytes(workbook(Posts=[["id", "text"], *rows]))
+    assert predicted_texts(folder / "book.xlsx") == [text for _, text in rows]
+    lines = ["A first line", *column, *["A last line"] * len(column)]
+    (folder / "lines.txt").write_text("\n".join(lines), "utf-8")
+    assert predicted_texts(folder / "lines.txt") == lines
 
 
 @quick

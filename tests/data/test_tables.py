@@ -206,3 +206,19 @@ def test_find_prefers_the_earlier_name_and_refuses_twins(read):
     assert table.find("absent") is None
     with pytest.raises(DataError, match="2 columns named tags"):
         table.find("tags")
+
+
+def test_sparks_backslashes_before_quotes_are_read(read):
+    content = r"""id,title,tags
+1,"Say \"hi\", twice",C:\dir
+2,"A pan of 12\"","a\\b,c"
+"""
+    assert rows_of(read(content)) == [
+        ["1", 'Say "hi", twice', r"C:\dir"],
+        ["2", 'A pan of 12"', r"a\b,c"],
+    ]
+    assert rows_of(read('id,title\n"C:\\",b\n')) == [["C:\\", "b"]]
+
+
+def test_a_byte_order_mark_settles_utf_16(read):
+    assert rows_of(read(CLEAN.encode("utf-16"))) == ROWS

@@ -110,3 +110,31 @@ def test_any_cells_give_times_or_our_error(cells):
 def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
     with pytest.raises(DataError, match="count of days"):
         parse(["45292.5", "45293"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["14-11-2023 22:14", "81"], "row 1: '81' in column time is not a time"),
+        ([1700000000, 0], "row 1: '0'"),
+        ([20240131, 20240201, 81], "row 2: '81'"),
+        ([1995, 2004], "looks like a year"),
+        (["24-01-31", "24-02-01"], "--date-order day-first or --date-order year-first"),
+        (["1/2/2024 9:00:00 AM"], "--date-order day-first or --date-order month-first"),
+    ],
+)
+def test_not_every_number_is_a_time_and_no_order_is_assumed(cells, message):
+    with pytest.raises(DataError, match=message):
+        parse(cells)
+
+
+def test_short_and_unusual_forms():
+    assert parse(["24-01-31"], "year-first")[0] == at(2024, 1, 31)
+    assert parse(["2024013112", "202401311230"]).tolist() == [
+        at(2024, 1, 31, 12),
+        at(2024, 1, 31, 12, 30),
+    ]
+    table = read_table(pd.DataFrame({"year": [1995], "count": [45292], "log": "31/Jan/24:09"}))
+    assert parse_times(table, "year", time_format="%Y")[0] == at(1995, 1, 1)
+    assert parse_times(table, "count", time_format="seconds")[0] == 45292
+    assert parse_times(table, "log", time_format="%d/%b/%y:%H")[0] == at(2024, 1, 31, 9)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.formats import read_table
 from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.io.table import Table
@@ -62,16 +63,16 @@ class ClickSchema:
         for ours in given.keys() - known:
             raise OptionError(f"--columns has no name {ours!r}. {suggest(ours, known)}")
         for group in _REMEMBERED:
-            overruled = "clicks" in group and given.get("clicked") == ""
-            if not overruled and not any(getattr(options, name) for name in group):
+            if not any(getattr(options, name) for name in group):
                 stored = {name: json.loads(remembered.get(flag(name), "null")) for name in group}
                 options = replace(options, **{name: each for name, each in stored.items() if each})
-        return cls(given, {ours: remembered[ours] for ours in remembered if ours in known}, options)
+        return cls(given, remembered, options)
 
     @property
     def names(self) -> dict[str, str]:
         """Our names of columns to the user's."""
-        return {**self.remembered, **self.given}
+        names = {**self.remembered, **self.given}
+        return {ours: theirs for ours, theirs in names.items() if not ours.startswith("--")}
 
     def to_remember(self) -> dict[str, str]:
         values = {flag(name): getattr(self.options, name) for each in _REMEMBERED for name in each}
@@ -111,6 +112,14 @@ class ClickSchema:
                 + remedy
             )
         return found
+
+    def kinds(self, column: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The clicks and the non-clicks. Those that a model remembers are of one column only."""
+        as_remembered = json.dumps(self.options.clicks) == self.remembered.get("--clicks")
+        named = column and fold_name(column) == fold_name(self.names.get("clicked", column))
+        if as_remembered and not named:
+            return (), ()
+        return self.options.clicks, self.options.non_clicks
 
     def has_titles(self, table: Table) -> bool:
         return bool(table.find(*self._choices("items")["title"]))

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rec_tag.data.clicks import feedback
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
@@ -67,8 +68,10 @@ def read_events(
     if not purpose.startswith("rank") and (events["clicked"] == 1).all():
         events = without_repeated_clicks(events)
 
-    table = replace(table, frame=pd.DataFrame())  # Its cells are most of the memory.
+    # The table's cells are most of the memory, and only its line numbers are still needed.
+    table = replace(table, frame=pd.DataFrame())
     del reader, users, ids, times, item_codes
+    pa.default_memory_pool().release_unused()
     clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where)
     return replace(clicks, columns=schema.to_remember())
 
@@ -109,12 +112,13 @@ class _Reader:
         return times
 
     def labels(self) -> np.ndarray:
-        table, options, column = self.table, self.schema.options, self.columns.get("clicked")
+        table, column = self.table, self.columns.get("clicked")
+        clicks, non_clicks = self.schema.kinds(column)
         if column:
-            if options.clicks and self.purpose == "train":
-                feedback.require_named_kinds(table, column, options.clicks)
-            return feedback.read_feedback(table, column, options.clicks, options.non_clicks)
-        if options.clicks or options.non_clicks:
+            if clicks and self.purpose == "train":
+                feedback.require_named_kinds(table, column, clicks)
+            return feedback.read_feedback(table, column, clicks, non_clicks)
+        if clicks or non_clicks:
             raise OptionError(
                 f"--clicks and --non-clicks name kinds of event, so say which column of "
                 f"{table.name} holds them: --columns clicked=NAME. It has "

@@ -88,21 +88,26 @@ def _pairs(events: pd.DataFrame, owner: str) -> np.ndarray:
 
 def _histories(clicks: pd.DataFrame, users: np.ndarray, times: np.ndarray) -> RaggedArray:
     """For each impression, its user's first click on each item, strictly before its time."""
-    moments, ranks = np.unique(np.r_[clicks["time"], times], return_inverse=True)
-    # One number that sorts by user and then by time.
-    positions = np.r_[clicks["user"], users].astype(np.int64) * len(moments) + ranks
-    clicked_at, shown_at = positions[: len(clicks)], positions[len(clicks) :]
-    del ranks
-    order = np.lexsort((clicks["item"], clicked_at))
-    order = order[~pd.Series(_pairs(clicks, "user")[order]).duplicated()]
+    moments = np.unique(clicks["time"])
 
-    starts = np.cumsum(
-        np.bincount(clicks["user"].to_numpy()[order] + 2, minlength=users.max(initial=0) + 2)
+    def positions(users: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """One number that sorts by user and then by time."""
+        return users.astype(np.int64) * (len(moments) + 1) + np.searchsorted(moments, times)
+
+    clicked_at = positions(clicks["user"].to_numpy(), clicks["time"].to_numpy())
+    order = np.argsort(clicked_at)
+    ties = np.cumsum(np.diff(clicked_at[order], prepend=0) != 0)  # These go in the items' order.
+    order = order[np.argsort((ties << 32) + clicks["item"].to_numpy()[order], kind="stable")]
+    order = order[~pd.Series(_pairs(clicks, "user")[order]).duplicated()]
+    clicked_at = clicked_at[order]
+
+    first_clicks = np.searchsorted(
+        clicked_at, np.arange(-1, users.max(initial=0) + 1) * (len(moments) + 1)
     )
-    # Searching for sorted keys is several times quicker.
-    in_order, stops = np.argsort(shown_at), np.empty(len(users), np.int64)
-    stops[in_order] = np.searchsorted(clicked_at[order], shown_at[in_order])
-    return RaggedArray(clicks["item"].to_numpy(np.int32)[order], starts[users + 1], stops)
+    shown_at, stops = positions(users, times), np.empty(len(users), np.int64)
+    in_order = np.argsort(shown_at)  # Searching for sorted keys is several times quicker.
+    stops[in_order] = np.searchsorted(clicked_at, shown_at[in_order])
+    return RaggedArray(clicks["item"].to_numpy(np.int32)[order], first_clicks[users + 1], stops)
 
 
 def _names(

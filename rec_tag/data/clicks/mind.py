@@ -86,7 +86,7 @@ class _Behaviors:
     def add(self, line: int, id: str, user: str, time: str, history: str, shown: str) -> None:
         self.lines.append(line)
         self.ids.append(id.strip())
-        self.users.append(user.strip())
+        self.users.append(user.strip() or f"line {line}")  # It has a history all the same.
         self.times.append(time.strip())
         self._add_history(user, history)
         self._add_candidates(line, shown.split())

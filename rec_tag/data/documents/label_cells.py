@@ -18,6 +18,7 @@ _QUOTED = r"""u?(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")"""
 _QUOTED_ITEM = re.compile(_QUOTED)
 _QUOTED_LIST = re.compile(rf"(?:ARRAY\s*)?[\[({{]\s*+(?:{_QUOTED}[,\s]*+)*+[\])}}]")
 _PRINTED_OBJECT = re.compile(rf"""\[\s*(?:[\[{{]\s*(?:['"\d]|$)|['"])|\{{\s*{_QUOTED}\s*:""")
+_PROBABILITIES = re.compile(r"\[(?:[01](?:\.0*)?[,\s]+)*+0\.\d*[1-9]\d*[,\s]+[01]\b")
 _BRACKETED = re.compile(r"[\[{][^\[\]{}]*[\]}]")
 _ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")
 _NAME_KEYS = ("label", "name")
@@ -33,7 +34,7 @@ def listed_labels(cell: Any) -> list[str] | str:
         text = cell_text(cell).strip()
         if _QUOTED_LIST.fullmatch(text):
             return [_unescaped(single or double) for single, double in _QUOTED_ITEM.findall(text)]
-        if not _PRINTED_OBJECT.match(text):
+        if not _PRINTED_OBJECT.match(text) and not _PROBABILITIES.match(text):
             return "" if text == r"\N" else text  # SQL dumps write NULL so.
         cell = _parsed(text)
     if isinstance(cell, Mapping):
@@ -72,7 +73,7 @@ def _item_label(item: Any) -> str | None:
         names = [key for key in _NAME_KEYS if item.keys() - {"id"} == {key}]
         key = "uri" if "uri" in item else next(iter(names), None)  # Annif
         return _item_label(item[key]) if key else None
-    if is_nested(item) or (isinstance(item, float | np.floating) and item % 1 > 0):
+    if is_nested(item) or (isinstance(item, float | np.floating) and 0 < item < 1):
         return None
     return cell_text(item)
 

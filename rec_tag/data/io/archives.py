@@ -99,7 +99,9 @@ def _zip_member(file: IO[bytes], path: Location) -> IO[bytes]:
             )
         require_unpackable(path, members[0].file_size, data_suffix(members[0].filename))
         return archive.open(members[0].filename)
-    except (RuntimeError, UnicodeError) as error:  # A password, an unknown method, a broken name.
+    except DataError:
+        raise
+    except (RuntimeError, ValueError) as error:  # A password, an unknown method, a broken index.
         raise DataError(f"Can't unpack {path}: {error}. Unpack it yourself.") from error
 
 

@@ -16,11 +16,16 @@ from rec_tag.errors import DataError
 
 
 def arrow_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
-    """pandas' own metadata is dropped, so a stored index comes back as an ordinary column."""
-    frame = table.replace_schema_metadata(None).to_pandas(
-        integer_object_nulls=True, maps_as_pydicts="lossy"
-    )
+    """pandas' own metadata is not read, so a stored index comes back as an ordinary column."""
+    frame = pd.DataFrame(dict(enumerate(map(_series, table.columns))), range(len(table)))
+    frame = frame.set_axis(table.column_names, axis=1)
     return frame.drop(columns="__index_level_0__", errors="ignore")
+
+
+def _series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_nested(column.type) or pa.types.is_dictionary(column.type):
+        return pd.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
+    return column.to_pandas(integer_object_nulls=True)
 
 
 def parquet_parts(stream: IO[bytes], path: Location) -> Iterator[Table]:

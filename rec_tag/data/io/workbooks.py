@@ -37,7 +37,9 @@ def workbook_parts(
             require_unpackable(path, _unpacked_size(content), remedy="save the sheet as CSV")
         content.seek(0)
         sheet = _sheet(CalamineWorkbook.from_filelike(content), path, options.sheet)
-    except (CalamineError, RuntimeError, UnicodeError) as error:
+    except DataError:
+        raise
+    except (CalamineError, RuntimeError, ValueError) as error:
         raise unreadable(path, error) from error
     name = f"{path}, sheet {sheet.name}"
     first_row = sheet.start[0] + 1 if sheet.start else 1
