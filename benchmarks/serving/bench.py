@@ -25,6 +25,10 @@ class TaskBench(Bench):
         model = self._saved(train, folder, *arguments)
         return self._module("server_load", "refreshes", model, test)
 
+    def spark(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
+        """A million texts from Parquet to Parquet, on a local Spark."""
+        return self._module("spark", self._saved(train, folder, *arguments), test)
+
     def steps(self, train: Path, test: Path, folder: Path, *models: str) -> Result:
         """The time of a training step, and the input pipeline's share of it."""
         return self._module("input_share", train, *models)

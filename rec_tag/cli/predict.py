@@ -13,20 +13,24 @@ from rec_tag.errors import OptionError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_model(parser)
     add = parser.add_argument
-    add("--data", metavar="PATH", help="the data; it needs no labels")
-    add("--out", metavar="FILE", required=True, help=".jsonl, .csv, or .txt for MIND's leaderboard")
-    add("--top-k", metavar="K", type=int, help="give the best K tags or candidates")
+    add("--data", metavar="PATH", help="the data, which needs no labels; - is standard input")
+    add(
+        "--out",
+        metavar="FILE",
+        required=True,
+        help=".jsonl, .csv, .parquet, or .txt for MIND's leaderboard; - is standard output",
+    )
+    add("--top-k", metavar="K", type=int, help="give the best K tags, classes or candidates")
     add_read_options(parser)
 
 
 def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) -> None:
     path = Path(out).expanduser()
-    inputs = [
-        Path(read_options[name]) for name in ("data", "events", "items") if name in read_options
-    ]
+    inputs = [read_options[name] for name in ("data", "events", "items") if name in read_options]
     require_output(path, inputs)
     model = api.load(folder)
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
     rows = write_predictions(model.predict_in_parts(top_k=top_k, **read_options), path)
-    print(f"Wrote {rows:,} results to {path}.")
+    if out != "-":
+        print(f"Wrote {rows:,} results to {path}.")

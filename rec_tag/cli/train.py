@@ -8,9 +8,10 @@ from typing import Any
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_keep, add_options, add_read_options, add_report
-from rec_tag.cli.serving_commands import docker_commands, local_commands
+from rec_tag.cli.serving import local_commands, serving_commands
 from rec_tag.cli.tables import flat_metrics, metrics_table
 from rec_tag.contracts import Metrics
+from rec_tag.export import versions
 from rec_tag.options import options_of
 from rec_tag.progress import logger
 from rec_tag.registry import entries
@@ -63,8 +64,10 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
         baselines = {name: other.metrics() for name, other in others.items()}
         say("\n" + _table("Dev", trained, metrics, baselines))
     say(f"\nSaved to {trained.path}.")
-    say("\n  ".join(["To serve it:", *local_commands(trained.path.parent, task.name)]))
-    say("\n  ".join(["Or with TF Serving:", *docker_commands(trained.path.parent, task.name)]))
+    base = trained.path.parent
+    say("\n  ".join(["To serve it:", *local_commands(base, task.name)]))
+    docker = serving_commands(base, versions.model_name(base), task.name)
+    say("\n  ".join(["Or with TF Serving:", *docker]))
     say(_next_step(trained, out))
     if as_json:
         print(json.dumps(flat_metrics(metrics, baselines)))

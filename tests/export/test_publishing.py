@@ -9,7 +9,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 import rec_tag
 from rec_tag.cli.main import main
-from rec_tag.cli.serving_commands import docker_commands, local_commands
+from rec_tag.cli.serving import local_commands, serving_commands
 from rec_tag.errors import StorageError
 from rec_tag.export import saved_model
 from rec_tag.export.verification import verify
@@ -75,7 +75,7 @@ def test_each_signature_has_a_warm_up_request_that_runs(trained, tmp_path, name)
 
 
 def test_the_docker_command_is_local_and_keeps_a_path_as_text():
-    docker, _ = docker_commands(Path("/a b/$(x),'y"), "classification")
+    docker, _ = serving_commands(Path("/a b/$(x),'y"), "$(x),'y", "classification")
     words = shlex.split(docker)
     assert words[words.index("--mount") + 1].startswith('type=bind,"source=/a b/$(x),\'y",')
     ports = [words[place + 1] for place, word in enumerate(words) if word == "-p"]

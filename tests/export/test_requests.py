@@ -14,7 +14,7 @@ from google.protobuf import text_format
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from rec_tag.cli.serving_commands import IMAGE
+from rec_tag.cli.serving import IMAGE
 from rec_tag.testing.loader import Servable
 
 PAGE = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rec_tag
-from rec_tag.cli.serving_commands import IMAGE
+from rec_tag.cli.serving import IMAGE
 from rec_tag.registry import entries
 from rec_tag.testing import loader
 from rec_tag.testing.planted import planted

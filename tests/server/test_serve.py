@@ -19,7 +19,7 @@ import pytest
 import tensorflow as tf
 
 from rec_tag.cli.main import main
-from rec_tag.cli.serving_commands import local_commands
+from rec_tag.cli.serving import local_commands
 from rec_tag.testing.planted import planted
 
 PAGE = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")

@@ -20,10 +20,10 @@ def local_commands(base: Path, task: str) -> list[str]:
     return [f"rec-tag serve {shlex.quote(str(base))}", _curl(versions.model_name(base), task)]
 
 
-def docker_commands(base: Path, task: str) -> list[str]:
-    """For TF Serving. Its ports are bound to this machine alone, since it has no login."""
+def serving_commands(base: Path, name: str, task: str) -> list[str]:
+    """For TF Serving in Docker. Its ports are bound to this machine alone, since it has no login."""
     # The image's start script doesn't quote the name.
-    name = re.sub(r"[^A-Za-z0-9_.-]", "_", versions.model_name(base))
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
     source = f"source={base.resolve()}"
     if "," in source or '"' in source:  # Docker reads this option as a line of CSV.
         source = '"{}"'.format(source.replace('"', '""'))
