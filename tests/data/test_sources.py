@@ -64,7 +64,9 @@ def test_a_workbook_is_read_under_its_title_and_knows_its_rows(write):
 
 
 def test_one_of_several_sheets_must_be_chosen(write):
-    path = write("a.xlsx", workbook(Notes=[["Read me"]], Posts=[list(FRAME), *ROWS], Bare=ROWS))
+    sheets = {"Notes": [["Read me"]], "Posts": [list(FRAME), *ROWS], "Bare": ROWS}
+    assert read(write("a.xlsx", workbook(**sheets))) == ROWS
+    path = write("a.xlsx", workbook(**sheets, Older=sheets["Posts"]))
     for options in ({}, {"sheet": "Post"}):
         with pytest.raises(DataError, match="--sheet: Notes, Posts, Bare"):
             read(path, **options)

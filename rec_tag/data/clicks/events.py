@@ -28,7 +28,7 @@ from rec_tag.progress import logger
 Purpose: TypeAlias = Literal["train", "score", "rank", "rank clicks", "count"]
 
 MAX_UNKNOWN_SHARE = 0.1
-_NO_ID = ("", "null", "\\n", "nan", "none", "undefined", "(not set)", "<na>")
+_NO_ID = ("", "null", "\\n", "nan", "n/a", "none", "undefined", "(not set)", "<na>")
 _YEAR_1900 = -2_208_988_800
 
 

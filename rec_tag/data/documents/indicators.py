@@ -21,7 +21,7 @@ def is_indicator(table: Table, column: str) -> bool:
     if table.frame[column].dtype == object and table.frame[column].map(is_nested).any():
         return False
     values = set(table.distinct(column)[1].str.strip().str.lower()) - {""}
-    return bool(values) and values <= _FLAGS.keys()
+    return bool(values) and values <= {*_NUMERIC_FLAGS, "yes", "no"}
 
 
 def from_columns(table: Table, columns: Sequence[str]) -> list[list[str]]:

@@ -103,31 +103,34 @@ def _split_tags(
     cells: list[list[str] | str], column: str, given: str | None, trained: Schema | None
 ) -> tuple[list[list[str]], str | None]:
     """Return each row's tags, and the separator if one was needed."""
-    plain = Counter(cell for cell in cells if cell and isinstance(cell, str))
     separator = given and TYPED_NAMES.get(given, given)
-    nulls = [cell for cell in plain if cell.lower() in _NULLS]
-    wrapped = [cell for cell in plain if is_wrapped(cell) and cell not in nulls]
-    wrapped = [cell for cell in wrapped if not given or (separator == "," and cell[0] != "<")]
-    lists = sum(isinstance(cell, list) for cell in cells) + sum(map(plain.__getitem__, wrapped))
-    others = plain.total() - sum(map(plain.__getitem__, [*wrapped, *nulls]))
+    plain = Counter(cell for cell in cells if cell and isinstance(cell, str))
+    lists = [cell for cell in cells if isinstance(cell, list)]
 
-    tags: dict[str, list[str]] = {"": []}
-    if lists > others:
-        tags |= {cell: unwrapped(cell) for cell in wrapped} | {cell: [] for cell in nulls}
+    def rows_with(chosen: Iterable[str]) -> int:
+        return sum(plain[cell] for cell in chosen)
+
+    # What most rows look like says whether `<a>` and `NULL` are tags themselves.
+    tags: dict[str, list[str]] = {cell: [] for cell in plain if cell.lower() in _NULLS}
+    wrapped = [cell for cell in plain if separator in (None, ",") and is_wrapped(cell)]
+    others = plain.total() - rows_with({*tags, *wrapped})
+    if mostly_lists := len(lists) + rows_with(wrapped) > others:
+        tags = {cell: unwrapped(cell) for cell in wrapped} | tags
         plain = Counter({cell: rows for cell, rows in plain.items() if cell not in tags})
     # Label Studio writes a list only where there are several labels, and else the bare label.
-    listed = {tag for cell in cells if isinstance(cell, list) for tag in cell}
-    bare_labels = lists > others / 20 and sum(map(plain.__getitem__, listed)) > others / 2
+    listed = {tag for row in lists for tag in row}
+    bare_labels = len(lists) > others / 20 and rows_with(listed) > others / 2
     if not separator and not bare_labels:
-        if lists > others:
+        if mostly_lists:
             separator = separators.usual_mark(plain, trained)
         else:
             separator = separators.choose_separator(plain, column, trained)
+
     split = separators.splitter(separator or "|")
     pieces = {cell: split(cell) for cell in plain}
     if separator != "|":
         separators.require_whole_tags(pieces, column)
-    tags |= pieces
+    tags |= pieces | {"": []}
     return [tags[cell] if isinstance(cell, str) else cell for cell in cells], separator
 
 

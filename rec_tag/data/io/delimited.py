@@ -87,13 +87,18 @@ def _delimiter_for(width: int, top: list[Line], delimiters: Sequence[str], name:
     rows = [line for line in top if line[1].strip()]
     if width == 1 or not rows:
         return delimiters[0]
-    widths = {delimiter: len(split_row(rows, delimiter)[1]) for delimiter in delimiters}
-    if width not in widths.values():
+
+    def widths(delimiter: str) -> list[int]:
+        return [len(split_row(rows[start:], delimiter)[1]) for start in range(len(rows))]
+
+    best = max(delimiters, key=lambda delimiter: widths(delimiter).count(width))
+    if width not in widths(best):
         raise DataError(
-            f"{name}, line {rows[0][0]} has {max(widths.values())} cells, but {width} columns "
-            "were named for it. Name every column, or say what separates them with --delimiter."
+            f"{name}, line {rows[0][0]} has {max(widths(each)[0] for each in delimiters)} cells, "
+            f"but {width} columns were named for it. Name every column, or say what separates "
+            "them with --delimiter."
         )
-    return next(delimiter for delimiter in delimiters if widths[delimiter] == width)
+    return best
 
 
 @dataclass

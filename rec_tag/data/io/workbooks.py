@@ -36,7 +36,7 @@ def workbook_parts(
         if zipfile.is_zipfile(content):
             require_unpackable(path, _unpacked_size(content), remedy="save the sheet as CSV")
         content.seek(0)
-        sheet = _sheet(CalamineWorkbook.from_filelike(content), path, options.sheet)
+        sheet = _sheet(CalamineWorkbook.from_filelike(content), path, options.sheet, expected)
     except DataError:
         raise
     except (CalamineError, RuntimeError, ValueError) as error:
@@ -56,22 +56,26 @@ def workbook_parts(
         yield without_repeated_header(replace(part, unit="row"))
 
 
-def _sheet(workbook: CalamineWorkbook, path: Location, wanted: str | None) -> CalamineSheet:
-    """The sheet that was asked for, or else the only visible one that holds anything."""
-    names = [
-        sheet.name
-        for sheet in workbook.sheets_metadata
-        if (
-            fold_name(sheet.name) == fold_name(wanted)
-            if wanted
-            else sheet.visible == SheetVisibleEnum.Visible
-        )
-    ]
-    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    found = list(islice((sheet for sheet in sheets if wanted or sheet.height), 2))
+def _sheet(
+    workbook: CalamineWorkbook, path: Location, wanted: str | None, expected: ExpectedNames
+) -> CalamineSheet:
+    """The sheet that was asked for, or the only one in view, or the only one with a header."""
+
+    def has_header(sheet: CalamineSheet) -> bool:
+        top = sheet.to_python(nrows=limits.HEADER_WITHIN_LINES)
+        return any(expected.count([*map(cell_text, row)]) > 1 for row in top)
+
+    listed = workbook.sheets_metadata
+    if wanted:
+        names = [each.name for each in listed if fold_name(each.name) == fold_name(wanted)]
+    else:
+        names = [each.name for each in listed if each.visible == SheetVisibleEnum.Visible]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = [sheet for sheet in sheets if wanted or sheet.height]
+    found = sheets if len(sheets) == 1 else [*filter(has_header, sheets)]
     if len(found) == 1:
         return found[0]
-    fault = f"no sheet {wanted!r}" if wanted else "several sheets" if found else "no data in view"
+    fault = "several sheets" if sheets else f"no sheet {wanted!r}" if wanted else "no data in view"
     raise DataError(
         f"{path} has {fault}. Choose one with --sheet: {', '.join(workbook.sheet_names)}."
     )
