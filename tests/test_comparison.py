@@ -65,7 +65,8 @@ def test_a_failed_model_is_shown_and_loses_nothing(tiny_bert, tmp_path, capsys):
 @pytest.mark.parametrize(("task", "name"), [("tagging", "ovr_svm"), ("classification", "svm")])
 def test_a_row_is_the_mean_of_its_seeds_on_the_test_data(task, name):
     data = planted(task)
-    train = data.train[:30]
+    # Wrong labels on many rows make the seeds differ.
+    train = data.train.assign(labels=[*data.train["labels"][:200], *data.train["labels"][:300]])
     table = rec_tag.compare([name], train, test=data.test, repeats=2, verbose=False)
     models = [rec_tag.fit(name, train, seed=seed, verbose=False) for seed in (0, 1)]
     metric, row = models[0].metric, table.iloc[0]
@@ -85,23 +86,24 @@ def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
         return learn(entry, recipe, split, *rest)
 
     monkeypatch.setattr(comparison, "learn", interrupted_once)
-    arguments = (["svm", "naive_bayes"], planted("classification").test)
+    data = planted("classification")
+    arguments = (["svm", "naive_bayes"], pd.concat([data.train, data.test]))
     with pytest.raises(KeyboardInterrupt):
         rec_tag.compare(*arguments, splits=2, verbose=False)
     table = rec_tag.compare(*arguments, splits=2, verbose=False)
     names, rows = zip(*seen, strict=True)
     assert names == ("svm", "naive_bayes", "svm", "svm", "naive_bayes")
-    assert rows[0] == rows[1] != rows[3] == rows[4] and len(rows[0]) == 70
+    assert rows[0] == rows[1] != rows[3] == rows[4] and len(rows[0]) == 420
     assert (table["accuracy"][:2] > 0.7).all()
 
 
 def test_validation_and_test_data_are_read_as_evaluate_reads_them():
     posts = pd.DataFrame(
-        {"title": [f"{word} {n}" for n in range(20) for word in ("seoul", "pan")], "body": "a"}
-    ).assign(tags=["Korea, South|war", "cast iron|war"] * 20)
+        {"title": [f"{word} {n}" for n in range(200) for word in ("seoul", "pan")], "body": "a"}
+    ).assign(tags=["Korea, South|war", "cast iron|war"] * 200)
     other = pd.DataFrame(
         {"title": ["seoul", "pan", ""], "tags": ["Korea, South", "cast iron", "war"]}
-    )
+    ).assign(body="")
     model = rec_tag.fit("ovr_svm", posts, valid=other, verbose=False)
     assert model.metrics == model.evaluate(other)
     assert model.metrics["recall@3"] == 2 / 3  # The empty text gets no tag.

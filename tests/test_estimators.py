@@ -200,7 +200,8 @@ def test_a_tagger_learns_from_rows_with_no_tag():
 
 
 def test_a_tagger_is_cross_validated_on_lists_of_tags():
-    assert cross_val_score(TextTagger("ovr_svm"), POSTS, TAGS, cv=2).min() > 0.8
+    tags = [["cat", "purrs"], ["dog"]] * PAIRS
+    assert cross_val_score(TextTagger("ovr_svm"), PETS, tags, cv=2).min() > 0.8
 
 
 def test_a_tagger_keeps_the_type_of_its_tags():
