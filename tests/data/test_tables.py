@@ -222,3 +222,10 @@ def test_sparks_backslashes_before_quotes_are_read(read):
 
 def test_a_byte_order_mark_settles_utf_16(read):
     assert rows_of(read(CLEAN.encode("utf-16"))) == ROWS
+
+
+@pytest.mark.parametrize("other", ['Say "hi"', "Two\nlines"])
+def test_a_tsv_that_quotes_its_cells_may_hold_what_looks_like_rows(read, other):
+    rows = [[other, "x"], ["a\tb\nc", "y"]]
+    csv.writer(buffer := io.StringIO(), delimiter="\t").writerows([["title", "tags"], *rows])
+    assert rows_of(read(buffer.getvalue(), "a.tsv")) == rows

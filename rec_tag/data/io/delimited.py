@@ -32,6 +32,7 @@ from rec_tag.errors import DataError
 DELIMITERS = ("\t", ",", ";", "|", "::")
 TYPED_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 
+_ESCAPED_QUOTE = re.compile(r'(?:^|\t)"[^"]*+""')
 _LONE_BACKSLASH = re.compile(r'\\(["\\])?')
 
 
@@ -51,6 +52,7 @@ def delimited_parts(
         start, cells, delimiter = records[header]
     padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
     parser = _Parser(name, column_names(cells, name), delimiter, padded)
+    parser.has_quoted = start > 0 and top[start - 1][1].startswith('"')
     lines = chain(top[start:], lines)
     for batch in batches(lines):
         yield without_repeated_header(parser.parse(batch, lines))
@@ -109,11 +111,13 @@ class _Parser:
     padded: bool  # A space follows each delimiter.
     # How a quote inside a cell is written. It changes once a row has shown that it must.
     quoting: Literal["doubled", "backslash", "none"] = "doubled"
+    has_quoted: bool = False  # It has shown that its writer quotes cells.
 
     def parse(self, batch: list[Line], rest: Lines) -> Table:
         """The rows that start in `batch`. The last may go on in the `rest` of the file."""
         table = self._regular(batch)
         if table is None:
+            self.has_quoted |= any(_ESCAPED_QUOTE.search(line) for _, line in batch if '""' in line)
             rows = [self._fitted(*row) for row in self._rows(deque(batch), rest)]
             table = string_table(self.columns, rows, self.name)
         return table
@@ -176,9 +180,10 @@ class _Parser:
         broken = cells is None or (width > 1 and filled(cells[width:]))
         if self.quoting == "doubled" and broken and '\\"' in "".join(lines):
             self.quoting = "backslash"
-        elif self.delimiter == "\t" and (cells is None or _are_whole_rows(lines, width)):
+        elif self.delimiter == "\t" and (cells is None or self._are_whole_rows(lines)):
             self.quoting = "none"  # Many programs write TSV so.
         elif cells is not None:
+            self.has_quoted |= len(taken) > 1
             return cells
         elif len(taken) == 1 and first.count('"') % 2 == 0:  # Text follows a closing quote.
             return next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded))
@@ -214,8 +219,8 @@ class _Parser:
             )
         return number, cells[:width] + [""] * (width - len(cells))
 
-
-def _are_whole_rows(lines: list[str], width: int) -> bool:
-    """Whether two stray quotes have only happened to pair up across rows."""
-    tabs = [line.count("\t") for line in lines if line.strip()]
-    return width > 1 and len(tabs) > 1 and all(count == width - 1 for count in tabs)
+    def _are_whole_rows(self, lines: list[str]) -> bool:
+        """Whether two stray quotes have only happened to pair up across rows."""
+        tabs = [line.count("\t") for line in lines if line.strip()]
+        whole = len(tabs) > 1 and set(tabs) == {len(self.columns) - 1} and tabs[0] > 0
+        return whole and not self.has_quoted

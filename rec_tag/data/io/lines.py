@@ -46,12 +46,13 @@ def _blocks(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[lis
     _decoder(encoding)
     if encoding == "utf-8" and stream.peek().startswith((codecs.BOM_LE, codecs.BOM_BE)):
         encoding = "utf-16"
-    text, number = io.TextIOWrapper(stream, encoding, errors="rec_tag.nul", newline=""), 1
+    number = 1
     try:
-        while block := text.read(_BLOCK):
-            block += text.readline(limits.MAX_LINE_CHARACTERS + 1)
-            yield (lines := _split(block, number, name, encoding))
-            number += len(lines)
+        with io.TextIOWrapper(stream, encoding, errors="rec_tag.nul", newline="") as text:
+            while block := text.read(_BLOCK):
+                block += text.readline(limits.MAX_LINE_CHARACTERS + 1)
+                yield (lines := _split(block, number, name, encoding))
+                number += len(lines)
     except UnicodeError:  # UTF-16 without a byte-order mark.
         raise _not_text(name, 1, encoding) from None
 
