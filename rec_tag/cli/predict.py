@@ -1,12 +1,14 @@
 """Write a saved model's result for each row of the data."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_saved_model
 from rec_tag.data.io.predictions import require_output, write_predictions
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 
 
@@ -21,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=".jsonl, .csv, .parquet, or .txt for MIND's leaderboard; - is standard output",
     )
     add("--top-k", metavar="K", type=int, help="give the best K tags, classes or candidates")
-    add_read_options(parser)
+    add_read_options(parser, {field.name for field in fields(ReadOptions)} - {"refresh_every"})
 
 
 def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) -> None:

@@ -21,7 +21,7 @@ def local_commands(base: Path, task: str) -> list[str]:
 
 
 def serving_commands(base: Path, name: str, task: str) -> list[str]:
-    """For TF Serving in Docker. Its ports are bound to this machine alone, since it has no login."""
+    """For TF Serving in Docker. Its ports are bound to this machine, since it has no login."""
     # The image's start script doesn't quote the name.
     name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
     source = f"source={base.resolve()}"

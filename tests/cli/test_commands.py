@@ -76,6 +76,20 @@ def test_predict_writes_a_line_per_impression(run, saved, tmp_path):
     ]
 
 
+def test_predict_in_a_pipe_answers_each_line_as_it_arrives(trained, tmp_path):
+    texts = ["rocket and moon", "", "soup, pasta"]
+    command = [sys.executable, "-m", "rec_tag.predict", trained("svm").save(tmp_path)]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*command, "--data", "-", "--out", "-"], text=True, **pipes) as process:
+        for text, score in zip(texts, trained("svm").predict(texts)["score"], strict=True):
+            print(text, file=process.stdin, flush=True)
+            assert json.loads(process.stdout.readline())["score"] == pytest.approx(score, abs=1e-5)
+        process.stdout.close()  # As `head` does.
+        print("one too many", file=process.stdin, flush=True)
+        assert "Error" not in process.stderr.read()
+    assert process.returncode == 141
+
+
 def test_leaderboard_ranks_and_csv_cells_that_stay_text(tmp_path):
     table = pd.DataFrame({"id": ["=1+1", "-1"], "scores": [[0.1, 0.9, 0.5], [1.0]]})
     write_predictions([table], tmp_path / "ranks.txt")
