@@ -99,16 +99,17 @@ class ClickSchema:
             if ours in found or not (ours in REQUIRED or self.names.get(ours)):
                 continue
             key = "items.item" if (kind, ours) == ("items", "item") else ours
+            remedy = ""
             if ours not in REQUIRED and ours not in self.given:
-                remedy = f"The model learned from it: to do without, add --columns {key}="
-            else:
+                remedy = f" The model learned from it: to do without, add --columns {key}="
+            elif not found:
                 remedy = (
-                    "If those are values, the file has no header: name its columns with --header "
+                    " If those are values, the file has no header: name its columns with --header "
                     "and, if they are split wrongly, give --delimiter."
                 )
             raise DataError(
                 f"{table.name} has no column {self.names.get(ours) or ours!r}, only "
-                f"{', '.join(table.frame.columns)[:300]}. Name it with --columns {key}=NAME. "
+                f"{', '.join(table.frame.columns)[:300]}. Name it with --columns {key}=NAME."
                 + remedy
             )
         return found

@@ -192,10 +192,12 @@ def _missing(table: Table, what: str, option: str) -> DataError:
         )
     columns = ", ".join(repr(column[:40]) for column in table.frame.columns[:30]) or "none"
     nested = [cell for row in table.frame.head(1).to_numpy() for cell in row if _is_object(cell)]
-    remedy = "If those are values, the file has no header: name its columns with --header."
+    remedy = " If those are values, the file has no header: name its columns with --header."
+    if expected_names(ReadOptions(), None).count(table.frame.columns):
+        remedy = ""
     if nested:
-        remedy = f"Its cells are nested, such as {shown(nested[0])}. {FLAT_EXPORT}"
+        remedy = f" Its cells are nested, such as {shown(nested[0])}. {FLAT_EXPORT}"
     return DataError(
-        f"{table.name} has {what}. Its columns are: {columns}. Name the right one with {option}. "
+        f"{table.name} has {what}. Its columns are: {columns}. Name the right one with {option}."
         + remedy
     )
