@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from benchmarks import results
+from benchmarks.clicks.tables import replay_lines
 from benchmarks.results import Result
 from rec_tag.report.comparison import Comparison
 
@@ -106,3 +107,4 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters |= {"score": _score, "model_name": _model_name, "ratio": _ratio}
 TEMPLATES.globals |= {"figures": _figures, "comparison": _comparison, "table": _table}
+TEMPLATES.globals["replay_lines"] = replay_lines

@@ -1,12 +1,27 @@
 """The variants of the click logs, and the generated log."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.generated import TEST_ROWS
 from rec_tag.data.clicks.sample import TOPICS
+
+
+def whole_log(source: Path, folder: Path) -> Path:
+    """The set's `full` folder, or else its training log with the test events appended."""
+    if (source / "full").is_dir():
+        return source / "full"
+    folder.mkdir(parents=True, exist_ok=True)
+    items = min(source.glob("train/items.*"))
+    shutil.copyfile(items, folder / items.name)
+    parts = min(source.glob("train/events.*")), min(source.glob("test.*"))
+    events = pd.concat(pd.read_csv(part, dtype=str) for part in parts)
+    events.to_csv(folder / "events.csv", index=False)
+    return folder
 
 
 def titles_only(train: Path, test: Path, folder: Path) -> tuple[Path, Path]:
