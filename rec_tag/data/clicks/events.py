@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rec_tag.data.clicks import feedback
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
-from rec_tag.data.clicks.columns import ClickSchema, read_ids
+from rec_tag.data.clicks.columns import ITEM_COLUMNS, ClickSchema, read_ids
 from rec_tag.data.clicks.impressions import (
     ABSENT,
     as_click_log,
@@ -125,9 +125,9 @@ class _Reader:
                 f"{', '.join(table.frame.columns)}."
             )
         if self.schema.names.get("clicked") != "":
-            feedback.require_no_feedback(
-                table, [*self.columns.values(), *self.schema.names.values()]
-            )
+            of_items = filter(None, map(table.find, ITEM_COLUMNS))
+            used = [*self.columns.values(), *self.schema.names.values(), *of_items]
+            feedback.require_no_feedback(table, used)
             if self.purpose == "rank":
                 logger.warning(
                     f"{table.name} has no column 'clicked', so no user has a history. Add it, with "

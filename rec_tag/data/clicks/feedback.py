@@ -20,7 +20,7 @@ _LABELS = {
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "view", "shown", "impression"), 0),
     "": UNLABELLED,
 }
-_RATING_NAME = re.compile(r"rating|rate$|stars|score|vote|^overall$", re.IGNORECASE)
+_RATING_NAME = re.compile(r"rating|stars|score|vote|^(?:rate|overall)$", re.IGNORECASE)
 _KIND_NAME = re.compile(
     r"(?:(?:user|event)[ _.-]?)?(?:event|action|activity|feedback|interaction|behaviou?r|reaction"
     r"|label|target|kind|type|verb|clicks|liked?)(?:[ _.-]?(?:type|name|kind|count))?",
