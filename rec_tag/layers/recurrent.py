@@ -8,9 +8,13 @@ import tensorflow as tf
 
 def recurrent(cell: Literal["rnn", "gru", "lstm"], units: int, **settings: Any) -> keras.layers.RNN:
     """A recurrent layer whose export serves on any machine. `settings` are Keras's own."""
-    layer = {"rnn": keras.layers.SimpleRNN, "gru": GRU, "lstm": LSTM}[cell](units, **settings)
-    layer.supports_masking = True  # It does, but Keras says not, and warns at each masked call.
-    return layer
+    return {"rnn": SimpleRNN, "gru": GRU, "lstm": LSTM}[cell](units, **settings)
+
+
+class _Masking(keras.layers.Layer):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.supports_masking = True  # It does, but Keras says not, and warns at each masked call.
 
 
 class _CudnnInTraining(keras.layers.RNN):
@@ -53,13 +57,23 @@ class _CudnnInTraining(keras.layers.RNN):
 
 
 @keras.saving.register_keras_serializable("rec_tag")
-class LSTM(_CudnnInTraining, keras.layers.LSTM):
+class SimpleRNN(_Masking, keras.layers.SimpleRNN):
+    """Keras's SimpleRNN, which cuDNN doesn't run."""
+
+
+@keras.saving.register_keras_serializable("rec_tag")
+class LSTM(_Masking, _CudnnInTraining, keras.layers.LSTM):
     """Keras's LSTM, with cuDNN in training alone."""
 
 
 @keras.saving.register_keras_serializable("rec_tag")
-class GRU(_CudnnInTraining, keras.layers.GRU):
+class GRU(_Masking, _CudnnInTraining, keras.layers.GRU):
     """Keras's GRU, with cuDNN in training alone."""
+
+
+@keras.saving.register_keras_serializable("rec_tag")
+class Bidirectional(_Masking, keras.layers.Bidirectional):
+    """Keras's Bidirectional, without its false warning about masks."""
 
 
 def _has_gpu() -> bool:

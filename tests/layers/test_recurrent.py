@@ -1,6 +1,5 @@
 """No test has a GPU. They check what cuDNN would be given, and which graphs would hold its op."""
 
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -41,10 +40,10 @@ def test_rows_are_packed_as_cudnn_needs_and_give_the_same_results(
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
-@pytest.mark.filterwarnings("ignore:.*does not support masking")
+@pytest.mark.filterwarnings("error:.*does not support masking")
 def test_only_the_training_graph_holds_cudnns_op(cell, monkeypatch):
     monkeypatch.setattr(keras_rnn, "_is_gpu_available", lambda: True)
-    layer = keras.layers.Bidirectional(recurrent.recurrent(cell, 2, return_sequences=True))
+    layer = recurrent.Bidirectional(recurrent.recurrent(cell, 2, return_sequences=True))
     layer.build(STEPS.shape)
 
     def cudnn_ops(training):
