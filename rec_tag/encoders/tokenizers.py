@@ -10,7 +10,7 @@ import tensorflow_text as tf_text
 from rec_tag.encoders import hub
 from rec_tag.errors import OptionError
 
-# Texts are cut by this before tokenizing. It is several times what any language needs.
+# Texts are truncated by this before tokenizing. It is several times what any language needs.
 BYTES_PER_TOKEN = 32
 
 _SPACE = r"[\t\n\r\p{Z}]"
@@ -47,10 +47,10 @@ class WordPieceTokenizer:
         )
 
     def words(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        """[N] texts to [N, None] normalised words, before they are cut into pieces."""
+        """[N] texts to [N, None] normalised words, before they are split into pieces."""
         texts = tf.strings.regex_replace(_valid_utf8(texts), _SPACE, " ")
         texts = tf.strings.regex_replace(texts, _INVISIBLE, "")
-        if self.strip_accents:
+        if self.strip_accents:  # NFD, unlike NFKC, needs no data that TF Serving 2.20 lacks.
             texts = tf.strings.regex_replace(tf_text.normalize_utf8(texts, "NFD"), r"\p{Mn}", "")
         if self.lower_case:
             texts = tf.strings.lower(texts, encoding="utf-8")
@@ -86,6 +86,7 @@ Tokenizer = WordPieceTokenizer | SentencePieceTokenizer
 
 
 def read_tokenizer(folder: Path) -> Tokenizer:
+    """The tokenizer in an encoder's folder. Raise OptionError if its files are damaged."""
     path = folder / hub.WORD_PIECES
     try:
         if not path.is_file():

@@ -33,11 +33,13 @@ class Manifest:
     )
 
     def write(self, folder: Path) -> None:
+        """Save the manifest in a version's folder."""
         (folder / MANIFEST).parent.mkdir(exist_ok=True)
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
+        """Read a version's manifest. Raise StorageError if it is missing, damaged or too new."""
         path = folder / MANIFEST
         try:
             stored = json.loads(path.read_text("utf-8"))

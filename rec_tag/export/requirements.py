@@ -11,7 +11,7 @@ Requirements: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
 
 def read_requirements(given: Requirements, task: Task) -> dict[str, float]:
-    """From a mapping, or from one or more texts such as `auc=0.6,mrr=0.3`."""
+    """The least value of each metric, from a mapping or from texts such as `auc=0.6,mrr=0.3`."""
     if isinstance(given, Mapping):
         pairs: list[tuple] = list(given.items())
     else:

@@ -22,7 +22,7 @@ Request = dict[str, tf.Tensor]
 
 
 def generated_requests(service: Service) -> dict[str, Request]:
-    """One for each signature. Nothing in them comes from the user's data."""
+    """One request for each signature. Nothing in them comes from the user's data."""
     signatures: dict[str, Any] = dict(service.signatures)
     return {name: _request(function) for name, function in signatures.items()}
 

@@ -10,9 +10,9 @@ _MASKED = -1e4  # Finite in float16 too, or the softmax of an empty row would be
 
 @keras.saving.register_keras_serializable("rec_tag")
 class AttentionPooling(keras.layers.Layer):
-    """The sum of the states h, weighed by softmax of v′ tanh(U h + W context).
+    """The sum of the states h, weighted by softmax of v′ tanh(U h + W context).
 
-    States are [B, T, D], `present` [B, T] and the optional context [B, K]. A row with nothing
+    States are [B, T, D], the mask `present` [B, T] and the optional context [B, K]. A row with nothing
     present gives zeros.
     """
 

@@ -9,7 +9,10 @@ UPDATES_PER_SPAN = 12  # Neighbouring steps hardly differ, and each update reads
 
 
 class MovingAverage:
-    """Over about the last `span` steps or, early on, the last third of them. 0 turns it off."""
+    """An exponential moving average over about `span` steps. A `span` of 0 turns it off.
+
+    Early in training it covers about the last third of the steps taken.
+    """
 
     def __init__(self, net: keras.Model, span: float) -> None:
         self.variables = net.trainable_variables if span > 1 else []
@@ -18,6 +21,7 @@ class MovingAverage:
         self.stride = max(int(span / UPDATES_PER_SPAN), 1)
 
     def update(self, steps_taken: int) -> None:
+        """Call this after each step. It reads the weights only once in every few."""
         if steps_taken % self.stride:
             return
         rate = min(self.stride * max(1 / self.span, 3 / (steps_taken + 2 * self.stride)), 1)

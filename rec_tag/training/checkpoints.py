@@ -40,17 +40,20 @@ class Checkpoints:
         return cls(folder)
 
     def read(self, name: str) -> dict[str, np.ndarray] | None:
+        """The arrays that were last written under `name`, if any were."""
         if self.folder is None or not (path := _path(self.folder, name)).exists():
             return None
         with np.load(path, allow_pickle=False) as stored:
             return dict(stored)
 
     def write(self, name: str, arrays: Arrays) -> None:
+        """Replace the arrays under `name`, all at once."""
         if self.folder is not None:
             with replacing(_path(self.folder, name)) as draft:
                 np.savez(draft, allow_pickle=False, **arrays)
 
     def discard(self) -> None:
+        """Delete this run's checkpoints, and the empty folders that were made for them."""
         if self.folder is not None:
             shutil.rmtree(self.folder, ignore_errors=True)
             with suppress(OSError):  # They stay if they hold anything else.
@@ -59,10 +62,12 @@ class Checkpoints:
 
 
 def numbered(prefix: str, arrays: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """A list as named arrays: `prefix/0`, `prefix/1` and so on."""
     return {f"{prefix}/{index}": array for index, array in enumerate(arrays)}
 
 
 def unnumbered(prefix: str, stored: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    """The list that `numbered` was given."""
     count = sum(key.startswith(f"{prefix}/") for key in stored)
     return [stored[f"{prefix}/{index}"] for index in range(count)]
 

@@ -45,14 +45,16 @@ class Cluster:
             return dict(arrays)
 
     def all_equal(self, digest: str) -> bool:
+        """Whether every worker has the same `digest`."""
         chiefs = self.from_chief(lambda: {"digest": np.array(digest)})["digest"].item()
         return not self.has_workers or not self._sum(np.array([digest != chiefs], np.int64)).item()
 
     def wait_for_all(self) -> None:
+        """Return once every worker has made this call."""
         self.from_chief(dict)
 
     def _sum(self, numbers: np.ndarray) -> np.ndarray:
-        """Over the workers. Each one's first device speaks for it."""
+        """The sum over the workers. Only each worker's first device adds its numbers."""
         devices = len(self.strategy.extended.worker_devices)
 
         def of_device(replica: tf.distribute.experimental.ValueContext) -> tf.Tensor:
@@ -64,7 +66,7 @@ class Cluster:
 
 @cache
 def find_cluster() -> Cluster:
-    """Across hosts, TensorFlow needs this to be called before its first op."""
+    """The hosts of TF_CONFIG, or else this one's devices. Call it before TensorFlow's first op."""
     if _has_other_workers():
         return Cluster(tf.distribute.MultiWorkerMirroredStrategy())
     if len(tf.config.list_logical_devices("GPU")) > 1:

@@ -130,6 +130,7 @@ class Loop:
 
 
 def best_epoch(epochs: list[Epoch]) -> int:
+    """The number of the epoch whose weights are kept, or 0 before the first."""
     return max((epoch.epoch for epoch in epochs if epoch.kept), default=0)
 
 

@@ -15,7 +15,11 @@ from rec_tag.training.seeds import generator
 
 @dataclass(frozen=True)
 class Run:
-    """Members and the refit get copies that share the record of what was trained and tuned."""
+    """The implementation of `contracts.Context`, which documents the methods.
+
+    An ensemble's members and the refit get copies that share the record of what was trained and
+    tuned.
+    """
 
     loop: Loop = field(default_factory=Loop)
     scope: str = ""

@@ -9,12 +9,13 @@ import numpy as np
 
 
 def generator(seed: int, name: str) -> np.random.Generator:
+    """A generator that depends on `seed` and `name` alone."""
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
 @contextmanager
 def seeded_layers(seed: int, name: str) -> Iterator[None]:
-    """Keras seeds each initializer and dropout from Python's generator, so borrow that."""
+    """Keras seeds each initializer and dropout from Python's generator, so that is seeded for a while."""
     state = random.getstate()
     random.seed(f"{seed}/{name}")
     try:
