@@ -32,8 +32,8 @@ from rec_tag.models.tagging.base import TaggingNet
 from rec_tag.options import option
 from rec_tag.registry import register
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
+from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
-from rec_tag.tasks.click.task import ClickRecipe
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
 from rec_tag.trained import ClassificationModel, ClickModel, Model, TaggingModel

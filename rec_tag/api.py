@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from rec_tag.models.classification.base import SoftmaxNet
     from rec_tag.models.tagging.base import TaggingNet
     from rec_tag.tasks.classification.recipe import ClassificationRecipe
-    from rec_tag.tasks.click.task import ClickRecipe
+    from rec_tag.tasks.click.recipe import ClickRecipe
     from rec_tag.tasks.tagging.recipe import TaggingRecipe
     from rec_tag.trained import ClassificationModel, ClickModel, TaggingModel
     from rec_tag.training.loop import EpochCallback

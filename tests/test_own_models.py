@@ -10,8 +10,8 @@ import tensorflow as tf
 import rec_tag
 from rec_tag import registry
 from rec_tag.errors import OptionError, TrainingError
+from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
-from rec_tag.tasks.click.task import ClickRecipe
 from rec_tag.testing.planted import planted
 
 DATA = planted("click")

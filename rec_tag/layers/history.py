@@ -1,4 +1,4 @@
-"""Bringing a reader's history [B, H, D] and the candidates [B, C, D] together."""
+"""Bringing a user's history [B, H, D] and the candidates [B, C, D] together."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def root_of_count(history: Any) -> Any:
 
 @keras.saving.register_keras_serializable("rec_tag")
 class PooledWithCandidate(keras.layers.Layer):
-    """The pooled history beside each candidate, [B, C, 2 D]; zeros for a reader with no clicks.
+    """The pooled history beside each candidate, [B, C, 2 D]; zeros for a user with no clicks.
 
     The sum is divided by the root of the number of clicks: a mean would shrink as a history grows.
     """

@@ -1,27 +1,252 @@
 """A trained click model."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from rec_tag.tasks.click import catalogue
+from rec_tag.data.clicks.click_log import TEXT_FIELDS
+from rec_tag.data.clicks.durations import read_duration
+from rec_tag.data.clicks.items import read_items
+from rec_tag.data.clicks.reader import read_events_alone, read_time, read_user_ids
+from rec_tag.data.read_options import DateOrder, Source
+from rec_tag.errors import OptionError
+from rec_tag.keywords import lists_read_options, read_options_for
+from rec_tag.tasks.click import recommending
+from rec_tag.tasks.click.catalogue.refresh import item_vectors, refresh
+from rec_tag.tasks.click.recipe import ClickService
+from rec_tag.tasks.click.splitting import without_bots
 from rec_tag.tasks.click.task import ClickTask
-from rec_tag.trained.model import Model, read_options_for, require_positive
+from rec_tag.trained.model import Model, require_positive
+
+Time: TypeAlias = str | float | datetime
+Ids: TypeAlias = Iterable[str | int]
 
 
 class ClickModel(Model):
-    """A trained model that ranks items for a user."""
+    """A trained model that ranks items for a user. One thread may refresh it while others ask.
+
+    Example:
+        >>> model = rec_tag.fit("recommender", "log/")
+        >>> model.refresh(items="log/items.csv", events="log/events.csv")
+        >>> model.recommend(["N1", "N2"], top_k=5)
+    """
 
     task: ClickTask
+    service: ClickService
 
-    def recommend(self, history: Sequence[str], top_k: int = 10) -> pd.DataFrame:
-        """The best live items that aren't in `history`, a reader's item ids, oldest first."""
-        require_positive(top_k)
-        return catalogue.recommend(self.service, history, top_k)
+    def recommend(
+        self,
+        history: Ids,
+        top_k: int = 10,
+        at: Time | None = None,
+        category: str | None = None,
+        max_age: str | timedelta | None = None,
+        exclude: Ids = (),
+    ) -> pd.DataFrame:
+        """List the best available items for one user.
 
-    def refresh(self, items: Any, **read_options: Any) -> None:
-        """Make `items` the catalogue to recommend from, without retraining."""
-        catalogue.refresh(
-            self.service, read_options_for(self.task, {**read_options, "items": items})
+        The list holds no item of the history, no copy of one's title, and no title twice.
+        Filters apply before retrieval, so the list is full if enough items pass them.
+
+        Args:
+            history: The ids of the items that the user clicked, oldest first. Unknown ids are
+                skipped, and a user with no history gets what is new and trending.
+            top_k: How many items to list.
+            at: The time of the request; now by default. A time with no offset is UTC. If the
+                model has counted events at or after it, a warning says so.
+            category: List only items of this category, in any letter case.
+            max_age: List only items that are at most this old, such as "2d" or "12h".
+            exclude: More ids to leave out. Unlike the history, they say nothing of the user.
+
+        Returns:
+            The columns `item` and `score`, best first. Scores rank, and aren't probabilities.
+
+        Raises:
+            OptionError: An argument is wrong, `top_k` is above the model's `max_top_k`, or a
+                model of format 1 is given a time or a filter.
+
+        Example:
+            >>> model.recommend(["N1", "N2"], category="travel", max_age="2d")
+        """
+        query = _query(top_k, at, category, max_age, exclude)
+        return recommending.recommend(
+            self.service, recommending.as_ids(history, "The history"), query
         )
+
+    @lists_read_options
+    def recommend_all(
+        self,
+        events: Source,
+        top_k: int = 10,
+        at: Time | None = None,
+        category: str | None = None,
+        max_age: str | timedelta | None = None,
+        exclude: Ids = (),
+        users: Source | Ids | None = None,
+        **read_options: Any,
+    ) -> pd.DataFrame:
+        """List the best items for every user of a log, as for a digest.
+
+        The log gives the histories and nothing else; `refresh` is what counts its events.
+
+        Args:
+            events: A table of events, or a folder that holds one. Events from `at` on are ignored.
+            top_k, at, category, max_age, exclude: As for `recommend`.
+            users: The users to list for, as ids or a file of them. By default they are all who
+                have an event before `at`. One with no events is a new user.
+            **read_options: How to read `events`; see below. They default to those of training.
+
+        Returns:
+            A row for each user, with `user` and the lists `items` and `scores`.
+
+        Raises:
+            DataError: The log can't be read.
+            OptionError: As for `recommend`.
+
+        Example:
+            >>> model.recommend_all("log/events.csv", top_k=5, max_age="7d")
+        """
+        arguments = top_k, at, category, max_age, exclude, users
+        return pd.concat(
+            self.recommend_in_parts(events, *arguments, **read_options), ignore_index=True
+        )
+
+    def recommend_in_parts(
+        self,
+        events: Source,
+        top_k: int = 10,
+        at: Time | None = None,
+        category: str | None = None,
+        max_age: str | timedelta | None = None,
+        exclude: Ids = (),
+        users: Source | Ids | None = None,
+        **read_options: Any,
+    ) -> Iterator[pd.DataFrame]:
+        """List for a part of the users at a time, so that the lists needn't fit in memory.
+
+        The arguments and errors are those of `recommend_all`.
+
+        Returns:
+            An iterator over the parts of what `recommend_all` gives.
+
+        Example:
+            >>> for part in model.recommend_in_parts("log/"):
+            ...     send_digests(part)
+        """
+        options, columns = (
+            read_options_for(self.task, read_options),
+            self.service.metadata["columns"],
+        )
+        query = _query(top_k, at, category, max_age, exclude, options.date_order)
+        names = None if users is None else read_user_ids(users, options, columns)
+        clicks = read_events_alone(events, options, columns)
+        return recommending.recommend_all(self.service, clicks, query, names)
+
+    def similar(self, item: str | int, top_k: int = 10) -> pd.DataFrame:
+        """List the available items that are most related to one, by title and by co-visits.
+
+        Args:
+            item: The item's id. It needn't be available itself.
+            top_k: How many items to list.
+
+        Returns:
+            The columns `item` and `score`, best first, without the item's own title.
+
+        Raises:
+            OptionError: The model doesn't know the item, or was saved in format 1.
+
+        Example:
+            >>> model.similar("N1", top_k=5)
+        """
+        require_positive(top_k)
+        return recommending.similar(self.service, recommending.as_ids([item], "The item")[0], top_k)
+
+    def refresh(
+        self,
+        items: Source | None = None,
+        events: Source | None = None,
+        *,
+        append: bool = False,
+        force: bool = False,
+        **read_options: Any,
+    ) -> None:
+        """Bring the catalogue and the counts up to date, without retraining.
+
+        Args:
+            items: Today's table of items. Items that it doesn't list are withdrawn, and still
+                count in histories.
+            events: The whole log, or only its new rows. Events from before the last counted one
+                are skipped, so none counts twice. Co-visits come only from the rows given.
+            append: Add or update `items`, and leave the others as they are.
+            force: Go on even if most of the available items would be withdrawn.
+            **read_options: How to read the tables, as for `evaluate`.
+
+        Raises:
+            DataError: A table can't be read, or most items would be withdrawn. The model is then
+                as it was.
+            OptionError: Neither table is given, or a model of format 1 is given events.
+
+        Example:
+            >>> model.refresh(items="log/items.csv", events="log/events.csv")
+            >>> model.save("saved_models/news", keep=3)
+        """
+        if items is None and (events is None or append):
+            needed = "--items" if append else "--items, --events or both"
+            raise OptionError(f"This refresh needs {needed}.")
+        if events is not None:
+            recommending.require_counts(self.service, "--events")
+        options = read_options_for(self.task, {**read_options, "items": items})
+        columns = self.service.metadata["columns"]
+        table = None if items is None else read_items(options, columns)
+        clicks = (
+            None if events is None else without_bots(read_events_alone(events, options, columns))
+        )
+        refresh(self.service, table, clicks, append, force)
+        self._refreshed = True
+
+    def keras_inputs(self, history: Sequence[str], candidates: Sequence[str]) -> list[np.ndarray]:
+        """Turn one user's titles into the inputs of a named net's `keras_model`.
+
+        Args:
+            history: The titles that the user clicked, oldest first.
+            candidates: The titles to score.
+
+        Returns:
+            The history [1, H, D], with zeros in front, and the candidates [1, C, D].
+
+        Raises:
+            OptionError: The model is not one Keras net on titles.
+
+        Example:
+            >>> model.keras_model(model.keras_inputs(["Rocket lands"], ["A new telescope"]))
+        """
+        net, length = self.keras_model, self.service.metadata["history"]
+        if net is None or [each.name for each in net.inputs] != ["history", "candidates"]:
+            raise OptionError(
+                f"This {self.manifest.model} model is not one Keras net on titles, as rnn is."
+            )
+        titles = [*[*[""] * length, *filter(None, history)][-length:], *candidates]
+        table = pd.DataFrame({"title": titles}).reindex(columns=TEXT_FIELDS, fill_value="")
+        vectors = item_vectors(self.service, table)[None]
+        return [vectors[:, :length], vectors[:, length:]]
+
+
+def _query(
+    top_k: int,
+    at: Time | None,
+    category: str | None,
+    max_age: str | timedelta | None,
+    exclude: Ids,
+    date_order: DateOrder = None,
+) -> recommending.Query:
+    require_positive(top_k)
+    return recommending.Query(
+        top_k,
+        at=None if at is None else read_time(at, "--at", date_order),
+        category="" if category is None else str(category),
+        max_age=0.0 if max_age is None else read_duration(max_age, "--max-age"),
+        exclude=tuple(recommending.as_ids(exclude, "exclude")),
+    )

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
+
 
 def publication_times(items: pd.DataFrame) -> np.ndarray:
     """[N] epoch seconds; infinity for a draft, and NaN where the item's first event decides.
@@ -13,6 +15,19 @@ def publication_times(items: pd.DataFrame) -> np.ndarray:
     undated = np.isnan(published)
     draft = (items["title"] == "").to_numpy() | (undated & ~undated.all())
     return np.where(draft, np.inf, published)
+
+
+def first_events(clicks: ClickLog) -> np.ndarray:
+    """For each of the log's items, the moment after it was first shown or clicked; or infinity.
+
+    An item in a history that the log doesn't date, as in MIND's files, is older than the log.
+    """
+    first, happened = np.full(len(clicks.items), np.inf), clicks.clicked.flat() != UNLABELLED
+    times = np.repeat(np.nextafter(clicks.times, np.inf), clicks.candidates.lengths)
+    np.minimum.at(first, clicks.candidates.flat()[happened], times[happened])
+    if not clicks.continuous:
+        first[clicks.history.longest().flat()] = -np.inf
+    return first
 
 
 def valid_from(published: np.ndarray, first_seen: np.ndarray) -> np.ndarray:

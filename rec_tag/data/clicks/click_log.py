@@ -33,6 +33,10 @@ class ClickLog:
     sampled_negatives: int = 0  # Per impression, where the log itself held only clicks.
     continuous: bool = False  # Are earlier impressions the history of later ones?
     scored_after: float = -np.inf
+    # For a part that is to be scored: the impressions before it, over the same table of items.
+    earlier: "ClickLog | None" = None
+    refresh_every: float | None = None  # Seconds between a replay's refreshes.
+    most_requests: int | None = None  # A replay asks an even sample of so many.
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -78,8 +82,19 @@ class ClickLog:
         return self.count(UNLABELLED) == 0
 
     def rankable(self) -> np.ndarray:
-        """Impressions with both a click and a non-click: only they can be ranked well or badly."""
-        return self.labelled() & (self.count(1) > 0) & (self.count(0) > 0)
+        """Only an impression with a user, a click and a non-click can be ranked well or badly."""
+        return self.labelled() & (self.count(1) > 0) & (self.count(0) > 0) & (self.users != "")
+
+    def click_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each click's impression and item, in the order of the impressions."""
+        items = self.candidates.flat()[self.clicked.flat() == 1]
+        return np.repeat(np.arange(len(self)), self.count(1)), items
+
+    def is_first_click(self, owners: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For `click_pairs`: whether no earlier pair has that user and item, or it has no user."""
+        users = pd.factorize(self.users)[0][owners]
+        repeated = pd.Index(users * len(self.items) + items).duplicated()
+        return ~repeated | (self.users == "")[owners]
 
     def used_items(self) -> np.ndarray:
         """The rows of `items` that these impressions refer to."""

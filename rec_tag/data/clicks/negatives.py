@@ -17,6 +17,7 @@ from rec_tag.progress import track
 RECENT_SECONDS = 2 * 24 * 3600
 RECENT_IMPRESSIONS = 200
 SAMPLED_NEGATIVES = 20
+MAX_IMPRESSIONS = 500_000  # In a longer log, the earlier clicks serve as histories and counts only.
 
 
 def holds_only_clicks(impressions: ClickLog) -> bool:
@@ -28,23 +29,25 @@ def with_sampled_negatives(impressions: ClickLog) -> ClickLog:
 
     An impression's draw depends on nothing that happened after it.
     """
-    order = np.argsort(impressions.times, kind="stable")
-    pool, labelled, rng = _ItemPool(impressions.items), impressions.labelled(), random.Random(0)
-    negatives = np.full((len(impressions), SAMPLED_NEGATIVES), -1, np.int32)
+    order = np.argsort(impressions.times, kind="stable")[-MAX_IMPRESSIONS:]
+    pool, rng = _ItemPool(impressions.items), random.Random(0)
+    labelled = impressions.labelled() & (impressions.users != "")
+    negatives = np.full((len(order), SAMPLED_NEGATIVES), -1, np.int32)
     # Plain lists and sets, since numpy is slow on rows this short.
-    for row in track(order.tolist(), "Sampling negatives"):
+    for turn, row in enumerate(track(order.tolist(), "Sampling negatives")):
         clicks = impressions.candidates[row].tolist()
         pool.advance(impressions.times[row])
         if labelled[row]:
             read = {*impressions.history[row][-1000:].tolist(), *clicks}
             draws = rng.sample(pool.rows, min(len(pool.rows), 2 * SAMPLED_NEGATIVES))
             unread = [item for item in draws if item not in read][:SAMPLED_NEGATIVES]
-            negatives[row, : len(unread)] = unread
+            negatives[turn, : len(unread)] = unread
         pool.see(clicks, impressions.times[row])
 
     drawn = negatives >= 0
     owners = np.r_[
-        np.repeat(np.arange(len(impressions)), impressions.candidates.lengths), np.nonzero(drawn)[0]
+        np.repeat(np.arange(len(impressions)), impressions.candidates.lengths),
+        order[np.nonzero(drawn)[0]],
     ]
     by_owner, lengths = (
         np.argsort(owners, kind="stable"),

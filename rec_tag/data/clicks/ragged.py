@@ -12,7 +12,7 @@ PAD = -1
 class RaggedArray:
     """List i is `values[starts[i]:stops[i]]`.
 
-    Rows may overlap: all of a reader's histories are beginnings of one stretch of clicks, which
+    Rows may overlap: all of a user's histories are beginnings of one stretch of clicks, which
     keeps memory linear in the length of the log.
     """
 
@@ -65,6 +65,20 @@ class RaggedArray:
         padded = np.full(positions.shape, PAD, self.values.dtype)
         padded[present] = self.values[positions[present]]
         return padded
+
+    def padded(self) -> np.ndarray:
+        """[N, the longest list's length], with `PAD` in front of a shorter list."""
+        return self.latest(self.lengths.max(initial=0))
+
+    def mapped(self, table: np.ndarray) -> "RaggedArray":
+        """With `table[value]` in place of each value."""
+        return RaggedArray(table.astype(np.int32)[self.values], self.starts, self.stops)
+
+    def without(self, other: "RaggedArray") -> "RaggedArray":
+        """Each list less the entries that `other` has in the same row."""
+        rows = [set(self[row].tolist()).difference(other[row].tolist()) for row in range(len(self))]
+        values = np.array([value for row in rows for value in sorted(row)], self.values.dtype)
+        return RaggedArray.of_lengths(values, [len(row) for row in rows])
 
     def sample(self, rng: np.random.Generator, count: int, weights: np.ndarray) -> np.ndarray:
         """[N, count]: entries of each list, drawn with replacement. `weights` go by value."""

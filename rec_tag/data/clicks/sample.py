@@ -1,4 +1,4 @@
-"""A generated click log, whose readers have tastes that can be learned."""
+"""A generated click log, with preferences, ageing and bursts that a model can learn."""
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,41 @@ CATCHY = ("the shocking secret of {} and {}", "ten amazing tricks for {} and {}"
 PLAIN = ("a report on {} and {}", "weekly update on {} and {}", "new figures for {} and {}")
 START = pd.Timestamp("2001-01-01")
 DAY = 24 * 3600
+SHOWN = 10
+# Items are published from a week before the log to its end. Interest in one halves in a day,
+# and a few have a burst: for some hours they are shown and clicked far more.
+HALF_LIFE = DAY
+BURST_SHARE, BURST_SECONDS = 0.05, 8 * 3600
 
 
 def click_sample(
-    readers: int = 600,
+    users: int = 600,
     impressions: int = 3000,
     titles: int = 800,
     catchiness: float = 2.0,
     earlier_clicks: int = 4,
     seed: int = 0,
+    ageing: bool = True,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Events and items. Each reader has two favourite topics, and a week of earlier clicks."""
+    """Generate two weeks of a news site, in which each user has two favourite topics.
+
+    Args:
+        users: How many users there are.
+        impressions: How many times, in the second week, a user picks one of ten items.
+        titles: How many items there are; at least 40.
+        catchiness: How much more everyone clicks on a sensational headline, in logits.
+        earlier_clicks: The mean number of clicks of a user in the first week.
+        seed: The seed of all that is random.
+        ageing: Whether items have publication times, age, and have bursts of interest.
+
+    Returns:
+        The events, with `user`, `item`, `time` and `clicked`, and the items, with `item`,
+        `title`, `category` and, with `ageing`, `published`.
+
+    Example:
+        >>> events, items = click_sample()
+        >>> model = rec_tag.fit("recommender", events, items=items)
+    """
     rng = np.random.default_rng(seed)
     topic, catchy = rng.integers(len(TOPICS), size=titles), rng.random(titles) < 0.3
     names = np.array(list(TOPICS))
@@ -40,28 +64,52 @@ def click_sample(
             "category": names[topic],
         }
     )
-    favourite = rng.random((readers, len(TOPICS))).argsort(axis=1) < 2
+    favourite = rng.random((users, len(TOPICS))).argsort(axis=1) < 2
+    if ageing:
+        published = np.sort(rng.integers(-7 * DAY, 14 * DAY, titles))
+        bursts = np.where(
+            rng.random(titles) < BURST_SHARE, published + DAY * rng.random(titles), np.inf
+        )
+        items["published"] = START + pd.to_timedelta(published, unit="s")
 
-    def events(count: int, shown: int, first_day: int) -> pd.DataFrame:
-        """`count` times, a reader picks one of `shown` items."""
-        user = rng.integers(readers, size=(count, 1))
+    def events(count: int, first_day: int) -> pd.DataFrame:
+        """`count` times, a user picks one of the items that are shown."""
+        user = rng.integers(users, size=(count, 1))
         # Steps through the catalogue, so that no item is shown twice at once.
-        steps = rng.integers(1, titles // shown, size=(count, shown)).cumsum(axis=1)
+        steps = rng.integers(1, titles // SHOWN, size=(count, SHOWN)).cumsum(axis=1)
         item = (rng.integers(titles, size=(count, 1)) + steps) % titles
-        appeal = 3.0 * favourite[user, topic[item]] + catchiness * catchy[item]
-        choice = (appeal + rng.gumbel(size=item.shape)).argmax(axis=1)
+        utility = rng.gumbel(size=item.shape)
         seconds = first_day * DAY + np.sort(rng.integers(7 * DAY, size=count))
+        if ageing:
+            item, in_burst = _front_page(rng, seconds, published, bursts)
+            utility += 1.5 * in_burst
+        utility += 3.0 * favourite[user, topic[item]] + catchiness * catchy[item]
         return pd.DataFrame(
             {
-                "user": np.char.add("U", user.repeat(shown).astype(str)),
+                "user": np.char.add("U", user.repeat(SHOWN).astype(str)),
                 "item": items["item"].to_numpy()[item.ravel()],
-                "time": START + pd.to_timedelta(seconds.repeat(shown), unit="s"),
-                "clicked": (np.arange(shown) == choice[:, None]).ravel().astype(int),
+                "time": START + pd.to_timedelta(seconds.repeat(SHOWN), unit="s"),
+                "clicked": (np.arange(SHOWN) == utility.argmax(axis=1)[:, None])
+                .ravel()
+                .astype(int),
             }
         )
 
-    earlier = events(earlier_clicks * readers, shown=10, first_day=0).query("clicked == 1")
-    return pd.concat([earlier, events(impressions, 10, first_day=7)], ignore_index=True), items
+    earlier = events(earlier_clicks * users, first_day=0).query("clicked == 1")
+    return pd.concat([earlier, events(impressions, first_day=7)], ignore_index=True), items
+
+
+def _front_page(
+    rng: np.random.Generator, seconds: np.ndarray, published: np.ndarray, bursts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The items [N, SHOWN] that are shown at those times, and which of them are in a burst."""
+    latest = np.searchsorted(published, seconds)[:, None] - np.arange(1, 201)
+    item, now = np.maximum(latest, 0), seconds[:, None]
+    in_burst = (bursts[item] <= now) & (now < bursts[item] + BURST_SECONDS)
+    logits = np.log(0.5) * (now - published[item]) / HALF_LIFE + 3 * in_burst
+    draws = np.where(latest >= 0, logits + rng.gumbel(size=item.shape), -np.inf)
+    places = rng.permuted(np.argsort(-draws, axis=1)[:, :SHOWN], axis=1)
+    return np.take_along_axis(item, places, 1), np.take_along_axis(in_burst, places, 1)
 
 
 def _title(rng: np.random.Generator, topic: str, catchy: bool) -> str:

@@ -1,1 +1,1 @@
-"""Models that rank news for a reader."""
+"""Models that rank news for a user."""

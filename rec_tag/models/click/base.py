@@ -14,11 +14,11 @@ from rec_tag.contracts import Batch, Context, Split, Stage
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
-from rec_tag.models.click.monitor import auc_on_both
-from rec_tag.models.click.sampling import Examples
+from rec_tag.models.click.monitor import auc_monitor
+from rec_tag.models.click.sampling import ExampleSampler
 from rec_tag.options import option
+from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
-from rec_tag.tasks.click.task import ClickRecipe
 
 MIN_IMPRESSIONS = 1000  # An epoch repeats those of a smaller log, to give it time to learn.
 MAX_HISTORY_EXAMPLES = 200_000  # An epoch: a log that would get more has impressions enough.
@@ -59,7 +59,7 @@ class ClickNet(NetOptions, ClickRecipe):
     pretrain_epochs: int = option(2, "epochs on the histories alone, before the impressions", ge=0)
     history_examples: int = option(4, "examples from the histories for each impression", ge=0)
     negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=100)
-    dropout: float = option(0.3, "the share of a title's vector that training hides", ge=0, lt=1)
+    dropout: float = option(0.3, "the dropout rate on the title embeddings", ge=0, lt=1)
     batch_size: int = 128
     averaging: float = 1.5
 
@@ -68,19 +68,18 @@ class ClickNet(NetOptions, ClickRecipe):
         """A functional model from `sizes.inputs()` to a score for each candidate, [B, C]."""
 
     def untrained(self, data: ClickLog) -> keras.Model:
-
         dimensions = encoders.load_encoder(self.encoder, self.max_tokens).dimensions
         return self.build(ClickSizes(self.history, dimensions))
 
     def fit(self, context: Context, split: Split[ClickLog]) -> ClickScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
         table = NetScorer(titles, self.history, None).table(context, split.train.items)
-        examples = Examples(split.train, self.history, self.negatives)
+        examples = ExampleSampler(split.train, self.history, self.negatives)
         impressions = max(len(examples.impressions), MIN_IMPRESSIONS)
         mixed_in = min(self.history_examples * impressions, MAX_HISTORY_EXAMPLES)
 
         stage = self._stage("clicks", table, examples, impressions, mixed_in)
-        if self.pretrain_epochs and len(examples.readers):
+        if self.pretrain_epochs and len(examples.users):
             pretraining = self._stage(
                 "histories", table, examples, 0, max(mixed_in, MIN_IMPRESSIONS)
             )
@@ -90,11 +89,16 @@ class ClickNet(NetOptions, ClickRecipe):
         return NetScorer(titles, self.history, context.train(stage))
 
     def _stage(
-        self, name: str, table: np.ndarray, examples: Examples, impressions: int, histories: int
+        self,
+        name: str,
+        table: np.ndarray,
+        examples: ExampleSampler,
+        impressions: int,
+        histories: int,
     ) -> Stage:
         vectors = tf.constant(np.pad(table, [(1, 0), (0, 0)]))  # PAD + 1 is the row of zeros.
 
-        def thinned(rows: tf.Tensor, seed: tf.Tensor, alike_along: int) -> tf.Tensor:
+        def with_dropout(rows: tf.Tensor, seed: tf.Tensor, alike_along: int) -> tf.Tensor:
             """[B, group, n] to [B * group, n, D]."""
             found = tf.gather(vectors, rows + 1)
             shape = [1 if axis == alike_along else tf.shape(found)[axis] for axis in range(4)]
@@ -102,39 +106,36 @@ class ClickNet(NetOptions, ClickRecipe):
             return tf.reshape(found, [-1, rows.shape[2], table.shape[1]])
 
         def loss(net: keras.Model, batch: Batch) -> tf.Tensor:
-            # A group's readers see a candidate alike. Sharing the clicks' masks only saves time.
-            history = thinned(batch["history"], batch["seed"][0], alike_along=0)
-            shown = thinned(batch["candidates"], batch["seed"][0, ::-1], alike_along=1)
+            # A group's users see a candidate alike. Sharing the clicks' masks only saves time.
+            history = with_dropout(batch["history"], batch["seed"][0], alike_along=0)
+            shown = with_dropout(batch["candidates"], batch["seed"][0, ::-1], alike_along=1)
             scores = tf.reshape(net([history, shown], training=True), tf.shape(batch["candidates"]))
             return _group_loss(scores, from_histories=batch["skip"] >= 0)
 
-        return Stage(
-            name=name,
+        stage = self.make_stage(
+            name,
             build=lambda: self.build(ClickSizes(self.history, table.shape[1])),
-            optimizer=self.optimizer,
             examples=lambda rng: examples.draw(rng, impressions, histories),
-            batch_size=max(self.batch_size // examples.group, 1),
+            epoch_size=impressions + histories,
             prepare=examples.to_rows(),
             loss=loss,
-            epochs=self.epochs,
-            averaged_steps=self.averaged_steps(impressions + histories),
             metric="auc",
-            patience=self.patience,
         )
+        return replace(stage, batch_size=max(self.batch_size // examples.group, 1))
 
     def _monitor(
         self, split: Split[ClickLog], table: np.ndarray, net: keras.Model
     ) -> Callable[[], tuple[float, float]]:
         specs = [tf.TensorSpec([None, count, table.shape[1]]) for count in (self.history, None)]
         score = tf.function(lambda *inputs: net(list(inputs), training=False), specs)
-        return partial(auc_on_both(split, self.history), table, score)
+        return partial(auc_monitor(split, self.history), table, score)
 
 
 def _group_loss(scores: tf.Tensor, from_histories: tf.Tensor) -> tf.Tensor:
-    """[B] from [B, readers, candidates], with the clicks on the diagonal.
+    """[B] from [B, users, candidates], with the clicks on the diagonal.
 
-    Where a group shares its candidates, each click also has to pick its reader. That teaches taste
-    without unteaching what the impressions say of an item's appeal to everyone.
+    Where a group shares its candidates, each click also has to pick its user. That teaches
+    preferences without undoing what the impressions say of an item's overall click rate.
     """
-    of_click, of_reader = (-tf.linalg.diag_part(tf.nn.log_softmax(scores, axis)) for axis in (2, 1))
-    return tf.reduce_mean(tf.where(from_histories, (of_click + of_reader) / 2, of_click), axis=1)
+    of_click, of_user = (-tf.linalg.diag_part(tf.nn.log_softmax(scores, axis)) for axis in (2, 1))
+    return tf.reduce_mean(tf.where(from_histories, (of_click + of_user) / 2, of_click), axis=1)

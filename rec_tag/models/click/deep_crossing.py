@@ -19,7 +19,6 @@ class DeepCrossing(ClickNet):
     units: tuple[PositiveInt, ...] = option((256, 256), "each unit's inner size", min_length=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
-
         history, candidates = sizes.inputs()
         x = layers.PooledWithCandidate()(history, candidates)
         for units in self.units:

@@ -19,11 +19,10 @@ class Nrms(ClickNet):
     attention_units: int = option(64, "the size of the additive attention", ge=1)
 
     def build(self, sizes: ClickSizes) -> keras.Model:
-
         history, candidates = sizes.inputs()
         clicked = layers.present(history)
         attend = keras.layers.MultiHeadAttention(self.heads, self.head_size, flash_attention=False)
         in_context = attend(history, history, attention_mask=clicked[:, None, :])
-        reader = layers.AttentionPooling(self.attention_units, name="reader")(in_context, clicked)
-        scores = keras.layers.Dot(axes=(2, 1), name="score")([candidates, reader])
+        user = layers.AttentionPooling(self.attention_units, name="user")(in_context, clicked)
+        scores = keras.layers.Dot(axes=(2, 1), name="score")([candidates, user])
         return keras.Model([history, candidates], scores / sizes.dimensions**0.5, name="nrms")

@@ -14,25 +14,25 @@ from rec_tag.lazy import tf
 DAMPING = 0.75
 
 
-class Examples:
+class ExampleSampler:
     """Draws examples from a log, afresh each epoch.
 
     An example's history is the clicks from `start` to `stop` but for the one at `skip`. Examples
     come in groups of as many as they have candidates, and the nth one's click is its nth candidate.
     """
 
-    def __init__(self, log: ClickLog, history: int, negatives: int) -> None:
+    def __init__(self, impressions: ClickLog, history: int, negatives: int) -> None:
         self.history, self.group = history, negatives + 1
-        self.readers = readers(log)
-        self.impressions = log.take(np.flatnonzero(log.rankable()))
+        self.users = user_histories(impressions)
+        self.impressions = impressions.take(np.flatnonzero(impressions.rankable()))
         shown, clicked = self.impressions.candidates.flat(), self.impressions.clicked.flat() == 1
         self._clicked = RaggedArray.of_lengths(shown[clicked], self.impressions.count(1))
         self._ignored = RaggedArray.of_lengths(shown[~clicked], self.impressions.count(0))
 
         # A few items fill most impressions, and a net would learn just those by heart. They are
-        # drawn less often, as clicks and as negatives alike, so their appeal stays unbiased.
+        # drawn less often, as clicks and as negatives alike, so their click rates stay unbiased.
         lengths = self.impressions.candidates.lengths
-        exposure = np.bincount(shown, np.repeat(1 / lengths, lengths), len(log.items))
+        exposure = np.bincount(shown, np.repeat(1 / lengths, lengths), len(impressions.items))
         self._weights = (1 + exposure) ** -DAMPING
         of_clicks = np.add.reduceat(self._weights[self._clicked.values], self._clicked.starts)
         self._chances = of_clicks / self._clicked.lengths
@@ -40,7 +40,7 @@ class Examples:
     def draw(self, rng: np.random.Generator, of_impressions: int, of_histories: int) -> Arrays:
         """About that many examples of each kind, [groups, group, ...], shuffled together."""
         kinds = [(self._of_impressions, of_impressions)]
-        if len(self.readers):
+        if len(self.users):
             kinds.append((self._of_histories, of_histories))
         parts = [draw(rng, count + -count % self.group) for draw, count in kinds]
         rows = np.arange(sum(len(part["stop"]) for part in parts)).reshape(-1, self.group)
@@ -65,11 +65,11 @@ class Examples:
         }
 
     def _of_histories(self, rng: np.random.Generator, count: int) -> Arrays:
-        """One of a reader's clicks, given their others, against the rest of the group's clicks.
+        """One of a user's clicks, given their others, against the rest of the group's clicks.
 
-        Those are as popular as the reader's own, so only taste can tell them apart.
+        Those are as popular as the user's own, so only the user's preferences can tell them apart.
         """
-        chosen = choose_readers(self.readers, rng, count)
+        chosen = choose_users(self.users, rng, count)
         target = rng.integers(chosen.starts, chosen.stops)
         stop = np.maximum(target + 1, np.minimum(chosen.starts + self.history + 1, chosen.stops))
         return {
@@ -81,7 +81,7 @@ class Examples:
 
     def to_rows(self) -> Callable[[Batch], Batch]:
         """For tf.data: adds to a batch of `draw` its `history` as item rows, [B, group, H]."""
-        clicks = tf.constant(np.r_[PAD, self.readers.values].astype(np.int32))
+        clicks = tf.constant(np.r_[PAD, self.users.values].astype(np.int32))
 
         def prepare(batch: Batch) -> Batch:
             positions = batch["stop"][..., None] - np.arange(self.history, 0, -1)
@@ -92,13 +92,13 @@ class Examples:
         return prepare
 
 
-def readers(log: ClickLog) -> RaggedArray:
-    """Each reader's longest history, if one of its clicks can be predicted from another."""
-    longest = log.history.longest()
+def user_histories(impressions: ClickLog) -> RaggedArray:
+    """Each user's longest history, if one of its clicks can be predicted from another."""
+    longest = impressions.history.longest()
     return longest.take(np.flatnonzero(longest.lengths > 1))
 
 
-def choose_readers(readers: RaggedArray, rng: np.random.Generator, count: int) -> RaggedArray:
-    """By the root of their number of clicks: heavy readers teach more, but don't take over."""
-    weights = np.sqrt(readers.lengths)
-    return readers.take(rng.choice(len(readers), count, p=weights / weights.sum()))
+def choose_users(users: RaggedArray, rng: np.random.Generator, count: int) -> RaggedArray:
+    """By the root of their number of clicks: heavy users teach more, but don't take over."""
+    weights = np.sqrt(users.lengths)
+    return users.take(rng.choice(len(users), count, p=weights / weights.sum()))

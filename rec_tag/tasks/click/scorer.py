@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag import encoders
+from rec_tag import encoders, ops
 from rec_tag.contracts import Context, Scorer
 from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
 from rec_tag.lazy import tf
@@ -31,21 +31,35 @@ class TitleVectors:
     mean: np.ndarray
 
     @classmethod
-    def fit(cls, context: Context, log: ClickLog, encoder: str, max_tokens: int) -> TitleVectors:
-
+    def fit(cls, context: Context, clicks: ClickLog, encoder: str, max_tokens: int) -> TitleVectors:
         loaded = encoders.load_encoder(encoder, max_tokens)
-        titles = log.items["title"].iloc[log.used_items()].tolist()
-        loaded.require_fit(titles, log.source)
+        titles = clicks.items["title"].iloc[clicks.used_items()].tolist()
+        loaded.require_fit(titles, clicks.source)
         return cls(loaded, context.vectors(loaded, titles).mean(axis=0, dtype=np.float64))
 
     def __call__(self, texts: tf.Tensor, encode: Encode) -> tf.Tensor:
         """[N] to [N, D]; zeros for an empty text."""
-        centred = tf.math.l2_normalize(encode(texts) - self.mean.astype(np.float32), axis=-1)
+        centred = ops.centre_and_normalise(encode(texts), self.mean.astype(np.float32))
         return tf.where(texts[:, None] == "", 0.0, centred * self.encoder.dimensions**0.5)
 
 
 class ClickScorer(Scorer, ABC):
-    """An item's vector starts with its title's, which the baseline and retrieval rely on."""
+    """A click model at inference. A subclass gives `score`, and may override `embed`.
+
+    Args:
+        titles: The map from titles to vectors.
+        history: How many of a user's latest clicks `score` reads.
+
+    Example:
+        >>> class CosineScorer(rec_tag.ClickScorer):
+        ...     def score(self, history, candidates):
+        ...         return tf.linalg.matvec(candidates, tf.reduce_mean(history, axis=1))
+    """
+
+    ranks_catalogue = True  # Whether `score` is a feature of the ranker in `recommend`.
+    # `ClickRecipe.fit_rankers` sets these. The first maps features [B, C, F] to scores [B, C].
+    ranker: Callable[[tf.Tensor], tf.Tensor]
+    count_weights: np.ndarray | None = None  # Of what events add to the score of a known id.
 
     def __init__(self, titles: TitleVectors, history: int) -> None:
         self.titles = titles
@@ -56,12 +70,11 @@ class ClickScorer(Scorer, ABC):
         """The latest clicks [B, self.history, D], zeros in front, and [B, C, D] to [B, C]."""
 
     def embed(self, items: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
-        """The TEXT_FIELDS, [N] each, to [N, D]. `encode` gives the frozen encoder's vectors."""
-        return self.titles(items["title"], encode)
+        """The TEXT_FIELDS, [N] each, to [N, D], which must start with the title's own vector.
 
-    def query(self, history: tf.Tensor) -> tf.Tensor:
-        """[B, D], whose dot product with the items picks those that are worth scoring."""
-        return tf.reduce_sum(history, axis=1)
+        `encode` gives the frozen encoder's vectors.
+        """
+        return self.titles(items["title"], encode)
 
     def vectors(self, items: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
         """As `embed`, but an item with no title is all zeros: padding."""

@@ -2,57 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from rec_tag import ops
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
-from rec_tag.tasks.click import catalogue
-from rec_tag.tasks.click.scorer import ClickScorer
+from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue.items import SEPARATOR, category_keys
+from rec_tag.tasks.click.retrieval import features
+from rec_tag.tasks.click.retrieval.candidates import Filters, allowed_items, best_distinct
+from rec_tag.tasks.click.retrieval.graph import (
+    PADDING_SCORE,
+    CatalogueGraph,
+    latest,
+    no_filters,
+    present,
+)
+from rec_tag.tasks.click.retrieval.neighbours import covisit_cosines
 
-PADDING_SCORE = -1e9  # Sorts last, and unlike -inf it is valid JSON.
-RETRIEVED = 300
+COVISIT_WEIGHT = 2.0  # In `similar`, against the cosine of the titles.
 
 Outputs = dict[str, "tf.Tensor"]
 
 
 class ClickSignatures:
-    def __init__(self, scorer: ClickScorer, state: Mapping[str, tf.Variable], top_k: int) -> None:
-        self.scorer = scorer
-        self.state = state
-        self.top_k = top_k
-        self.dimensions = state["vectors"].shape[1]
-        # Traced once, and shared by the signatures.
-        latest = tf.TensorSpec([None, scorer.history, self.dimensions])
-        candidates = tf.TensorSpec([None, None, self.dimensions])
-        self._score = tf.function(self._score_latest, [latest, candidates], autograph=False)
+    """Most take padded lists [B, H], and have a twin that takes each row as one string [B].
+
+    TF Serving's batching pads lists with another request's values, so it needs those twins.
+    """
+
+    def __init__(self, graph: CatalogueGraph) -> None:
+        self.graph, self.scorer, self.state = graph, graph.scorer, graph.state
 
     def traced(self) -> dict[str, Any]:
-        texts, rows = (tf.string, [None]), (tf.string, [None, None])
-        vectors = (tf.float32, [None, None, self.dimensions])
+        texts, lists, times = (tf.string, [None]), (tf.string, [None, None]), (tf.float64, [None])
+        vectors = (tf.float32, [None, None, self.graph.dimensions])
 
-        def trace(method: Any, **inputs: tuple[tf.DType, list]) -> Any:
+        def trace(method: Callable[..., Outputs], **inputs: tuple[tf.DType, list]) -> Any:
             specs = [tf.TensorSpec(shape, dtype, name) for name, (dtype, shape) in inputs.items()]
             return tf.function(method, specs, autograph=False).get_concrete_function()
 
-        return {
-            "serving_default": trace(self.score_titles, history=rows, candidates=rows),
+        def joined(signature: Callable[..., Outputs]) -> Any:
+            def call(history: tf.Tensor, candidates: tf.Tensor) -> Outputs:
+                return signature(_split(history), _split(candidates))
+
+            return trace(call, history=texts, candidates=texts)
+
+        titles = trace(self.score_titles, history=lists, candidates=lists)
+        ids = trace(self.score_ids, history=lists, candidates=lists)
+        recommend = trace(self.recommend, history=lists)
+        filters = {"exclude": texts, "category": texts, "at": times, "max_age": times}
+        signatures = {
+            "serving_default": titles,
+            "score_titles_joined": joined(titles),
             "encode": trace(self.encode, **dict.fromkeys(TEXT_FIELDS, texts)),
             "score_vectors": trace(self.score_vectors, history=vectors, candidates=vectors),
-            "score_ids": trace(self.score_ids, history=rows, candidates=rows),
-            "recommend": trace(self.recommend, history=rows),
+            "score_ids": ids,
+            "score_joined": joined(ids),
+            "recommend": recommend,
+            "recommend_joined": trace(lambda history: recommend(_split(history)), history=texts),
+            "recommend_filtered": trace(self.recommend_filtered, history=texts, **filters),
+            "similar": trace(self.similar, item=texts),
+            "explain": trace(self.explain, history=texts, item=texts),
         }
+        if self.scorer.count_weights is not None:
+            inputs = {"history": texts, "candidates": texts, "at": times}
+            signatures["score_counts"] = trace(self.score_counts, **inputs)
+        return signatures
 
     def score_titles(self, history: tf.Tensor, candidates: tf.Tensor) -> Outputs:
-        clicks = self._latest(history, tf.strings.strip(history) != "", "")
+        count = self.scorer.history
+        clicks = latest(history, tf.strings.strip(history) != "", count, "")
         titles = tf.concat([clicks, candidates], axis=1)
         flat = tf.reshape(titles, [-1])
         unknown = tf.fill(tf.shape(flat), "")
         vectors = self.encode(flat, unknown, unknown, unknown)["vectors"]
-        vectors = tf.reshape(vectors, [tf.shape(titles)[0], tf.shape(titles)[1], self.dimensions])
-        count = self.scorer.history
-        return {"scores": self._score(vectors[:, :count], vectors[:, count:])}
+        vectors = tf.reshape(vectors, [*tf.unstack(tf.shape(titles)), self.graph.dimensions])
+        return {"scores": self.graph.score_vectors(vectors[:, :count], vectors[:, count:])}
 
     def encode(
         self, title: tf.Tensor, category: tf.Tensor, subcategory: tf.Tensor, abstract: tf.Tensor
@@ -61,56 +91,103 @@ class ClickSignatures:
         return {"vectors": self.scorer.vectors(items, self.scorer.titles.encoder)}
 
     def score_vectors(self, history: tf.Tensor, candidates: tf.Tensor) -> Outputs:
-        return {"scores": self._score(self._latest(history, _present(history), 0.0), candidates)}
+        clicks = latest(history, present(history), self.scorer.history, 0.0)
+        return {"scores": self.graph.score_vectors(clicks, candidates)}
 
     def score_ids(self, history: tf.Tensor, candidates: tf.Tensor) -> Outputs:
-        rows = catalogue.find(self.state, candidates)
-        clicks = self._clicks(catalogue.find(self.state, history))
-        return {"scores": self._score(clicks, self._lookup(rows)), "known": rows != PAD}
+        clicks, rows = state.find(self.state, history), state.find(self.state, candidates)
+        scores = self.graph.score_rows(clicks, rows)
+        if self.scorer.count_weights is not None:
+            added = self._count_scores(clicks, rows, _now(history))
+            scores = tf.where(scores > PADDING_SCORE, scores + added, scores)
+        return {"scores": scores, "known": rows != PAD}
+
+    def score_counts(self, history: tf.Tensor, candidates: tf.Tensor, at: tf.Tensor) -> Outputs:
+        """What the counted events add to `score_vectors`; 0 for an unknown id."""
+        clicks, rows = (state.find(self.state, _split(ids)) for ids in (history, candidates))
+        return {"scores": self._count_scores(clicks, rows, tf.where(at == 0, _now(at), at))}
 
     def recommend(self, history: tf.Tensor) -> Outputs:
-        """Retrieve by one dot product per item, then let the model rank the best of those."""
-        read = catalogue.find(self.state, history)  # [B, H]
-        clicks, size = self._clicks(read), tf.size(self.state["keys"])
-        times_read = tf.math.bincount(read + 1, minlength=size + 1, maxlength=size + 1, axis=-1)
-        allowed = catalogue.live(self.state) & (times_read[:, 1:] == 0)  # [B, N]
-        rough = tf.matmul(self.scorer.query(clicks), self.state["vectors"], transpose_b=True)
-        rough, rows = tf.math.top_k(
-            tf.where(allowed, rough, PADDING_SCORE), tf.minimum(max(RETRIEVED, self.top_k), size)
+        return self._recommend(state.find(self.state, history), no_filters(_now(history)))
+
+    def recommend_filtered(
+        self,
+        history: tf.Tensor,
+        exclude: tf.Tensor,
+        category: tf.Tensor,
+        at: tf.Tensor,
+        max_age: tf.Tensor,
+    ) -> Outputs:
+        """Empty strings and zeros filter nothing; an `at` of 0 is now."""
+        clicks, excluded = (state.find(self.state, _split(ids)) for ids in (history, exclude))
+        at = tf.where(at == 0, _now(at), at)
+        earliest = tf.where(max_age > 0, at - max_age, np.float64(-np.inf))
+        return self._recommend(clicks, Filters(excluded, at, earliest, category_keys(category)))
+
+    def similar(self, item: tf.Tensor) -> Outputs:
+        """Available items by the cosine of their titles to this one's, and by their co-visits."""
+        rows, size = _never_empty(state.find(self.state, item)), tf.size(self.state["keys"])
+        title = features.title_part(self.graph.vectors(rows), self.scorer.titles.encoder.dimensions)
+        query = tf.math.divide_no_nan(title, tf.reduce_sum(title**2, axis=1, keepdims=True))
+        scores = tf.matmul(query, self.state["vectors"], transpose_b=True)
+        weights = ops.CooBatch.listed(rows[:, None], 1.0)
+        covisits = covisit_cosines(self.state, "covisits", weights.valued(weights.values[:, None]))
+        scores += COVISIT_WEIGHT * covisits.valued(covisits.values[:, 0]).dense(size)
+
+        allowed = (
+            allowed_items(self.state, *no_filters(_now(rows[:1]))[1:]) & (rows != PAD)[:, None]
         )
-        rows = tf.where(rough > PADDING_SCORE, rows, PAD)
-        scores, best = tf.math.top_k(
-            self._score(clicks, self._lookup(rows)), tf.minimum(self.top_k, size)
+        allowed &= state.gather(self.state, "titles", rows)[:, None] != self.state["titles"]
+        best = best_distinct(self.state, tf.where(allowed, scores, -np.inf), self.graph.top_k)
+        return self._listed(*best, tf.size(item))
+
+    def explain(self, history: tf.Tensor, item: tf.Tensor) -> Outputs:
+        """An item's `score` in `recommend`, and how much each of the `signals` adds to it.
+
+        That is the fall in the score when the signal's features are those of the mean candidate.
+        """
+        clicks, given = state.find(self.state, _split(history)), state.find(self.state, item)
+        clicks, given = _never_empty(clicks), _never_empty(given)
+        rows, described = self.graph.candidates(clicks, given[:, None], no_filters(_now(given)))
+        counts = tf.math.count_nonzero(rows != PAD, axis=1, dtype=tf.float32)[:, None, None]
+        mean = tf.math.divide_no_nan(tf.reduce_sum(described, axis=1, keepdims=True), counts)
+        replaced = np.array(
+            [features.columns_of(names) for names in [(), *features.SIGNALS.values()]]
         )
-        ids = tf.gather(self.state["ids"], tf.maximum(tf.gather(rows, best, batch_dims=1), 0))
-        return {"items": tf.where(scores > PADDING_SCORE, ids, ""), "scores": scores}
+        scores = self.scorer.ranker(tf.where(replaced, mean, described[:, :1]))[: tf.size(item)]
+        return {"score": scores[:, 0], "signals": scores[:, :1] - scores[:, 1:]}
 
-    def _score_latest(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
-        # Several ops fail on an empty batch or row, so add one of padding where there is none.
-        rows, width = tf.shape(candidates)[0], tf.shape(candidates)[1]
-        extra_row, extra_column = tf.cast(rows == 0, tf.int32), tf.cast(width == 0, tf.int32)
-        scores = self.scorer.score(
-            tf.pad(history, [[0, extra_row], [0, 0], [0, 0]]),
-            tf.pad(candidates, [[0, extra_row], [0, extra_column], [0, 0]]),
-        )
-        return tf.where(_present(candidates), scores[:rows, :width], PADDING_SCORE)
+    def _recommend(self, history: tf.Tensor, filters: Filters) -> Outputs:
+        clicks, filters = _never_empty(history), Filters(*map(_never_empty, filters))
+        rows, described = self.graph.candidates(clicks, clicks[:, :0], filters)
+        scores = tf.where(rows != PAD, self.scorer.ranker(described), PADDING_SCORE)
+        count = tf.minimum(self.graph.top_k, tf.size(self.state["keys"]))
+        scores, best = tf.math.top_k(scores, count)
+        return self._listed(tf.gather(rows, best, batch_dims=1), scores, tf.shape(history)[0])
 
-    def _clicks(self, rows: tf.Tensor) -> tf.Tensor:
-        vectors = self._lookup(self._latest(rows, rows != PAD, PAD))
-        return self._latest(vectors, _present(vectors), 0.0)  # An item may have no title.
+    def _listed(self, rows: tf.Tensor, scores: tf.Tensor, size: tf.Tensor) -> Outputs:
+        items = tf.where(rows != PAD, state.gather(self.state, "ids", rows), "")
+        return {
+            "items": items[:size],
+            "scores": tf.where(rows != PAD, scores, PADDING_SCORE)[:size],
+        }
 
-    def _lookup(self, rows: tf.Tensor) -> tf.Tensor:
-        vectors = catalogue.vectors_at(self.state, tf.maximum(rows, 0))
-        return vectors * tf.cast(rows != PAD, tf.float32)[..., None]
-
-    def _latest(self, history: tf.Tensor, present: tf.Tensor, padding: Any) -> tf.Tensor:
-        """[B, H, ...] with padding anywhere to [B, scorer.history, ...] with padding in front."""
-        count = self.scorer.history
-        places = tf.where(present, tf.range(1, tf.shape(history)[1] + 1), 0)
-        latest = tf.math.top_k(tf.pad(places, [[0, 0], [count, 0]]), count).values[:, ::-1]
-        in_front = [[0, 0], [1, 0]] + [[0, 0]] * (history.shape.rank - 2)
-        return tf.gather(tf.pad(history, in_front, constant_values=padding), latest, batch_dims=1)
+    def _count_scores(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
+        terms = self.graph.count_terms(history, rows, at)
+        return tf.reduce_sum(terms * self.scorer.count_weights, axis=2)
 
 
-def _present(vectors: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(vectors != 0, axis=-1)
+def _split(joined: tf.Tensor) -> tf.Tensor:
+    """[B] to [B, the most in a row], padded with empty strings."""
+    return tf.strings.split(joined, SEPARATOR).to_tensor()
+
+
+def _now(batch: tf.Tensor) -> tf.Tensor:
+    """[B]: the clock is read at each request, so items appear and expire between refreshes."""
+    return tf.fill(tf.shape(batch)[:1], tf.timestamp())
+
+
+def _never_empty(batch: tf.Tensor) -> tf.Tensor:
+    """Not every op takes an empty batch, so one gets a row, whose answer is dropped."""
+    extra = tf.cast(tf.shape(batch)[0] == 0, tf.int32)
+    return tf.pad(batch, [[0, extra]] + [[0, 0]] * (batch.shape.rank - 1))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from time import time
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ import pandas as pd
 from rec_tag.contracts import (
     Attribution,
     Context,
-    Metadata,
+    Metrics,
     Outcome,
-    Recipe,
     Service,
     Split,
     Task,
@@ -23,49 +23,57 @@ from rec_tag.contracts import (
 )
 from rec_tag.data.clicks import downloads
 from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.durations import read_duration
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
 from rec_tag.data.read_options import CLICK_OPTIONS, ReadOptions
-from rec_tag.encoders.defaults import TINY_BERT
-from rec_tag.lazy import tf
-from rec_tag.options import option
+from rec_tag.errors import OptionError
+from rec_tag.metrics import replay as replay_metrics
 from rec_tag.progress import logger
-from rec_tag.tasks.click import catalogue, occlusion
-from rec_tag.tasks.click.impressions import (
-    cut_latest,
-    require_rankable,
-    scored_part,
-    stamps,
-    with_negatives,
-)
+from rec_tag.tasks.click import explanation, splitting
+from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue.items import Catalogue
+from rec_tag.tasks.click.catalogue.refresh import describe_availability
+from rec_tag.tasks.click.evaluation.assessment import assess, describe_method
+from rec_tag.tasks.click.evaluation.replay import tune_trending
+from rec_tag.tasks.click.predicting import predict
+from rec_tag.tasks.click.recipe import ClickMetadata, ClickRecipe, ClickService, ClickTuned
+from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.tasks.click.retrieval.graph import CatalogueGraph
 from rec_tag.tasks.click.scorer import ClickScorer
-from rec_tag.tasks.click.scoring import BASELINE_HISTORY, cosine, outcome, score_log
 from rec_tag.tasks.click.signatures import ClickSignatures
 
 # News goes stale, so each hour that is set aside costs the model something.
 VALIDATION_SHARE = 0.1
 TEST_SHARE = 0.2
+VALIDATION_REQUESTS = 5000
+_OF_IMPRESSIONS = ("auc", "mrr", "ndcg@5", "ndcg@10")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClickRecipe(Recipe[ClickLog]):
-    encoder: str = option(TINY_BERT, "a BERT, by hub name or folder, that turns titles to vectors")
-    max_tokens: int = option(48, "how many tokens of a text the encoder reads", ge=3)
-    history: int = option(50, "how many of a reader's latest clicks count", ge=1, le=1000)
-    max_top_k: int = option(100, "how many items the recommend signature returns", ge=1)
-
-
-class ClickTask(Task[ClickLog]):
+class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetadata]):
     name = "click"
-    metrics = ("auc", "mrr", "ndcg@5", "ndcg@10", "auc_pooled")
+    metrics = (*_OF_IMPRESSIONS, "auc_pooled", *replay_metrics.METRICS)
     metric = "auc"
-    headline = ("auc", "mrr", "ndcg@5", "ndcg@10")
+    headline = (*_OF_IMPRESSIONS, replay_metrics.RECALL, replay_metrics.NDCG)
     reading_options = CLICK_OPTIONS
     real_data_hint = (
         "For real data, give --data a folder of your own events and items, or mind-demo, which "
         "downloads a part of MIND."
     )
     split_by_time = True
+
+    def metric_for(self, metrics: Metrics) -> str:
+        """A log of clicks alone has no real impressions, so its replay decides."""
+        replayed = "sampled_negatives" in metrics and replay_metrics.NDCG in metrics
+        return replay_metrics.NDCG if replayed else self.metric
+
+    def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
+        if self.metric_for(metrics) == replay_metrics.NDCG:
+            return replay_metrics.METRICS
+        return super().headline_for(metrics)
+
+    def notes_for(self, metrics: Metrics) -> list[str]:
+        return describe_method(metrics)
 
     def sample(self) -> ClickLog:
         events, items = click_sample()
@@ -77,15 +85,16 @@ class ClickTask(Task[ClickLog]):
         return source, None
 
     def read(
-        self, source: Any, read_options: ReadOptions, metadata: Metadata | None = None
+        self, source: Any, read_options: ReadOptions, metadata: ClickMetadata | None = None
     ) -> ClickLog:
-        clicks = read_clicks(source, read_options, metadata["columns"] if metadata else {})
         if metadata is None:
-            return with_negatives(clicks)
+            return splitting.with_negatives(_read(source, read_options, None))
+        clicks = _read(source, read_options, metadata["columns"])
         if read_options.since is None and clicks.continuous:
             # The log that the model was trained on still has its validation part to score.
             later = clicks.times.max() > metadata["data_ends"]
-            return replace(clicks, scored_after=metadata["data_ends" if later else "learning_ends"])
+            start = metadata["data_ends"] if later else metadata["learning_ends"]
+            return replace(clicks, scored_after=start)
         return clicks
 
     def read_eval_data(
@@ -93,26 +102,16 @@ class ClickTask(Task[ClickLog]):
     ) -> ClickLog:
         if isinstance(source, tuple):
             source, read_options = source[0], replace(read_options, items=source[1])
-        clicks = self.read(source, read_options)
+        clicks = splitting.with_negatives(_read(source, read_options, training.columns))
         return clicks.take(np.flatnonzero(clicks.times > clicks.scored_after))
 
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
         if valid is None:
-            return cut_latest(data, VALIDATION_SHARE)
-        if valid.continuous and valid.times.max() > data.times.max():
-            valid = valid.take(np.flatnonzero(valid.times > data.times.max()))
-        elif repeated := int(np.isin(stamps(valid), stamps(data)).sum()):
-            logger.warning(
-                f"{repeated:,} impressions of {valid.source} are in the training data too."
-            )
-        require_rankable(data, 1, "Training")
-        require_rankable(valid, 1, "Validation")
-        both, rows = data.concat(valid), np.arange(len(data) + len(valid))
-        valid = replace(both.take(rows[len(data) :]), sampled_negatives=valid.sampled_negatives)
-        return Split(both.take(rows[: len(data)]), valid)
+            return splitting.split_latest(data, VALIDATION_SHARE)
+        return splitting.split_with(data, valid)
 
     def hold_out(self, data: ClickLog, seed: int) -> Split[ClickLog]:
-        return cut_latest(data, TEST_SHARE)
+        return splitting.split_latest(data, TEST_SHARE)
 
     def join(self, split: Split[ClickLog]) -> ClickLog:
         return split.train.concat(split.valid)
@@ -122,10 +121,24 @@ class ClickTask(Task[ClickLog]):
 
     def validate(
         self, context: Context, recipe: ClickRecipe, scorer: ClickScorer, split: Split[ClickLog]
-    ) -> Validation:
-        tuned = {"data_ends": float(max(split.train.times.max(), split.valid.times.max()))}
-        service = self.serve(context, recipe, scorer, split.train, tuned)
-        return Validation(tuned, service, *self.assess(service, split.valid))
+    ) -> Validation[ClickTuned, ClickMetadata]:
+        """The catalogue ends up counting the validation events too, since they are the latest."""
+        whole = self.join(split)
+        catalogue = Catalogue.of(split.train, scorer.table(context, whole.items)).seeing(whole)
+        graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
+        catalogue = state.read_catalogue(graph.state)  # So that the vectors are held once.
+        items, events = catalogue.items, catalogue.events(whole)
+        logger.info(describe_availability(items, max(time(), whole.times.max() + 1)))
+        recipe.fit_rankers(context, scorer, RankingData(graph, items, events, split))
+        hours = tune_trending(items, events, split.train)
+        tuned = ClickTuned(data_ends=float(whole.times.max()), trending_hours=hours)
+
+        service = _service(recipe, graph, split.train, tuned)
+        counts = catalogue.counts.plus(events.between(-np.inf, split.valid.times.min()))
+        state.write_counts(graph.state, counts)
+        results = assess(service, replace(split.valid, most_requests=VALIDATION_REQUESTS))
+        state.write_counts(graph.state, counts.plus(events))
+        return Validation(tuned, service, *results.outcomes())
 
     def serve(
         self,
@@ -133,37 +146,29 @@ class ClickTask(Task[ClickLog]):
         recipe: ClickRecipe,
         scorer: ClickScorer,
         data: ClickLog,
-        tuned: Metadata,
-    ) -> Service:
-        state = catalogue.new_state(data, scorer.table(context, data.items))
-        metadata = {
-            **tuned,
-            "learning_ends": float(data.times.max()),
-            "columns": data.columns,
-            "only_clicks": bool(data.sampled_negatives),
-            "history": scorer.history,
-            "encoder": Path(recipe.encoder).name,
-            "title_dimensions": scorer.titles.encoder.dimensions,
-            "max_top_k": recipe.max_top_k,
-        }
-        signatures = ClickSignatures(scorer, state, recipe.max_top_k)
-        return Service(signatures.traced(), metadata, state, parts=scorer)
+        tuned: ClickTuned,
+    ) -> ClickService:
+        catalogue = Catalogue.of(data, scorer.table(context, data.items)).counting(data)
+        graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
+        return _service(recipe, graph, data, tuned)
 
-    def predict(self, service: Service, data: ClickLog, top_k: int | None) -> pd.DataFrame:
-        return _predictions(data, _Vectors(service).score(data), top_k)
+    def predict(self, service: ClickService, data: ClickLog, top_k: int | None) -> pd.DataFrame:
+        return next(predict(service, [data], top_k))
 
     def predict_in_parts(
-        self, service: Service, source: Any, read_options: ReadOptions, top_k: int | None
+        self, service: ClickService, source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
-        vectors = _Vectors(service)
+        if read_options.refresh_every is not None:
+            raise OptionError(
+                "--refresh-every is for measuring a model. Use `refresh` before `predict`."
+            )
         columns, only_clicks = service.metadata["columns"], service.metadata["only_clicks"]
-        for part in stream_clicks(source, read_options, columns, only_clicks):
-            yield _predictions(part, vectors.score(part), top_k)
+        return predict(service, stream_clicks(source, read_options, columns, only_clicks), top_k)
 
     def explain(
-        self, service: Service, given: Any, target: str | None, top_k: int
+        self, service: ClickService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
-        return occlusion.attributions(service, given, target, top_k)
+        return explanation.attributions(service, given, target, top_k)
 
     def preview(self, data: ClickLog, rows: int) -> pd.DataFrame:
         titles = data.items["title"]
@@ -178,59 +183,29 @@ class ClickTask(Task[ClickLog]):
             for row in range(min(rows, len(data)))
         )
 
-    def truth(self, data: ClickLog) -> ClickLog:
-        """The impressions that count in the metrics."""
-        return scored_part(with_negatives(data))
-
-    def scores(self, service: Service, data: ClickLog) -> tuple[np.ndarray, np.ndarray]:
-        """Of all the candidates, end to end: the model's, and the untrained cosine's."""
-        vectors = _Vectors(service)
-        scores = vectors.score(data)
-        titles = vectors.table[:, : service.metadata["title_dimensions"]]
-        return scores, score_log(data, titles, BASELINE_HISTORY, cosine)
-
-    def assess(self, service: Service, data: ClickLog) -> tuple[Outcome, dict[str, Outcome]]:
-        data = self.truth(data)
-        result, baseline = (outcome(data, scores) for scores in self.scores(service, data))
-        if result.left_out:
-            logger.info(
-                f"{result.left_out:,} impressions with no click, or only clicks, are left out."
-            )
-        return result, {f"untrained cosine ({service.metadata['encoder']})": baseline}
+    def assess(self, service: ClickService, data: ClickLog) -> tuple[Outcome, dict[str, Outcome]]:
+        return assess(service, data).outcomes()
 
 
-class _Vectors:
-    """The vectors of one table of items. Each is encoded when a log first uses it."""
-
-    def __init__(self, service: Service) -> None:
-        self.service = service
-        self.table = np.zeros((0, 0), np.float32)
-        self._known = np.zeros(0, int)
-
-    def score(self, clicks: ClickLog) -> np.ndarray:
-        new = np.setdiff1d(clicks.used_items(), self._known, assume_unique=True)
-        vectors = catalogue.item_vectors(self.service, clicks.items.iloc[new])
-        if not self.table.size:
-            self.table = np.zeros((len(clicks.items), vectors.shape[1]), np.float32)
-        self.table[new], self._known = vectors, np.r_[self._known, new]
-        return score_log(clicks, self.table, self.service.metadata["history"], self._signature)
-
-    def _signature(self, history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        inputs = {"history": tf.constant(history), "candidates": tf.constant(candidates)}
-        return self.service.signatures["score_vectors"](**inputs)["scores"]
+def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | None) -> ClickLog:
+    interval = read_options.refresh_every
+    seconds = None if interval is None else read_duration(interval, "--refresh-every")
+    clicks = splitting.without_bots(read_clicks(source, read_options, remembered))
+    return replace(clicks, refresh_every=seconds)
 
 
-def _predictions(data: ClickLog, scores: np.ndarray, top_k: int | None) -> pd.DataFrame:
-    cuts = np.cumsum(data.candidates.lengths)[:-1]
-    ids = data.items["item"].to_numpy(object)[data.candidates.flat()]
-    rows = list(zip(np.split(ids, cuts), np.split(scores, cuts), strict=True))
-    if top_k is not None:
-        best = [np.argsort(-row_scores, kind="stable")[:top_k] for _, row_scores in rows]
-        rows = [(i[order], s[order]) for (i, s), order in zip(rows, best, strict=True)]
-    return pd.DataFrame(
-        {
-            "id": data.ids,
-            "candidates": [candidates.tolist() for candidates, _ in rows],
-            "scores": [row_scores.tolist() for _, row_scores in rows],
-        }
-    )
+def _service(
+    recipe: ClickRecipe, graph: CatalogueGraph, learned: ClickLog, tuned: ClickTuned
+) -> ClickService:
+    scorer = graph.scorer
+    metadata: ClickMetadata = {
+        **tuned,
+        "learning_ends": float(learned.times.max()),
+        "columns": learned.columns,
+        "only_clicks": bool(learned.sampled_negatives),
+        "history": scorer.history,
+        "encoder": Path(recipe.encoder).name,
+        "title_dimensions": scorer.titles.encoder.dimensions,
+        "max_top_k": recipe.max_top_k,
+    }
+    return Service(ClickSignatures(graph).traced(), metadata, graph.state, parts=scorer)

@@ -54,14 +54,14 @@ class InterestInCandidate(keras.layers.Layer):
         clicked = present(history)
         # With no click in the whole batch, Dice would have no statistics at all.
         places = tf.where(clicked | ~tf.reduce_any(clicked))  # [P, 2]
-        clicks, readers = tf.gather_nd(history, places), places[:, 0]
+        clicks, users = tf.gather_nd(history, places), places[:, 0]
 
         # The first layer, term by term: only the product has to be computed for every pair.
         on_q, on_k, on_difference, on_product = tf.split(self.first.kernel, 4)
         hidden = (
-            tf.gather(candidates @ (on_q + on_difference) + self.first.bias, readers)
+            tf.gather(candidates @ (on_q + on_difference) + self.first.bias, users)
             + (clicks @ (on_k - on_difference))[:, None]
-            + (tf.gather(candidates, readers) * clicks[:, None]) @ on_product
+            + (tf.gather(candidates, users) * clicks[:, None]) @ on_product
         )  # [P, C, units]
         weights = self.rest(tf.reshape(hidden, [-1, self.units[0]]), training=training)
         shape = tf.concat([tf.shape(clicked, tf.int64), tf.shape(candidates, tf.int64)[1:2]], 0)

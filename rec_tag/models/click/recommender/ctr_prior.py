@@ -1,16 +1,17 @@
-"""How much a title draws clicks from anyone, judged by the titles that are like it."""
+"""A prior on a title's click-through rate, from the titles that are like it."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from rec_tag import ops
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.lazy import tf
 
-MAX_ANCHORS = 4096
-SHARPNESS = 4.0  # How quickly an anchor's say falls with its cosine to the title.
+MAX_LANDMARKS = 4096
+GAMMA = 2.0  # Of the RBF kernel between a title and the landmarks.
 DAMPING = 0.75  # Without it, the few items that were shown most would decide for all.
-SHRINKAGE = 0.3  # Towards average appeal, as a share of the usual evidence.
+SHRINKAGE = 0.3  # Towards the mean click rate, as a share of a typical smoothed count.
 
 
 class CtrPrior:
@@ -19,27 +20,28 @@ class CtrPrior:
     It needs nothing but the title, so it also ranks news that nobody has seen yet.
     """
 
-    def __init__(self, log: ClickLog, titles: np.ndarray) -> None:
+    def __init__(self, impressions: ClickLog, titles: np.ndarray) -> None:
         """`titles` has a vector of unit length for each of the log's items."""
-        log = log.take(np.flatnonzero(log.rankable()))
-        shown, lengths = log.candidates.flat(), log.candidates.lengths
-        clicks = np.bincount(shown, log.clicked.flat())
-        # What an item would have got if readers picked at random from what they were shown.
-        expected = np.bincount(shown, np.repeat(log.count(1) / lengths, lengths))
-        rows = np.argsort(-expected, kind="stable")[: min(MAX_ANCHORS, np.count_nonzero(expected))]
+        impressions = impressions.take(np.flatnonzero(impressions.rankable()))
+        shown, lengths = impressions.candidates.flat(), impressions.candidates.lengths
+        clicks = np.bincount(shown, impressions.clicked.flat())
+        # What an item would have got if users picked at random from what they were shown.
+        expected = np.bincount(shown, np.repeat(impressions.count(1) / lengths, lengths))
+        rows = np.argsort(-expected, kind="stable")[
+            : min(MAX_LANDMARKS, np.count_nonzero(expected))
+        ]
         counts = np.column_stack([clicks, expected])[rows] / (1 + expected[rows, None]) ** DAMPING
 
-        self.anchors = tf.Variable(titles[rows], trainable=False)
+        self.landmarks = tf.Variable(titles[rows], trainable=False)
         self.counts = tf.Variable(counts.astype(np.float32), trainable=False)
-        self.shrinkage = SHRINKAGE * float(np.mean(self._evidence(titles[rows])[:, 1]))
-        self.spread = 1.0
-        self.spread = max(float(np.std(self(titles[rows]))), 1e-3)
+        self.shrinkage = SHRINKAGE * float(np.mean(self._smoothed_counts(titles[rows])[:, 1]))
+        self.deviation = 1.0
+        self.deviation = max(float(np.std(self(titles[rows]))), 1e-3)
 
     def __call__(self, titles: tf.Tensor) -> tf.Tensor:
         """[N, D] to [N]."""
-        clicks, expected = tf.unstack(self._evidence(titles) + self.shrinkage, axis=1)
-        return tf.math.log(clicks / expected) / self.spread
+        clicks, expected = tf.unstack(self._smoothed_counts(titles) + self.shrinkage, axis=1)
+        return tf.math.log(clicks / expected) / self.deviation
 
-    def _evidence(self, titles: tf.Tensor) -> tf.Tensor:
-        cosines = tf.matmul(titles, self.anchors, transpose_b=True)
-        return tf.exp(SHARPNESS * (cosines - 1)) @ self.counts
+    def _smoothed_counts(self, titles: tf.Tensor) -> tf.Tensor:
+        return ops.rbf_kernel(titles, self.landmarks, GAMMA) @ self.counts

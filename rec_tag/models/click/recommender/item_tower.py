@@ -1,4 +1,4 @@
-"""A tower that moves items closer together when the same readers click them."""
+"""A tower that moves items closer together when the same users click them."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from rec_tag.contracts import Arrays, Batch
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.lazy import keras, tf
-from rec_tag.models.click.sampling import choose_readers
+from rec_tag.models.click.sampling import choose_users
 from rec_tag.tasks.click.scorer import Encode, TitleVectors
 
-CLICKS_PER_READER = 16
+CLICKS_PER_USER = 16
 TEMPERATURE = 0.1
-HIDDEN_SHARE = 0.3  # Of batches, for each field: the tower has to do without it at times.
+FIELD_DROPOUT = 0.3  # Of batches, for each field: the tower has to do without it at times.
 MAX_CATEGORIES = 10_000
 GROUPINGS = ("category", "subcategory")
 
@@ -30,8 +30,8 @@ class Fields:
     abstracts: bool
 
     @classmethod
-    def of(cls, log: ClickLog, titles: TitleVectors) -> Fields:
-        items, groups = log.items.iloc[log.used_items()], {}
+    def of(cls, impressions: ClickLog, titles: TitleVectors) -> Fields:
+        items, groups = impressions.items.iloc[impressions.used_items()], {}
         for field in GROUPINGS:
             if frequent := items[field][items[field] != ""].value_counts().index.tolist():
                 names = tf.unique(tf.strings.lower(frequent[:MAX_CATEGORIES], "utf-8")).y
@@ -64,18 +64,18 @@ def build_tower(fields: Fields, units: int, dropout: float) -> keras.Model:
     return keras.Model(inputs, layers.UnitNormalization()(text + change))
 
 
-def draw_clicks(readers: RaggedArray, rng: np.random.Generator, count: int) -> Arrays:
-    """For `count` readers, some of their clicks as item rows, and which fields to hide."""
-    chosen = choose_readers(readers, rng, count)
-    rows = np.full((count, CLICKS_PER_READER), PAD, np.int32)
-    for reader in range(count):
-        clicks = rng.permutation(np.unique(chosen[reader]))[:CLICKS_PER_READER]
-        rows[reader, : len(clicks)] = clicks
-    return {"rows": rows, "shown": rng.random((count, 3)) >= HIDDEN_SHARE}
+def draw_clicks(users: RaggedArray, rng: np.random.Generator, count: int) -> Arrays:
+    """For `count` users, some of their clicks as item rows, and which fields to drop."""
+    chosen = choose_users(users, rng, count)
+    rows = np.full((count, CLICKS_PER_USER), PAD, np.int32)
+    for user in range(count):
+        clicks = rng.permutation(np.unique(chosen[user]))[:CLICKS_PER_USER]
+        rows[user, : len(clicks)] = clicks
+    return {"rows": rows, "shown": rng.random((count, 3)) >= FIELD_DROPOUT}
 
 
 def co_click_loss(tower: keras.Model, table: Mapping[str, tf.Tensor], batch: Batch) -> tf.Tensor:
-    """[B]: a reader's other clicks have to pick each of their clicks from the other readers'."""
+    """[B]: a user's other clicks have to pick each of their clicks from the other users'."""
     places = tf.where(batch["rows"] != PAD)
     rows = tf.gather_nd(batch["rows"], places)
     inputs = {field: tf.gather(values, rows) for field, values in table.items()}
@@ -84,7 +84,7 @@ def co_click_loss(tower: keras.Model, table: Mapping[str, tf.Tensor], batch: Bat
             inputs[field] *= tf.cast(batch["shown"][0, index], inputs[field].dtype)
     vectors = tower(inputs, training=True)
 
-    shape = [CLICKS_PER_READER, tf.shape(batch["rows"], tf.int64)[0], vectors.shape[-1]]
+    shape = [CLICKS_PER_USER, tf.shape(batch["rows"], tf.int64)[0], vectors.shape[-1]]
     clicks = tf.scatter_nd(places[:, ::-1], vectors, shape)  # [K, B, D]
     present = tf.transpose(tf.cast(batch["rows"] != PAD, tf.float32))
     others = tf.math.l2_normalize(tf.reduce_sum(clicks, axis=0) - clicks, axis=-1, epsilon=1e-6)

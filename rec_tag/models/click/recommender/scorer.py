@@ -1,85 +1,100 @@
-"""The recommender's score: three signals, and the weights that add them up."""
+"""The recommender's score of a candidate: three text signals, and what the counts add."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
 from rec_tag.contracts import Arrays
 from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.lazy import keras, tf
+from rec_tag.models.click.monitor import VALIDATION_ROWS, even_sample
 from rec_tag.models.click.recommender.ctr_prior import CtrPrior
 from rec_tag.models.click.recommender.item_tower import Fields
+from rec_tag.tasks.click.impression_scoring import batches_by_width, score_impressions
+from rec_tag.tasks.click.retrieval.dataset import RankingData, fresh_and_stale
+from rec_tag.tasks.click.retrieval.graph import COUNT_TERMS
+from rec_tag.tasks.click.retrieval.linear_ranker import fit_softmax
 from rec_tag.tasks.click.scorer import ClickScorer, Encode
-from rec_tag.tasks.click.scoring import score_log
 
-SIGNALS = ("taste", "nearest clicks", "appeal")
-USUAL_WEIGHTS = np.array([4.5, 2.0, 0.2])  # Where the fit starts, and stays if it has few rows.
-NEARNESS = 10.0  # How much the clicks nearest to the candidate outweigh the rest.
+# Where the fits start, and stay if they have few rows.
+TEXT_PRIOR = {"user embedding": 4.5, "nearest clicks": 2.0, "ctr prior": 0.2}
+COUNT_PRIOR = {"ctr 6h": 0.5, "covisits recent": 0.1}
+INVERSE_TEMPERATURE = 10.0  # How much the clicks nearest to the candidate outweigh the rest.
 
 
-class Blend(ClickScorer):
-    """An item's vector is its title's [D], the towers' [D], and its appeal [1]."""
+class RecommenderScorer(ClickScorer):
+    """An item's vector is its title's [D], the item towers' [D], and its CTR prior [1]."""
 
     net: keras.Model
+    # The towers have learned the very clicks that the reranker is trained to predict.
+    ranks_catalogue = False
 
-    def __init__(self, fields: Fields, towers: keras.Model, appeal: CtrPrior, history: int) -> None:
+    def __init__(
+        self, fields: Fields, towers: keras.Model, ctr_prior: CtrPrior, history: int
+    ) -> None:
         super().__init__(fields.titles, history)
-        self.fields, self.net, self.appeal = fields, towers, appeal
-        self.weights = USUAL_WEIGHTS
+        self.fields, self.net, self.ctr_prior = fields, towers, ctr_prior
+        self.weights = np.array([*TEXT_PRIOR.values()])
         self.dimensions = fields.titles.encoder.dimensions
 
     def embed(self, items: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
         inputs = self.fields(items, encode)
         title = inputs["title"] / self.dimensions**0.5
-        return tf.concat([title, self.net(inputs), self.appeal(title)[:, None]], axis=1)
+        return tf.concat([title, self.net(inputs), self.ctr_prior(title)[:, None]], axis=1)
 
     def signals(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
-        """[B, C, 3]. With no history the first two are 0, and appeal alone ranks."""
-        clicked_titles, clicked_tastes, _ = self._parts(history)
-        titles, tastes, appeal = self._parts(candidates)
-        reader = tf.math.l2_normalize(tf.reduce_sum(clicked_tastes, axis=1), axis=-1)
+        """[B, C, 3]. With no history the first two are 0, and the CTR prior alone ranks."""
+        clicked_titles, clicked_embeddings, _ = self._parts(history)
+        titles, embeddings, ctr_prior = self._parts(candidates)
+        user = tf.math.l2_normalize(tf.reduce_sum(clicked_embeddings, axis=1), axis=-1)
 
-        # A soft maximum over the clicks: each of a reader's interests keeps its own voice.
+        # A soft maximum over the clicks, so that a user's minor interest still counts.
         present = tf.cast(tf.reduce_any(clicked_titles != 0, axis=-1), tf.float32)[:, None]
-        near = tf.exp(NEARNESS * tf.matmul(titles, clicked_titles, transpose_b=True))  # [B, C, H]
+        cosines = tf.matmul(titles, clicked_titles, transpose_b=True)  # [B, C, H]
+        near = tf.exp(INVERSE_TEMPERATURE * cosines)
         mean = tf.math.divide_no_nan(tf.reduce_sum(near * present, -1), tf.reduce_sum(present, -1))
-        nearest = tf.math.log(tf.where(mean > 0, mean, 1.0)) / NEARNESS
-        return tf.stack([tf.linalg.matvec(tastes, reader), nearest, appeal[..., 0]], axis=-1)
+        nearest = tf.math.log(tf.where(mean > 0, mean, 1.0)) / INVERSE_TEMPERATURE
+        return tf.stack([tf.linalg.matvec(embeddings, user), nearest, ctr_prior[..., 0]], axis=-1)
 
     def score(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(self.signals(history, candidates) * self.weights.astype("float32"), -1)
-
-    def query(self, history: tf.Tensor) -> tf.Tensor:
-        """The score itself, but with the mean title standing in for the nearest ones."""
-        titles, tastes, appeal = self._parts(tf.reduce_sum(history, axis=1))
-        of_taste, of_nearest, of_appeal = map(float, self.weights)
-        unit = partial(tf.math.l2_normalize, axis=-1)
-        parts = [of_nearest * unit(titles), of_taste * unit(tastes), of_appeal + 0 * appeal]
-        return tf.concat(parts, axis=1)
 
     def _parts(self, vectors: tf.Tensor) -> list[tf.Tensor]:
         return tf.split(vectors, [self.dimensions, self.dimensions, 1], axis=-1)
 
 
-def fit_weights(blend: Blend, valid: ClickLog, table: np.ndarray) -> Arrays:
-    """The weights under which the validation clicks are likeliest, near the usual ones."""
-    from scipy.optimize import minimize
+def fit_text_weights(scorer: RecommenderScorer, valid: ClickLog, table: np.ndarray) -> Arrays:
+    valid, prior = even_sample(valid, VALIDATION_ROWS), np.array([*TEXT_PRIOR.values()])
+    signals = score_impressions(valid, table, scorer.history, scorer.signals, prior.shape)
+    # No signal is switched off: the CTR prior is all that ranks titles for a new user.
+    bounds = [(weight / 10, None) for weight in prior]
+    clicked, lengths = valid.clicked.flat(), valid.candidates.lengths
+    return {"weights": fit_softmax(signals, clicked, lengths, prior, 0.3 * prior, bounds)}
 
-    valid = valid.take(np.flatnonzero(valid.rankable()))
-    signals = score_log(valid, table, blend.history, blend.signals, (len(SIGNALS),))
-    lengths = valid.candidates.lengths
-    starts = np.cumsum(lengths) - lengths
-    targets = valid.clicked.flat() / np.repeat(valid.count(1), lengths)
 
-    def loss(weights: np.ndarray) -> float:
-        scores = signals @ weights
-        surprise = np.logaddexp.reduceat(scores, starts).sum() - targets @ scores
-        return surprise + np.sum((weights / USUAL_WEIGHTS - 1) ** 2) / 2 / 0.3**2
-
-    # No signal is switched off: appeal is all that ranks for a new reader.
+def fit_count_weights(data: RankingData, rng: np.random.Generator) -> Arrays:
+    """On the validation impressions, each with fresh counts and with stale ones."""
+    graph, valid = data.graph, even_sample(data.split.valid, VALIDATION_ROWS)
+    asked, lags = fresh_and_stale(len(valid), len(valid), rng)
+    valid, rows = valid.take(asked), data.items.find(valid.items["item"])
+    history, shown = valid.history.mapped(rows), valid.candidates.mapped(rows)
+    terms = np.zeros((shown.lengths.sum(), len(COUNT_TERMS)), np.float32)
+    offsets = np.zeros(len(terms), np.float32)
+    places = RaggedArray.of_lengths(offsets, shown.lengths)
+    for due in data.snapshots(valid.times, lags):
+        for batch in batches_by_width(shown.lengths[due], graph.scorer.history):
+            batch = due[batch]
+            clicks, candidates = history.take(batch).padded(), shown.take(batch).padded()
+            found = places.take(batch).positions()
+            terms[found] = graph.count_terms(clicks, candidates, valid.times[batch]).numpy()[
+                candidates != PAD
+            ]
+            offsets[found] = graph.score_rows(clicks, candidates).numpy()[candidates != PAD]
+    prior = np.array([COUNT_PRIOR.get(name, 0.0) for name in COUNT_TERMS])
+    offsets = np.maximum(offsets, -30)  # An item with no title has the padding score.
     return {
-        "weights": minimize(loss, USUAL_WEIGHTS, bounds=[(w / 10, None) for w in USUAL_WEIGHTS]).x
+        "weights": fit_softmax(terms, valid.clicked.flat(), shown.lengths, prior, offsets=offsets)
     }

@@ -17,8 +17,8 @@ PAIRS_PER_BATCH = 50_000  # Of a click and a candidate: attention models hold a 
 MAX_WIDTH = 256
 
 
-def score_log(
-    log: ClickLog, table: np.ndarray, history: int, score: Score, shape: tuple[int, ...] = ()
+def score_impressions(
+    clicks: ClickLog, table: np.ndarray, history: int, score: Score, shape: tuple[int, ...] = ()
 ) -> np.ndarray:
     """All candidates' scores, of `shape` each, in the log's order. `table` has a row per item."""
 
@@ -28,35 +28,40 @@ def score_log(
         return found
 
     # Candidates don't affect one another, so a long impression is scored in pieces.
-    lengths = log.candidates.lengths
-    owner = np.repeat(np.arange(len(log)), -(-lengths // MAX_WIDTH))
+    lengths = clicks.candidates.lengths
+    owner = np.repeat(np.arange(len(clicks)), -(-lengths // MAX_WIDTH))
     first = np.cumsum(lengths) - lengths
     starts = first[owner] + (np.arange(len(owner)) - np.searchsorted(owner, owner)) * MAX_WIDTH
     stops = np.minimum(starts + MAX_WIDTH, (first + lengths)[owner])
-    pieces = RaggedArray(log.candidates.flat(), starts, stops)
+    pieces = RaggedArray(clicks.candidates.flat(), starts, stops)
 
     scores = np.zeros((len(pieces.values), *shape), np.float32)
-    for batch in track(list(_batches(pieces.lengths, history)), "Scoring"):
+    for batch in track(list(batches_by_width(pieces.lengths, history)), "Scoring"):
         chosen = pieces.take(batch)
         candidates = chosen.latest(chosen.lengths.max())
-        clicks = log.history.take(owner[batch]).latest(history)
-        scored = np.asarray(score(vectors(clicks), vectors(candidates)))
+        latest = clicks.history.take(owner[batch]).latest(history)
+        scored = np.asarray(score(vectors(latest), vectors(candidates)))
         scores[chosen.positions()] = scored[candidates != PAD]
     return scores
 
 
-def outcome(log: ClickLog, scores: np.ndarray) -> ClickOutcome:
-    return ClickOutcome(log.clicked.flat(), scores, log.candidates.lengths, log.sampled_negatives)
+def outcome(clicks: ClickLog, scores: np.ndarray) -> ClickOutcome:
+    """Impressions with no user count towards popularity only."""
+    scores = scores[np.repeat(clicks.users != "", clicks.candidates.lengths)]
+    clicks = clicks.take(np.flatnonzero(clicks.users != ""))
+    return ClickOutcome(
+        clicks.clicked.flat(), scores, clicks.candidates.lengths, clicks.sampled_negatives
+    )
 
 
 def cosine(history: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """The no-training baseline: each title's cosine to the mean of the clicked ones."""
-    taste = history.sum(axis=1)
-    taste /= np.maximum(np.linalg.norm(taste, axis=-1, keepdims=True), 1e-12)
-    return np.einsum("bd,bcd->bc", taste, candidates)
+    user = history.sum(axis=1)
+    user /= np.maximum(np.linalg.norm(user, axis=-1, keepdims=True), 1e-12)
+    return np.einsum("bd,bcd->bc", user, candidates)
 
 
-def _batches(widths: np.ndarray, history: int) -> Iterator[np.ndarray]:
+def batches_by_width(widths: np.ndarray, history: int) -> Iterator[np.ndarray]:
     widest_first, start = np.argsort(-widths, kind="stable"), 0
     while start < len(widths):
         size = np.clip(PAIRS_PER_BATCH // (widths[widest_first[start]] * history), 1, 256)

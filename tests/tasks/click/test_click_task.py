@@ -6,7 +6,7 @@ import tensorflow as tf
 import rec_tag
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
-from rec_tag.models.click.sampling import Examples
+from rec_tag.models.click.sampling import ExampleSampler
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import planted
 from tests.click_files import as_mind, plain, write_mind
@@ -30,7 +30,7 @@ def test_impressions_of_one_moment_split_in_file_order(tmp_path):
 
 def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3\tN4-1 N5-0 N6-0 N7-0", "2\tV\t2\t\tN8-1 N9-0", "3\tW\t3\t\tN1-0"]
-    examples = Examples(
+    examples = ExampleSampler(
         TASK.read(write_mind(tmp_path, lines), ReadOptions()), history=2, negatives=9
     )
     negatives = []
@@ -44,7 +44,7 @@ def test_examples_are_row_numbers_with_fresh_negatives_from_their_own_impression
 
 def test_a_history_example_never_holds_its_own_answer(tmp_path):
     lines = ["1\tU\t1\tN1 N2 N3 N4\tN8-1 N9-0", "2\tV\t2\tN5 N6\tN8-1 N9-0"]
-    examples = Examples(
+    examples = ExampleSampler(
         TASK.read(write_mind(tmp_path, lines), ReadOptions()), history=2, negatives=3
     )
     drawn = example_rows(examples, 0, 0, 200)
@@ -90,7 +90,9 @@ def test_a_longer_log_is_scored_after_the_end_of_training_with_earlier_history(t
     ended = DATA.train[0]["time"].max().timestamp()
     later = [line for line in lines if float(line.split("\t")[2]) > ended]
     (folder / "behaviors.tsv").write_text("\n".join(later))
-    assert model.evaluate(DATA.test) == pytest.approx(model.evaluate(folder), abs=1e-5)
+    from_events, from_mind = model.evaluate(DATA.test), model.evaluate(folder)
+    for name in "auc", "mrr", "ndcg@5", "auc_pooled":
+        assert from_events[name] == pytest.approx(from_mind[name], abs=1e-5)
     assert model.evaluate(DATA.train) == pytest.approx(model.metrics)
     assert model.evaluate(DATA.test, since="2001-01-01")["impressions_left_out"] > 1000
     with pytest.raises(DataError, match="--since"):
@@ -143,7 +145,7 @@ def test_predict_ranks_every_row_of_a_log_without_labels(trained, caplog):
     assert shown.duplicated(["user", "item"]).any()
     ranked = trained("rnn").predict(shown.drop(columns="clicked"), items=ITEMS)
     assert np.hstack(ranked["candidates"].tolist()).tolist() == shown["item"].tolist()
-    assert "no reader has a history" in caplog.text
+    assert "no user has a history" in caplog.text
 
 
 def test_since_picks_the_rows_to_score_and_leaves_training_alone(trained, tiny_bert):
@@ -161,3 +163,13 @@ def test_since_picks_the_rows_to_score_and_leaves_training_alone(trained, tiny_b
 def test_a_history_of_unknown_ids_is_pointed_out(trained, caplog):
     assert trained("rnn").recommend(["nothing"]).equals(trained("rnn").recommend([]))
     assert caplog.text.count("knows none of these") == 1
+
+
+@pytest.mark.parametrize("clicks", [90, 3000])
+def test_one_busy_user_does_not_fill_validation(clicks):
+    times = EVENTS["time"].max() + pd.to_timedelta(np.arange(clicks).repeat(2), "s")
+    bot = pd.DataFrame({"user": "bot", "item": ["N1", "N2"] * clicks, "time": times})
+    events = pd.concat([EVENTS, bot.assign(clicked=[1, 0] * clicks)])
+    valid = TASK.split(TASK.read(events, ReadOptions(items=ITEMS)), None, seed=0).valid
+    users = valid.users[valid.rankable()]
+    assert np.mean(users == "bot") < 0.2 and np.sum(users != "bot") >= 80

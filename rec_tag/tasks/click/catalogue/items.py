@@ -1,0 +1,155 @@
+"""The catalogue as arrays. Each change gives a new one, so a failed refresh changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rec_tag import ops
+from rec_tag.data.clicks import availability
+from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
+from rec_tag.data.clicks.ragged import PAD
+from rec_tag.errors import DataError
+from rec_tag.lazy import tf
+from rec_tag.tasks.click.catalogue import titles
+from rec_tag.tasks.click.catalogue.counts import Counts
+from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.scorer import text_tensors
+
+SEPARATOR = "\t"  # Between the ids in a request that has one string for each row.
+
+
+@dataclass(frozen=True)
+class Items:
+    """A table with a row for each item. Times are epoch seconds, and texts are hashes."""
+
+    ids: np.ndarray  # Bytes.
+    keys: np.ndarray  # Of the ids.
+    contents: np.ndarray  # Of all the TEXT_FIELDS: equal contents have equal vectors.
+    title_keys: np.ndarray
+    categories: np.ndarray
+    vectors: np.ndarray
+    learned: np.ndarray  # Whether it was in a history or an impression of the training data.
+    published: np.ndarray  # As `availability.publication_times` gives them.
+    first_seen: np.ndarray  # Its first event, or the refresh that listed it; or else infinity.
+    valid_until: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, vectors: np.ndarray, first_seen: float = np.inf) -> Items:
+        if len(split := table["item"][table["item"].str.contains(SEPARATOR)]):
+            raise DataError(f"The item id {split.iloc[0]!r} has a tab in it. Take the tab out.")
+        ids = tf.constant(table["item"].tolist(), tf.string)
+        return cls(
+            ids=ids.numpy(),
+            keys=ops.hash_terms(ids).numpy(),
+            contents=content_keys(table),
+            title_keys=titles.title_keys(table["title"]),
+            categories=category_keys(tf.constant(table["category"].tolist(), tf.string)).numpy(),
+            vectors=vectors,
+            learned=np.zeros(len(table), bool),
+            published=availability.publication_times(table),
+            first_seen=np.full(len(table), first_seen),
+            valid_until=availability.valid_until(table),
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def valid_from(self) -> np.ndarray:
+        return availability.valid_from(self.published, self.first_seen)
+
+    def available(self, at: float | np.ndarray, rows: np.ndarray | slice = np.s_[:]) -> np.ndarray:
+        return (self.valid_from[rows] <= at) & (at < self.valid_until[rows])
+
+    def find(self, ids: pd.Series | np.ndarray | list[str]) -> np.ndarray:
+        """The rows of these ids, or PAD."""
+        keys = ops.hash_terms(tf.constant(list(ids), tf.string))
+        return ops.find_hashes(self.keys, keys).numpy()
+
+    def take(self, rows: np.ndarray) -> Items:
+        return Items(**{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    def concat(self, other: Items) -> Items:
+        if not len(other):
+            return self
+        columns = {name: (getattr(self, name), getattr(other, name)) for name in _COLUMNS}
+        return Items(**{name: np.concatenate(both) for name, both in columns.items()})
+
+
+_COLUMNS = [field.name for field in fields(Items)]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The items, in the order of their keys, with their nearest titles and their counts."""
+
+    items: Items
+    title_words: scipy.sparse.csr_array  # Kept for the items that a later refresh doesn't list.
+    nearest_titles: scipy.sparse.csr_array
+    counts: Counts
+
+    @classmethod
+    def of(cls, clicks: ClickLog, vectors: np.ndarray) -> Catalogue:
+        """The items of a training log, with nothing counted yet."""
+        items = Items.of(clicks.items, vectors)
+        items.learned[clicks.used_items()] = True
+        return cls._indexed(items, titles.hashed_words(clicks.items["title"]))
+
+    @classmethod
+    def _indexed(cls, items: Items, words: scipy.sparse.csr_array) -> Catalogue:
+        order = np.argsort(items.keys, kind="stable")
+        items = items.take(order)
+        words = titles.shared_words(words[order], items.title_keys)
+        return cls(items, words, titles.nearest_titles(words), Counts.empty(len(items)))
+
+    def listing(self, listed: Items, listed_titles: pd.Series, append: bool = False) -> Catalogue:
+        """With `listed` as its items. The others stay for histories; with `append`, available."""
+        old, rows = self.items, ops.find_hashes(self.items.keys, tf.constant(listed.keys)).numpy()
+        known = rows != PAD
+        if not append:
+            old = replace(old, valid_until=np.full(len(old), -np.inf))
+        if known.all() and (old.contents[rows] == listed.contents).all():
+            published, valid_until = old.published.copy(), old.valid_until.copy()
+            published[rows], valid_until[rows] = listed.published, listed.valid_until
+            return replace(self, items=replace(old, published=published, valid_until=valid_until))
+
+        listed = replace(
+            listed,
+            learned=known & old.learned[rows],
+            first_seen=np.where(known, old.first_seen[rows], listed.first_seen),
+        )
+        others = np.setdiff1d(np.arange(len(old)), rows)
+        words = [titles.hashed_words(listed_titles), self.title_words[others]]
+        new = self._indexed(listed.concat(old.take(others)), scipy.sparse.vstack(words, "csr"))
+        counts = self.counts.moved(np.searchsorted(new.items.keys, old.keys), len(new.items))
+        return replace(new, counts=counts)
+
+    def seeing(self, clicks: ClickLog) -> Catalogue:
+        """With the log's first event on each item noted. Nothing is counted."""
+        rows, first_seen = self.items.find(clicks.items["item"]), self.items.first_seen.copy()
+        known = rows != PAD
+        np.minimum.at(first_seen, rows[known], availability.first_events(clicks)[known])
+        return replace(self, items=replace(self.items, first_seen=first_seen))
+
+    def events(self, clicks: ClickLog) -> Events:
+        return Events.of(clicks, self.items.find(clicks.items["item"]))
+
+    def counting(self, clicks: ClickLog) -> Catalogue:
+        """With the events of the log that it hasn't counted yet."""
+        return replace(self.seeing(clicks), counts=self.counts.plus(self.events(clicks)))
+
+
+def content_keys(table: pd.DataFrame) -> np.ndarray:
+    texts = text_tensors(table)
+    return ops.hash_terms(tf.strings.join([texts[name] for name in TEXT_FIELDS], "\0")).numpy()
+
+
+def category_keys(categories: tf.Tensor) -> tf.Tensor:
+    """Hashes that ignore letter case; 0 for no category."""
+    plain = tf.strings.lower(tf.strings.strip(categories), "utf-8")
+    return tf.where(plain == "", tf.constant(0, tf.int64), ops.hash_terms(plain))

@@ -1,0 +1,157 @@
+"""A Catalogue in the variables that the signatures read. Their names are part of the format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeAlias
+
+import numpy as np
+import scipy
+
+from rec_tag import ops
+from rec_tag.lazy import tf
+from rec_tag.tasks.click.catalogue.counts import Counts
+from rec_tag.tasks.click.catalogue.items import Catalogue, Items
+from rec_tag.tasks.click.catalogue.titles import WORD_BUCKETS
+
+State: TypeAlias = "Mapping[str, tf.Variable]"
+_CSR_PARTS = ("starts", "columns", "values")
+_ITEMS_LAST = "decayed"  # The one array whose first axis is not the one that grows.
+
+
+def new_state(catalogue: Catalogue) -> State:
+    def shape(name: str, values: np.ndarray) -> list[int | None]:
+        if name == _ITEMS_LAST:
+            return [*values.shape[:-1], None]
+        return [None, *values.shape[1:]] if values.ndim else []
+
+    return {
+        name: tf.Variable(values, trainable=False, shape=shape(name, values), name=name)
+        for name, values in _arrays(catalogue).items()
+    }
+
+
+def has_counts(state: State) -> bool:
+    """A model of format 1 knows its items' vectors and availability, and nothing of events."""
+    return "decayed" in state
+
+
+def read_items(state: State) -> Items:
+    """The arrays share the variables' memory, and can't be written to."""
+    size = state["keys"].value().shape[0]
+    if has_counts(state):
+        names = ("title_keys", "categories", "published", "first_seen")
+        newer = {name: _view(state[name]) for name in names}
+    else:
+        unknown = np.zeros(size, np.int64)
+        times = {"published": np.full(size, np.nan), "first_seen": _view(state["opens"])}
+        newer = {"title_keys": unknown, "categories": unknown, **times}
+    columns = {
+        name: _view(state[name]) for name in ("ids", "keys", "contents", "vectors", "learned")
+    }
+    return Items(**columns, **newer, valid_until=_view(state["closes"]))
+
+
+def read_catalogue(state: State) -> Catalogue:
+    items = read_items(state)
+
+    def matrix(name: str, width: int = len(items)) -> scipy.sparse.csr_array:
+        if name + "_starts" not in state:
+            return scipy.sparse.csr_array((len(items), width), dtype=np.float32)
+        starts, columns, values = (state[f"{name}_{part}"].numpy() for part in _CSR_PARTS)
+        return scipy.sparse.csr_array((values, columns, starts[1:]), (len(items), width))
+
+    counts = Counts.empty(len(items))
+    if has_counts(state):
+        arrays = _view(state["at_until"]), _view(state["decayed"])
+        counts = Counts(counted_until(state), *arrays, matrix("covisits"), matrix("successors"))
+    return Catalogue(items, matrix("title_words", WORD_BUCKETS), matrix("nearest_titles"), counts)
+
+
+def counted_until(state: State) -> float:
+    return float(state["counted_until"].numpy()) if has_counts(state) else -np.inf
+
+
+def write_catalogue(state: State, catalogue: Catalogue) -> None:
+    for name, values in _arrays(catalogue).items():
+        # The vectors are most of the state, and seldom change.
+        if name in state and not (name == "vectors" and _holds(state[name], values)):
+            state[name].assign(values)
+
+
+def write_counts(state: State, counts: Counts) -> None:
+    for name, values in _count_arrays(counts).items():
+        state[name].assign(values)
+
+
+@contextmanager
+def restored(state: State) -> Iterator[None]:
+    """Undo what the block writes."""
+    before = {name: variable.value() for name, variable in state.items()}
+    try:
+        yield
+    finally:
+        for name, values in before.items():
+            state[name].assign(values)
+
+
+def matrix_in_graph(state: State, name: str) -> ops.CsrMatrix:
+    return ops.CsrMatrix.from_variables(*(state[f"{name}_{part}"] for part in _CSR_PARTS))
+
+
+def gather(state: State, name: str, rows: tf.Tensor, axis: int = 0) -> tf.Tensor:
+    """In the graph. PAD reads row 0."""
+    # After one gather from the variable itself, TensorFlow would copy it on every later read.
+    return tf.gather(tf.convert_to_tensor(state[name]), tf.maximum(rows, 0), axis=axis)
+
+
+def find(state: State, ids: tf.Tensor) -> tf.Tensor:
+    """In the graph: the rows of `ids`, or PAD."""
+    return ops.find_hashes(state["keys"], ops.hash_terms(ids))
+
+
+def _arrays(catalogue: Catalogue) -> dict[str, np.ndarray]:
+    items = catalogue.items
+    _, first, which = np.unique(items.title_keys, return_index=True, return_inverse=True)
+    names = "ids keys contents vectors learned title_keys categories published first_seen"
+    return {
+        **{name: getattr(items, name) for name in names.split()},
+        "opens": items.valid_from,
+        "closes": items.valid_until,
+        "sorted_opens": np.sort(items.valid_from),
+        "titles": first[which].astype(np.int32),  # The first row with the same title.
+        **_csr_arrays("title_words", catalogue.title_words),
+        **_csr_arrays("nearest_titles", catalogue.nearest_titles),
+        **_count_arrays(catalogue.counts),
+    }
+
+
+def _count_arrays(counts: Counts) -> dict[str, np.ndarray]:
+    return {
+        "counted_until": np.array(counts.until),
+        "at_until": counts.at_until,
+        "decayed": counts.decayed,
+        **_csr_arrays("covisits", counts.covisits),
+        **_csr_arrays("successors", counts.successors),
+    }
+
+
+def _csr_arrays(name: str, matrix: scipy.sparse.csr_array) -> dict[str, np.ndarray]:
+    return {
+        f"{name}_starts": np.append(0, matrix.indptr).astype(np.int64),
+        f"{name}_columns": matrix.indices.astype(np.int32, copy=False),
+        f"{name}_values": matrix.data.astype(np.float32, copy=False),
+    }
+
+
+def _view(variable: tf.Variable) -> np.ndarray:
+    return (
+        variable.numpy()
+        if variable.dtype == tf.string
+        else np.asarray(memoryview(variable.value()))
+    )
+
+
+def _holds(variable: tf.Variable, values: np.ndarray) -> bool:
+    return np.may_share_memory(_view(variable), values)

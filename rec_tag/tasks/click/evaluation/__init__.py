@@ -1,0 +1,1 @@
+"""Measuring a click model: on its impressions, and by replaying the log."""

@@ -1,0 +1,68 @@
+"""What a click model gives to its task, and what a saved one remembers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypeAlias, TypedDict, cast
+
+from rec_tag.contracts import Context, Recipe, Service, Split
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.encoders.defaults import TINY_BERT
+from rec_tag.options import option
+from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.tasks.click.retrieval.linear_ranker import LinearRanker
+from rec_tag.tasks.click.scorer import ClickScorer
+
+
+class ClickTuned(TypedDict):
+    data_ends: float  # The last event of the training and validation data.
+    # The trending baseline's half-life in hours, for a replay with refreshes and for one without.
+    trending_hours: NotRequired[dict[str, int]]
+
+
+class ClickMetadata(ClickTuned):
+    learning_ends: float
+    columns: dict[str, Any]
+    only_clicks: bool
+    history: int
+    encoder: str
+    title_dimensions: int
+    max_top_k: int
+
+
+ClickService: TypeAlias = Service[ClickMetadata]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClickRecipe(Recipe[ClickLog]):
+    """The base of a click model that is not one net. Its `fit` returns a `ClickScorer`.
+
+    The task adds the catalogue, the signatures and a ranker for `recommend`.
+
+    Example:
+        >>> @rec_tag.register("cosine", task="click")
+        ... class Cosine(rec_tag.ClickRecipe):
+        ...     def fit(self, context, split):
+        ...         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
+        ...         return CosineScorer(titles, self.history)
+    """
+
+    encoder: str = option(TINY_BERT, "a BERT, by hub name or folder, that turns titles to vectors")
+    max_tokens: int = option(48, "how many tokens of a text the encoder reads", ge=3)
+    history: int = option(50, "how many of a user's latest clicks count", ge=1, le=1000)
+    max_top_k: int = option(100, "how many items the recommend signature returns", ge=1)
+
+    def fit_rankers(self, context: Context, scorer: ClickScorer, data: RankingData) -> None:
+        """Give `scorer` the parts that read the catalogue's counts.
+
+        By default, `recommend` adds a linear term for age and popularity to the model's score.
+        """
+        scorer.ranker = LinearRanker.fit(context, data)
+
+    def refit_from(
+        self, context: Context, split: Split[ClickLog], first: ClickScorer
+    ) -> ClickScorer:
+        """The rankers stay: they know no item, only how much each signal counts."""
+        scorer = cast(ClickScorer, self.fit(context, split))
+        scorer.ranker, scorer.count_weights = first.ranker, first.count_weights
+        return scorer

@@ -1,0 +1,1 @@
+"""The graph behind `recommend`: candidates from the whole catalogue, and their features."""

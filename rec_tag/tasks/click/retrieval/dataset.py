@@ -1,0 +1,116 @@
+"""Training data for the rankers: past requests, described as they would have been at their time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rec_tag import text
+from rec_tag.contracts import Split
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.durations import HOUR
+from rec_tag.data.clicks.ragged import PAD
+from rec_tag.progress import track
+from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue.counts import Counts
+from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.items import Items
+from rec_tag.tasks.click.evaluation.requests import Requests, batches
+from rec_tag.tasks.click.retrieval.features import FEATURES
+from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, no_filters
+
+# The counts are rebuilt at a limited number of times, since each costs a pass over the catalogue.
+MIN_SNAPSHOTS, MAX_SNAPSHOTS = 8, 600
+SNAPSHOT_BUDGET = 200_000_000  # Of entries of the state, over all snapshots.
+REQUESTS_PER_SNAPSHOT = 12
+MAX_STALE_HOURS = 1000
+
+
+class RankingSet(NamedTuple):
+    """The requests that have one of their clicks among their candidates."""
+
+    features: np.ndarray  # [R, C, F] float16
+    present: np.ndarray  # [R, C]
+    hits: np.ndarray  # [R, C]
+    sizes: np.ndarray  # [R]: how many items the request's truth has.
+    retrieved: float  # The share of all the requests that these are.
+
+    def take(self, rows: slice) -> RankingSet:
+        features, present, hits, sizes = (part[rows] for part in self[:4])
+        return RankingSet(features, present, hits, sizes, self.retrieved)
+
+
+@dataclass(frozen=True)
+class RankingData:
+    """`events` are those of both parts of the split. A request only meets earlier ones."""
+
+    graph: CatalogueGraph
+    items: Items
+    events: Events
+    split: Split[ClickLog]
+
+    def training_requests(self, most: int) -> Requests:
+        """From the later part of the log, whose counts are most like those at its end."""
+        times = np.sort(self.split.train.times)
+        skipped = min(max(len(times) - most, len(times) // 10), len(times) // 2)
+        return Requests.of(self.split.train, self.items, times[skipped], most)
+
+    def validation_requests(self, most: int) -> Requests:
+        return Requests.of(self.split.valid, self.items, self.split.train.times.max(), most)
+
+    def describe(self, requests: Requests, stale: int, rng: np.random.Generator) -> RankingSet:
+        """Each request with fresh counts, and up to `stale` of them with old counts as well."""
+        asked, lags = fresh_and_stale(len(requests), stale, rng)
+        requests = requests.take(asked)
+        width = self.graph.width
+        features = np.empty((len(requests), width, len(FEATURES)), np.float16)
+        rows = np.empty((len(requests), width), np.int32)
+
+        def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
+            batch = due[places]
+            history = requests.history.take(batch).padded()
+            inputs = history, history[:, :0], no_filters(requests.times[batch])
+            rows[batch], features[batch] = self.graph.candidates(*inputs)
+
+        for due in self.snapshots(requests.times, lags):
+            parts = batches(requests.times[due], requests.history.lengths[due], len(self.items))
+            text.in_threads(partial(describe_batch, due), list(parts), "Gathering candidates")
+        hits = requests.hits(rows)
+        kept = np.flatnonzero(hits.any(axis=1))
+        sizes = requests.truth.lengths[kept]
+        retrieved = len(kept) / max(len(requests), 1)
+        return RankingSet(features[kept], rows[kept] != PAD, hits[kept], sizes, retrieved)
+
+    def snapshots(self, times: np.ndarray, lags: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield places in `times`, while the graph has the counts of `lags` before them."""
+        if not len(times):
+            return
+        # Older counts than those of the log's first tenth would be no counts at all.
+        earliest = np.quantile(self.split.train.times, 0.1, method="lower")
+        hours = np.minimum(np.maximum(times - lags, earliest), times) // HOUR * HOUR
+        entries = 10 * len(self.items) + 16 * len(self.events.items)
+        count = min(SNAPSHOT_BUDGET // entries, len(times) // REQUESTS_PER_SNAPSHOT)
+        shares = np.linspace(0, 1, np.clip(count, MIN_SNAPSHOTS, MAX_SNAPSHOTS))
+        stops = np.unique(np.quantile(hours, shares, method="lower"))
+        which, counts = np.searchsorted(stops, hours, "right") - 1, Counts.empty(len(self.items))
+        with state.restored(self.graph.state):
+            for number, stop in enumerate(track(stops, "Replaying the log")):
+                counts = counts.plus(self.events.between(counts.until, stop))
+                state.write_counts(self.graph.state, counts)
+                yield np.flatnonzero(which == number)
+
+
+def fresh_and_stale(
+    count: int, stale: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Row numbers, and the age in seconds of the counts for each: all rows fresh, some old too.
+
+    A ranker that has only met fresh counts would misjudge those of a site that seldom refreshes.
+    """
+    again = rng.permutation(count)[:stale]
+    lags = HOUR * MAX_STALE_HOURS ** rng.random(len(again))
+    return np.r_[np.arange(count), again], np.r_[np.zeros(count), lags]

@@ -1,0 +1,83 @@
+"""A model's own score, plus a linear term for an item's age and popularity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from rec_tag.contracts import Arrays, Context
+from rec_tag.lazy import tf
+from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.tasks.click.retrieval.features import FEATURES
+
+REQUESTS = 1500
+# Where the fit starts, and stays if there are few requests.
+PRIOR = {
+    "model score": 1.0,
+    "newer items": -0.2,
+    "age": 0.0,
+    "trend 6h": 0.2,
+    "trend 168h": 0.2,
+    "clicks infh": 0.0,
+}
+LEAST_MODEL_WEIGHT = 0.02
+
+
+@dataclass(frozen=True)
+class LinearRanker:
+    weights: np.ndarray  # [features]; that of the model's score is 1.
+
+    def __call__(self, features: tf.Tensor) -> tf.Tensor:
+        """[B, C, F] to [B, C]."""
+        return tf.reduce_sum(features * self.weights, axis=-1)
+
+    @classmethod
+    def fit(cls, context: Context, data: RankingData) -> LinearRanker:
+        columns = [FEATURES.index(name) for name in PRIOR]
+
+        def fit() -> Arrays:
+            requests = data.validation_requests(REQUESTS)
+            found = data.describe(requests, len(requests), context.rng("stale requests"))
+            weights = fit_softmax(
+                found.features[..., columns][found.present],
+                found.hits[found.present],
+                found.present.sum(axis=1),
+                prior=np.array([*PRIOR.values()]),
+                bounds=[(LEAST_MODEL_WEIGHT, None)] + [(None, None)] * (len(PRIOR) - 1),
+            )
+            return {"weights": np.bincount(columns, weights / weights[0], len(FEATURES))}
+
+        return cls(context.checkpointed("age and popularity", fit)["weights"].astype(np.float32))
+
+
+def fit_softmax(
+    features: np.ndarray,
+    clicked: np.ndarray,
+    lengths: np.ndarray,
+    prior: np.ndarray,
+    deviations: np.ndarray | float = 0.3,
+    bounds: Sequence[tuple[float | None, float | None]] | None = None,
+    offsets: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """The weights under which the clicks are likeliest: a conditional logit with a normal prior.
+
+    `features` [N, F] and `clicked` [N] hold lists of `lengths` candidates, end to end. Each list
+    has a click. `offsets` [N] are added to the scores.
+    """
+    if not len(lengths):
+        return prior
+    features, starts = features.astype(np.float64), np.cumsum(lengths) - lengths
+    targets = clicked / np.repeat(np.add.reduceat(clicked, starts, dtype=float), lengths)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = features @ weights + offsets
+        scores -= np.repeat(np.maximum.reduceat(scores, starts), lengths)
+        scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), lengths)
+        moved = (weights - prior) / deviations
+        gradient = (np.exp(scores) - targets) @ features + moved / deviations
+        return moved @ moved / 2 - targets @ scores, gradient
+
+    return scipy.optimize.minimize(loss, prior, jac=True, bounds=bounds, method="L-BFGS-B").x

@@ -1,0 +1,117 @@
+"""Which impressions are learned from, and which are scored."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.contracts import Split
+from rec_tag.data.clicks import negatives
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.durations import spelled
+from rec_tag.errors import DataError
+from rec_tag.progress import logger
+
+MAX_VALIDATION = 20_000
+# A bot has more impressions than this, and several times as many as nearly all other users.
+BOT_IMPRESSIONS, BOT_FACTOR = 200, 5
+# Among many users, one fills at most this share of the validation data, or this many impressions.
+MAX_USER_SHARE, MIN_USER_LIMIT, MANY_USERS = 0.1, 20, 20
+
+
+def with_negatives(clicks: ClickLog) -> ClickLog:
+    if clicks.sampled_negatives or not negatives.holds_only_clicks(clicks):
+        return clicks
+    logger.info(
+        f"{clicks.source} holds only clicks, so each is ranked against a sample of "
+        f"{negatives.SAMPLED_NEGATIVES} items that were available then. Such metrics can't be "
+        "compared with those of real impressions."
+    )
+    return negatives.with_sampled_negatives(clicks)
+
+
+def without_bots(clicks: ClickLog) -> ClickLog:
+    """Without the users who have far more impressions than any person."""
+    counts = pd.Series(clicks.users).value_counts().drop("", errors="ignore")
+    usual = counts.quantile(0.99, interpolation="lower")
+    bots = counts[(counts > BOT_IMPRESSIONS) & (counts > BOT_FACTOR * usual)]
+    if not len(bots):
+        return clicks
+    logger.info(
+        f"Left out {len(bots):,} of {len(counts):,} users as bots. The busiest has "
+        f"{bots.iloc[0]:,} impressions, where 99% of the users have at most {usual:,.0f}."
+    )
+    return clicks.take(np.flatnonzero(~pd.Series(clicks.users).isin(bots.index)))
+
+
+def split_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
+    """Impressions of one moment stay together if they can."""
+    require_rankable(clicks, 2, "Training")
+    order = np.argsort(clicks.times, kind="stable")
+    rankable = order[clicks.rankable()[order]]
+    size = min(math.ceil(share * len(rankable)), MAX_VALIDATION)
+    excess = _excess_of_busy_users(clicks, rankable, size)
+    counted = rankable[~excess[rankable]]
+    first = counted[-min(size, len(counted) - 1)]
+    by_time = clicks.times[first] > clicks.times[rankable[0]]
+    place = clicks.times if by_time else np.argsort(order)
+    late = place >= place[first]
+    logger.info(f"Set the latest {late[counted].sum():,} of {len(rankable):,} impressions aside.")
+    train = clicks.take(np.flatnonzero(~late))
+    # With no user, the excess is still counted towards popularity, and is not scored.
+    valid = replace(clicks, users=np.where(excess, "", clicks.users)).take(np.flatnonzero(late))
+    return Split(train, replace(valid, earlier=train))
+
+
+def _excess_of_busy_users(clicks: ClickLog, rankable: np.ndarray, size: int) -> np.ndarray:
+    """[N] mask of the impressions that are followed by too many of the same user."""
+    users, excess = pd.Series(clicks.users[rankable]), np.zeros(len(clicks), bool)
+    if users.nunique() >= MANY_USERS:
+        later = users.groupby(users, sort=False).cumcount(ascending=False)
+        excess[rankable] = later >= max(MAX_USER_SHARE * size, MIN_USER_LIMIT)
+    return excess
+
+
+def split_with(train: ClickLog, valid: ClickLog) -> Split[ClickLog]:
+    """With a user's own validation log, which may repeat the training log as its history."""
+    if valid.continuous and valid.times.max() > train.times.max():
+        valid = valid.take(np.flatnonzero(valid.times > train.times.max()))
+    elif repeated := int(np.isin(_stamps(valid), _stamps(train)).sum()):
+        logger.warning(f"{repeated:,} impressions of {valid.source} are in the training data too.")
+    require_rankable(train, 1, "Training")
+    require_rankable(valid, 1, "Validation")
+    both, rows = train.concat(valid), np.arange(len(train) + len(valid))
+    train, later = both.take(rows[: len(train)]), both.take(rows[len(train) :])
+    return Split(train, replace(later, sampled_negatives=valid.sampled_negatives, earlier=train))
+
+
+def scored_part(clicks: ClickLog) -> ClickLog:
+    later, labelled = clicks.times > clicks.scored_after, clicks.labelled()
+    if not later.all():
+        moment = spelled(clicks.scored_after)
+        if not later.any():
+            raise DataError(
+                f"{clicks.source} has no events after {moment}, and the earlier ones are only "
+                "history. Give a longer log, or set that time with --since."
+            )
+        logger.info(f"Scoring what happened after {moment}; earlier events are the history.")
+    if not labelled.all() and labelled.any():
+        logger.info(f"{np.sum(~labelled):,} impressions with no labels are left out.")
+    scored = clicks.take(np.flatnonzero(later & labelled))
+    require_rankable(scored, 1, "Evaluation")
+    return scored if later.all() else replace(scored, earlier=clicks.take(np.flatnonzero(~later)))
+
+
+def require_rankable(clicks: ClickLog, least: int, purpose: str) -> None:
+    if (count := int(clicks.rankable().sum())) < least:
+        raise DataError(
+            f"{purpose} needs at least {least} labelled impression{'s' * (least > 1)} with both a "
+            f"click and a non-click, and {clicks.source} has {count}. "
+            "Impressions without labels can only be given to predict."
+        )
+
+
+def _stamps(clicks: ClickLog) -> np.ndarray:
+    table = pd.DataFrame({"id": clicks.ids, "time": clicks.times})
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
