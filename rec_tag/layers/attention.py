@@ -12,8 +12,8 @@ _MASKED = -1e4  # Finite in float16 too, or the softmax of an empty row would be
 class AttentionPooling(keras.layers.Layer):
     """The sum of the states h, weighted by softmax of v′ tanh(U h + W context).
 
-    States are [B, T, D], the mask `present` [B, T] and the optional context [B, K]. A row with nothing
-    present gives zeros.
+    States are [B, T, D], the mask `present` [B, T] and the optional context [B, K]. A row with
+    nothing present gives zeros.
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:

@@ -15,7 +15,7 @@ def generator(seed: int, name: str) -> np.random.Generator:
 
 @contextmanager
 def seeded_layers(seed: int, name: str) -> Iterator[None]:
-    """Keras seeds each initializer and dropout from Python's generator, so that is seeded for a while."""
+    """Seed Python's generator within the block: Keras's initializers and dropout draw from it."""
     state = random.getstate()
     random.seed(f"{seed}/{name}")
     try:
