@@ -18,7 +18,7 @@ def _figures(task: Any, service: Any, rows: Any) -> Result:
     probabilities = task.probabilities(service, truth)
     best = probabilities.argmax(1)
     return {
-        "metrics": ClassificationOutcome(best, truth.classes).metrics(),
+        "metrics": ClassificationOutcome(best, truth.classes, truth.names).metrics(),
         "calibration_error": calibration_error(probabilities.max(1), best == truth.classes),
     }
 

@@ -91,6 +91,7 @@ def test_balanced_weights_find_a_rare_class(name, options):
         name, rare_class(1500, 0), class_weight="balanced", verbose=False, **options
     )
     assert model.metrics_by_class(rare_class(2000, 1))["recall"].min() > 0.55
+    assert model.metric == "balanced_accuracy"
 
 
 def test_without_weights_the_rare_class_is_lost():

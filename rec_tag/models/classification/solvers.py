@@ -6,25 +6,20 @@ classes. The scores of a class that has no row mean nothing.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 import scipy
 
-from rec_tag import ops
-from rec_tag.lazy import sklearn
 from rec_tag.models.classification.linear_map import LinearMap, Matrix
+from rec_tag.models.classification.shortlist_svm import fit_on_shortlists
+from rec_tag.models.classification.solver_steps import centroids, class_matrix, liblinear
 
 Solver: TypeAlias = Callable[[Matrix, np.ndarray, np.ndarray], LinearMap]
 
 MAX_DENSE_CLASSES = 500  # With more, weights are sparse, and an SVM learns from a shortlist.
 MAX_DENSE_WEIGHTS = 100_000_000  # Of terms times classes.
-
-_HARD_NEGATIVES, _RANDOM_NEGATIVES = 15, 5  # For so many classes is each row a negative.
-_CLASSES_PER_TERM = 50  # So many of a term's classes count in the search for hard negatives.
-_ENTRIES_PER_SOLVE = 2_000_000
 
 
 def affordable_terms(classes: int, wanted: int) -> int:
@@ -37,9 +32,9 @@ def svm(
 ) -> LinearMap:
     """One linear SVM a class against the rest, or a single one for two classes."""
     if len(weights) > MAX_DENSE_CLASSES:
-        return _shortlist_svm(matrix, classes, weights, cost, seed)
+        return fit_on_shortlists(matrix, classes, weights, cost, seed)
     class_weight = {label: weights[label] for label in np.unique(classes)}
-    model = _liblinear(matrix, classes, C=cost, random_state=seed, class_weight=class_weight)
+    model = liblinear(matrix, classes, C=cost, random_state=seed, class_weight=class_weight)
     return _by_class(model.coef_, model.intercept_, classes, len(weights))
 
 
@@ -51,7 +46,7 @@ def naive_bayes(
     bernoulli: bool = False,
 ) -> LinearMap:
     """As scikit-learn's, which keeps a dense table: here a term that a class lacks has no entry."""
-    membership = _membership(classes, weights)
+    membership = class_matrix(classes, weights)
     totals = scipy.sparse.csr_array(matrix.T @ membership)  # [F, C]
     sizes, terms = membership.sum(0), matrix.shape[1]
     bias, gains = np.log(np.maximum(sizes, 1e-9)), totals.copy()
@@ -85,10 +80,17 @@ def ratio_svm(
         shares = [(counts + 0.5) / (counts + 0.5).sum() for counts in (inside, totals - inside)]
         ratios, scaled = np.log(shares[0] / shares[1]), matrix.copy()
         scaled.data *= ratios[scaled.indices]
-        model = _liblinear(scaled, classes == label, weights[classes], random_state=0)
+        model = liblinear(scaled, classes == label, weights[classes], random_state=0)
         rows.append((model.coef_[0] * ratios).astype(np.float32))
         biases.append(model.intercept_[0])
     return _by_class(np.array(rows), np.array(biases), classes, len(weights))
+
+
+def nearest_centroid(matrix: Matrix, classes: np.ndarray, weights: np.ndarray) -> LinearMap:
+    """The cosine to the mean of each class's rows. All classes count alike, whatever `weights`."""
+    by_term = scipy.sparse.csr_array(centroids(matrix, classes, len(weights)).T, dtype=np.float32)
+    dense = len(weights) <= MAX_DENSE_CLASSES
+    return LinearMap(by_term.toarray() if dense else by_term, np.zeros(len(weights)))
 
 
 def ridge(
@@ -100,81 +102,10 @@ def ridge(
     scaled = features - mean
     scaled *= roots[classes, None]
     gram = (scaled.T @ scaled).astype(np.float64) + alpha * np.eye(len(mean))
-    targets = _membership(classes, roots).astype(np.float32).T @ scaled
+    targets = class_matrix(classes, roots).astype(np.float32).T @ scaled
     solution = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), targets.T)
     shares = np.bincount(classes, weights[classes], len(weights)) / weights[classes].sum()
     return LinearMap(solution.astype(np.float32), shares - mean @ solution)
-
-
-def _shortlist_svm(
-    matrix: scipy.sparse.csr_array, classes: np.ndarray, weights: np.ndarray, cost: float, seed: int
-) -> LinearMap:
-    """Each class learns from its own rows and a shortlist of others, on its own rows' terms.
-
-    So time and memory grow with the data, not with the number of rows times that of classes.
-    """
-    size, membership = len(weights), _membership(classes, np.ones(len(weights)))
-    centroids = sklearn.preprocessing.normalize(scipy.sparse.csr_array(membership.T @ matrix))
-    centroids.sort_indices()
-    index = ops.best_of_rows(centroids.T, _CLASSES_PER_TERM)
-    shortlist = membership + ops.best_of_product(matrix, index, _HARD_NEGATIVES)
-    for drawn in np.random.default_rng(seed).integers(size, size=(_RANDOM_NEGATIVES, len(classes))):
-        shortlist += _membership(drawn, np.ones(size))
-    rows_of = scipy.sparse.csr_array(shortlist.T)  # [C, N]
-
-    # Several classes' problems share no feature, so side by side they are one call of liblinear.
-    entries = (rows_of.sign() @ (np.diff(matrix.indptr) + 1)).cumsum()
-    blocks = np.split(np.arange(size), np.flatnonzero(np.diff(entries // _ENTRIES_PER_SOLVE)) + 1)
-    values, bias = [], np.empty(size)
-    for block in blocks:
-        members, rows = rows_of[block].tocoo().coords
-        features = _side_by_side(matrix[rows], members, centroids[block])
-        right = classes[rows] == block[members]
-        solution = np.zeros(features.shape[1])
-        if right.any():
-            row_weights = np.where(right, weights[block[members]], 1)
-            settings = {"C": cost, "random_state": seed, "fit_intercept": False}
-            solution = _liblinear(features, right, row_weights, **settings).coef_[0]
-        values.append(solution[: -len(block)].astype(np.float32))
-        bias[block] = solution[-len(block) :]
-    centroids.data = np.concatenate(values)
-    return LinearMap(scipy.sparse.csr_array(centroids.T), bias)
-
-
-def _side_by_side(
-    rows: scipy.sparse.csr_array, members: np.ndarray, terms: scipy.sparse.csr_array
-) -> scipy.sparse.csr_array:
-    """A column for each entry of `terms` [members, F], and then one for each member's bias."""
-    own, found = terms.tocoo(), rows.tocoo()
-    keys = np.append(own.row.astype(np.int64) * terms.shape[1] + own.col, np.iinfo(np.int64).max)
-    wanted = members[found.row].astype(np.int64) * terms.shape[1] + found.col
-    columns = np.searchsorted(keys, wanted)
-    kept = keys[columns] == wanted
-    values = np.append(found.data[kept], np.ones(len(members)))
-    places = (
-        np.append(found.row[kept], np.arange(len(members))).astype(np.int32),
-        np.append(columns[kept], terms.nnz + members).astype(np.int32),
-    )
-    return scipy.sparse.csr_array((values, places), (len(members), terms.nnz + terms.shape[0]))
-
-
-def _liblinear(
-    matrix: Matrix, targets: np.ndarray, row_weights: np.ndarray | None = None, **settings: object
-) -> sklearn.svm.LinearSVC:
-    with warnings.catch_warnings():
-        # Validation shows what an unconverged solution is worth, and few rows a class are normal.
-        warnings.simplefilter("ignore", sklearn.exceptions.ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        return sklearn.svm.LinearSVC(dual=True, tol=0.03, **settings).fit(
-            matrix, targets, row_weights
-        )
-
-
-def _membership(classes: np.ndarray, weights: np.ndarray) -> scipy.sparse.csr_array:
-    """[N, C], with each row's class's weight in that class's column."""
-    parts = classes.astype(np.int32), np.arange(len(classes) + 1, dtype=np.int32)
-    values = weights[classes].astype(np.float64)
-    return scipy.sparse.csr_array((values, *parts), (len(classes), len(weights)))
 
 
 def _by_class(rows: np.ndarray, bias: np.ndarray, classes: np.ndarray, size: int) -> LinearMap:

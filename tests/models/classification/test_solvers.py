@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from rec_tag import ops
 from rec_tag.data.text_samples import classification_sample
-from rec_tag.models.classification import solvers
+from rec_tag.models.classification import shortlist_svm, solvers
 from rec_tag.models.classification.linear_map import LinearLayer, LinearMap
 
 BRIEFS = classification_sample(600)
@@ -54,10 +54,14 @@ def test_the_shortlist_svm_is_sparse_and_as_accurate(monkeypatch):
     ones = np.ones(len(WEIGHTS) + 1)  # The last class has no row.
     exact = solvers.svm(MATRIX[TRAIN], CLASSES[TRAIN], ones)
     monkeypatch.setattr(solvers, "MAX_DENSE_CLASSES", 0)
-    monkeypatch.setattr(solvers, "_HARD_NEGATIVES", 3)
-    monkeypatch.setattr(solvers, "_RANDOM_NEGATIVES", 1)
+    for name, count in (
+        ("ROWS_PER_CLASS", 20),
+        ("CLASSES_PER_ROW", 2),
+        ("RANDOM_CLASSES_PER_ROW", 1),
+    ):
+        monkeypatch.setattr(shortlist_svm, name, count)
     whole = solvers.svm(MATRIX[TRAIN], CLASSES[TRAIN], ones)
-    monkeypatch.setattr(solvers, "_ENTRIES_PER_SOLVE", 1000)
+    monkeypatch.setattr(shortlist_svm, "ENTRIES_PER_SOLVE", 1000)
     in_blocks = solvers.svm(MATRIX[TRAIN], CLASSES[TRAIN], ones)
     assert whole.weights.nnz <= MATRIX[TRAIN].nnz
     scores = [fitted.scores(MATRIX[TEST])[:, :-1] for fitted in (exact, whole, in_blocks)]

@@ -29,9 +29,10 @@ def members_for(
     members = [
         Member("svm", "words", solvers.svm, 1.5),
         Member("naive Bayes", "words", solvers.naive_bayes, 0),
-        Member("svm on characters", "characters", solvers.svm, 2.5),
+        Member("centroids of characters", "characters", solvers.nearest_centroid, 4),
     ]
     if classes <= solvers.MAX_DENSE_CLASSES:
+        members.append(Member("svm on characters", "characters", solvers.svm, 1))
         members.append(Member("svm on log-count ratios", "presence", solvers.ratio_svm, 0))
     if EMBEDDING in matrices:
         # Fine distinctions want little regularisation, and noisy ones much.
