@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_report(model)
         add("--tensorboard", metavar="DIR", help="write the learning curves there")
         add("--mixed-precision", action="store_true", help="train in float16 on a GPU")
-        add_read_options(model, set(TASKS[entry.task].reading_options) - {"since", "refresh_every"})
+        add_read_options(model, set(TASKS[entry.task].reading_options) - {"since"})
         add_options(model, f"options of {entry.name}", options_of(entry.recipe))
 
 
