@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+import rec_tag
 from benchmarks.results import Result
 from benchmarks.scoring import main, score_model
 from benchmarks.tagging.sets import read_tagged
@@ -24,17 +26,24 @@ def peer(folder: Path, train: Path, test: Path) -> Result:
     return {"metrics": outcome_of(predicted, kept, truth, training.counts, len(training)).metrics()}
 
 
+def untagged(folder: Path, table: Path) -> Result:
+    tags = rec_tag.load(folder).predict(pd.read_csv(table)["text"].tolist())["tags"]
+    return {"untagged": (tags.map(len) == 0).mean()}
+
+
 def _figures(task: Any, service: Any, rows: Any) -> Result:
     truth = task.truth(service, rows)
     ranked, scores, kept = task.rankings(service, truth)
     training = service.state["counts"].numpy(), service.metadata["training_rows"]
     rules = {"metrics": kept, "at_half": (scores >= 0.5).sum(1), "best_five": 0 * kept + DEPTH}
+    rules["best_kept"] = np.maximum(kept, 1)
     hits = find_hits(ranked[:, :DEPTH], truth.labels)
     return {
         **{name: outcome_of(ranked, n, truth, *training).metrics() for name, n in rules.items()},
         "calibration_error": calibration_error(scores[:, :DEPTH], hits),
+        "untagged": (kept == 0).mean(),
     }
 
 
 if __name__ == "__main__":
-    main(ours=ours, peer=peer)
+    main(ours=ours, peer=peer, untagged=untagged)

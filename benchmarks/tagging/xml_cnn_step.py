@@ -16,8 +16,10 @@ WORDS, TOKENS, TAGS_PER_TEXT, WARM_UP, STEPS = 20_000, 32, 4, 20, 100
 
 def milliseconds(tags: int) -> float:
     recipe = XmlCnn()
-    text = [f"w{number}" for number in range(WORDS)] * 2
-    sizes = Sizes(tags, keras.initializers.Constant(-8), whole_words(text, TOKENS, 128))
+    text = [f"w{number}" for number in range(WORDS)]
+    sizes = Sizes(
+        tags, keras.initializers.Constant(-8), whole_words(text, TOKENS, 128, keep_single=True)
+    )
     net, optimizer = recipe.build(sizes), recipe.lazy_optimizer()
     optimizer.build(net.trainable_variables)
 

@@ -52,6 +52,9 @@ class EncoderStates(_TokenLayer):
         super().__init__(bert.words.shape[1], **kwargs)
         self.bert = bert
 
+    def build(self, shape: tuple[int | None, ...]) -> None:
+        """The encoder made its weights when it was created."""
+
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(ids, [-1, tf.shape(ids)[-1]])
         states = self.bert.token_states(tf.maximum(rows - 1, 0), rows > 0)

@@ -35,3 +35,11 @@ def test_a_models_own_count_gives_way_only_to_untagged_rows(has_tag, kept):
     ranking = Ranking(np.tile([0, 1], (4, 1)), scores, np.full(4, 2, np.int32))
     tuned = tune_thresholds(TagOptions(), ranking, csr_array(np.outer(has_tag, [1, 0])))
     assert apply_thresholds(ranking, tf.fill([4], "text"), tuned).kept.numpy().tolist() == kept
+
+
+@pytest.mark.parametrize(("lowest", "expected"), [(0.3, 0.3), (0.9, 0.5)])
+def test_with_no_untagged_row_a_text_needs_the_lowest_best_score_seen_or_a_half(lowest, expected):
+    scores = np.linspace([lowest, 0.01], [1, 0.01], 50)
+    truth = csr_array(np.tile([1, 0], (50, 1)))
+    tuned = tune_thresholds(TagOptions(), Ranking(np.tile([0, 1], (50, 1)), scores), truth)
+    assert tuned["best_tag_threshold"] == pytest.approx(expected)

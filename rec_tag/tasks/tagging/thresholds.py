@@ -15,6 +15,7 @@ from rec_tag.tasks.tagging.min_precision import precise_threshold
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions
 
 SMOOTHED_BELOW = 1000  # On fewer validation rows, the best threshold is mostly luck.
+OFF_TOPIC_COST = 0.001  # The micro-F1 that is given up to leave texts on other subjects untagged.
 
 
 class Thresholds(TypedDict):
@@ -49,9 +50,10 @@ def tune_thresholds(
         hits = _smoothed(scores, hits, tags >= 0)
     threshold = PrecisionRecallCurve.of(scores, hits, sizes, keep_best=True).best_f1()
     kept = np.maximum((scores >= threshold).sum(1), 1)
-    floor = min(_best_tag_threshold(scores[:, 0], hits, kept, sizes), threshold)
+    floor = _best_tag_threshold(scores[:, 0], hits, kept, sizes)
     logger.info(
-        f"Keeping the best tag from a score of {floor:.3f}, and others from {threshold:.3f}."
+        f"A text gets tags if its best score is at least {floor:.3f}, and then also keeps the "
+        f"others from {threshold:.3f}."
     )
     return Thresholds(threshold=threshold, best_tag_threshold=floor)
 
@@ -78,7 +80,12 @@ def _best_tag_threshold(
     levels, level_of = np.unique(best_scores, return_inverse=True)
     right, given = (np.bincount(level_of, part)[::-1].cumsum()[::-1] for part in (right, kept))
     between = (levels + np.append(0, levels[:-1])) / 2
-    return float(between[np.argmax(right / np.maximum(given + sizes.sum(), 1))])
+    f1 = 2 * right / np.maximum(given + sizes.sum(), 1)
+    best = between[np.argmax(f1)]
+    if not sizes.all():
+        return float(best)
+    # No row shows what should go untagged, so the threshold is as high as costs next to nothing.
+    return float(max(best, min(levels[f1 >= f1.max() - OFF_TOPIC_COST][-1], 0.5)))
 
 
 def _smoothed(scores: np.ndarray, hits: np.ndarray, is_given: np.ndarray) -> np.ndarray:

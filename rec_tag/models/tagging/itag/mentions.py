@@ -6,9 +6,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rec_tag.models.tagging.name_matcher import NameMatcher
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.ragged import join_rows
+from rec_tag.text.name_matcher import NameMatcher
 from rec_tag.text.vocabulary import Vocabulary, truncate
 from rec_tag.text.words import split_words
 

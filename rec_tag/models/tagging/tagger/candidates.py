@@ -2,99 +2,90 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from rec_tag.contracts import Context
-from rec_tag.encoders.encoder import Encoder
-from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.models.tagging.tagger.fusion import fuse
+from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     CandidateTags,
     Query,
     RetrieverOutput,
-    TrainingIndex,
     scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.dense import DenseRetriever
+from rec_tag.models.tagging.tagger.retrievers.kernel_ridge import Checkpointed, KernelRidge
 from rec_tag.models.tagging.tagger.retrievers.label_match import LabelNameMatcher
 from rec_tag.models.tagging.tagger.retrievers.lexical import LexicalRetriever
 from rec_tag.ops.frozen import FrozenArray
-from rec_tag.ops.sparse import CooBatch, CsrMatrix
+from rec_tag.ops.sparse import CsrMatrix
 from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.text.batches import STRINGS
 from rec_tag.text.words import Words
 
+KNOWN_SHARE = 0  # The place of `LexicalRetriever.known_share` among the features.
+
 
 class Candidates(NamedTuple):
     tags: tf.Tensor  # [B, C] int32; -1 pads.
-    fused_scores: tf.Tensor  # [B, C]: the retrievers' fused ranks. Above 0, except at padding.
+    fused_scores: tf.Tensor  # [B, C]: above 0, except at padding.
     features: tf.Tensor  # [B, C, F]
 
 
 class GeneratorConfig(NamedTuple):
     """What the reranker's features depend on, so a refit has to keep it."""
 
-    encoder: Encoder | None
-    width: int
+    width: int  # How many candidates a text gets.
     with_ridge: bool
-    texts: int  # A tag's count is given as if the TrainingIndex had so many.
+    texts: int  # A tag's count is given as if the index had so many.
+    keep_single_terms: bool
 
 
 class CandidateGenerator:
-    """Training and serving call the same graph. It differs only in `left_out_rows`; see Query.
+    """Training and serving call the same graph, `generate`; see `Query` for its inputs.
 
-    A generator that will only be asked about new texts can do without `leave_one_out`.
+    A tag needs an example in the index to be a candidate, unless the mask `zero_shot` has it. A
+    generator that will only be asked about new texts can do without `leave_one_out`.
     """
 
     def __init__(
         self,
-        context: Context,
         index: TrainingIndex,
-        names: Sequence[str],
+        tags: TagNames,
         config: GeneratorConfig,
+        *,
+        zero_shot: np.ndarray,
         leave_one_out: bool,
+        checkpointed: Checkpointed,
     ) -> None:
-        self.config, self.encoder = config, config.encoder
-        self.width = min(config.width, len(names))
+        self.config = config
+        self.width = min(config.width, len(tags.names))
         self.count_unit = len(index) / config.texts
-        self.labels = CsrMatrix(index.labels)
-        self.counts = FrozenArray(index.counts)
-        self.frequent = FrozenArray(
-            np.argsort(-index.counts, kind="stable")[: self.width], np.int32
-        )
+        self.labels, self.counts = CsrMatrix(index.labels), FrozenArray(index.counts)
+        self.zero_shot = FrozenArray(zero_shot)
+        by_frequency = np.argsort(-index.counts, kind="stable")
+        self.frequent = FrozenArray(by_frequency[: self.width], np.int32)
+
+        self.lexical = LexicalRetriever(index, self.labels, config.keep_single_terms)
         self.retrievers: list[Callable[[Query], list[RetrieverOutput]]] = [
-            LexicalRetriever(index, self.labels),
-            LabelNameMatcher(index, names),
+            self.lexical,
+            LabelNameMatcher(index, tags),
         ]
-        vectors = self.vectors(context, index.texts)
-        self.mean = FrozenArray(vectors.mean(0))
-        vectors = _centred(vectors)
-        if self.encoder is not None:
-            readable = [re.sub("[-_]", " ", name) for name in names]
-            name_vectors = _centred(self.vectors(context, readable))
+        self.mean = FrozenArray(index.vectors.mean(0))
+        vectors = centre_and_normalise(index.vectors, self.mean.all).numpy()
+        if vectors.shape[1]:
+            name_vectors = centre_and_normalise(tags.vectors, tags.vectors.mean(0)).numpy()
             self.retrievers.append(DenseRetriever(index, self.labels, vectors, name_vectors))
         if config.with_ridge:
             self.retrievers.append(
-                kernel_ridge.KernelRidge(index, vectors, leave_one_out, context.checkpointed)
+                KernelRidge(index, vectors, config.keep_single_terms, leave_one_out, checkpointed)
             )
+        self.strong_features: list[int] = []  # Their places, which tracing finds.
         inputs = STRINGS, tf.TensorSpec([None, vectors.shape[1]]), tf.TensorSpec([None], tf.int32)
-        self.generate = tf.function(self._generate, input_signature=inputs, autograph=False)
-
-    def vectors(self, context: Context, texts: Sequence[str] | np.ndarray) -> np.ndarray:
-        """What `generate` needs of the encoder, through the cache."""
-        if self.encoder is None:
-            return np.zeros((len(texts), 0), np.float32)
-        return context.vectors(self.encoder, list(texts))
-
-    def __call__(self, texts: tf.Tensor) -> Candidates:
-        """For new texts."""
-        size = tf.size(texts)
-        vectors = tf.zeros([size, 0]) if self.encoder is None else self.encoder(texts)
-        return self.generate(texts, vectors, tf.fill([size], -1))
+        self.generate = tf.function(self._generate, autograph=False).get_concrete_function(*inputs)
 
     def _generate(
         self, texts: tf.Tensor, vectors: tf.Tensor, left_out_rows: tf.Tensor
@@ -102,34 +93,32 @@ class CandidateGenerator:
         vectors = centre_and_normalise(vectors, self.mean.all)
         query = Query(Words(texts), vectors, left_out_rows, self.labels[left_out_rows])
         outputs = [output for retriever in self.retrievers for output in retriever(query)]
-        listed, fused_scores = self._fuse(
-            query, [p for output in outputs for p in output.proposals]
-        )
+        listed, fused_scores = self._best_tags(query, outputs)
 
         tags = tf.ensure_shape(tf.maximum(listed, 0), [None, self.width])
         left_out = query.left_out_tags.per_row(tags)
-        candidates = CandidateTags(tags, left_out, tf.nn.relu(self.counts[tags] - left_out))
-        features = [scaled_log(fused_scores, 0.01), scaled_log(candidates.counts, self.count_unit)]
-        features += [feature for output in outputs for feature in output.features(candidates)]
+        counts = tf.nn.relu(self.counts[tags] - left_out)
+        candidates = CandidateTags(tags, left_out, counts, fused_scores)
+        features = [
+            self.lexical.known_share(query)[:, None],
+            scaled_log(fused_scores, 0.01),
+            scaled_log(counts, self.count_unit),
+            self.zero_shot[tags],
+        ]
+        for output in outputs:
+            self.strong_features += range(len(features), len(features) + output.strong)
+            features += output.features(candidates)
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
         return Candidates(
             listed, fused_scores, tf.ensure_shape(stacked, [None, self.width, len(features)])
         )
 
-    def _fuse(self, query: Query, proposals: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-        """Reciprocal rank fusion. The most frequent tags fill what room is left."""
-        frequent = tf.tile(self.frequent.all[None], [tf.size(query.left_out_rows), 1])
-        points = [1 / (5 + np.arange(tags.shape[1])) for tags in proposals]
-        points.append(0.01 / (5 + np.arange(self.width)))
-        tags = tf.concat([*proposals, frequent], 1)
-        fused, _ = CooBatch.listed(tags, np.concatenate(points, dtype=np.float32)).merged()
+    def _best_tags(
+        self, query: Query, outputs: list[RetrieverOutput]
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The most frequent tags fill what room the retrievers leave."""
+        fused = fuse([output.proposals for output in outputs], self.frequent.all)
         # A tag that no other text has is known only because this text has it: that would leak.
         others = self.counts[fused.columns] - query.left_out_tags.at(fused.rows, fused.columns)
-        return fused.where(others > 1e-4).best(self.width)
-
-
-def _centred(vectors: np.ndarray) -> np.ndarray:
-    centred = vectors - vectors.mean(0)
-    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
-    return centred
+        return fused.where(others + self.zero_shot[fused.columns] > 1e-4).best(self.width)

@@ -3,12 +3,13 @@
 import numpy as np
 import tensorflow as tf
 
+from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
+    Proposals,
     Query,
     RetrieverOutput,
-    TrainingIndex,
     scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
@@ -29,6 +30,7 @@ class DenseRetriever:
         self.vectors, self.names = FrozenArray(vectors), FrozenArray(names)
         sums = index.labels.T @ vectors
         self.sums = FrozenArray(sums)
+        # The penalty keeps every eigenvalue at ALPHA or above, whatever duplicates there are.
         scatter = vectors.T @ vectors + ALPHA * np.eye(vectors.shape[1])
         self.whitening = FrozenArray(np.linalg.inv(scatter))
         self.to_names = FrozenArray(sums.T @ names)
@@ -51,8 +53,9 @@ class DenseRetriever:
             sums = self.sums[candidates.tags] - candidates.left_out[:, :, None] * text[:, None, :]
             lengths = tf.sqrt(tf.einsum("bcd,bcd->bc", sums, sums)) + 1e-3
             linear = tf.linalg.matvec(sums, whitened) / (1 - leverage)
-            # Candidates come in the order of their fused scores, so the first show the subject.
-            leading = tf.math.l2_normalize(tf.reduce_sum(names[:, :5], 1), 1)
+            # The names of the leading candidates show the subject.
+            leading = tf.einsum("bc,bcd->bd", candidates.fused_scores**2, names)
+            leading = tf.math.l2_normalize(leading, 1)
             counts = candidates.counts + 1
             return [
                 tf.linalg.matvec(names, text),
@@ -64,10 +67,10 @@ class DenseRetriever:
                 tf.asinh(linear / lengths * self.vectors.variable.shape[0] / 100),
             ]
 
-        named, _ = nearest(
+        named = nearest(
             text + expected / 2, self.names, PROPOSALS, tf.fill([tf.shape(text)[0]], -1)
         )
-        return [neighbours, RetrieverOutput([named], features)]
+        return [neighbours, RetrieverOutput(Proposals(*named), features)]
 
 
 def nearest(

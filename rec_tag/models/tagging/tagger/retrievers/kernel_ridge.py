@@ -1,6 +1,7 @@
 """Kernel ridge regression: the strongest retriever, and the only one whose arrays are square."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -8,32 +9,35 @@ from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
 from rec_tag.contracts import Arrays
+from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
+    Proposals,
     Query,
     RetrieverOutput,
-    TrainingIndex,
 )
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch, CsrMatrix
 from rec_tag.ops.vectors import rbf_kernel
 from rec_tag.text.batches import in_threads
-from rec_tag.text.tfidf import BagOfTerms, Terms
+from rec_tag.text.tfidf import Terms
 
 # It learns from at most so many texts, which makes a kernel of 1 GB, and so many tags.
 MAX_TEXTS = 16_000
 MAX_TAGS = 2_000
 
-ALPHA = 1.0  # The L2 penalty.
+ALPHA = 1.0  # The L2 penalty. No eigenvalue is below it, so duplicates do no harm.
 INTERCEPT = 0.1
 GAMMA = 1.0  # Of the RBF kernel on an encoder's vectors.
 COMMON_TERMS = 768  # These are multiplied as a dense matrix, which is quicker.
 GRAM_ROWS = 512  # How much of the kernel a thread fills at a time.
-_KINDS = (
+TERMS = (
     Terms(ngrams=(1, 2)),
     Terms(unit="character", ngrams=(3, 5), title_only=True, max_words=50, scale=0.7),
 )
+
+Checkpointed = Callable[[Callable[[], Arrays]], Arrays]  # `Context.checkpointed`, with its name.
 
 
 def is_worthwhile(index: TrainingIndex) -> bool:
@@ -50,13 +54,14 @@ class KernelRidge:
         self,
         index: TrainingIndex,
         vectors: np.ndarray,
+        keep_single: bool,
         leave_one_out: bool,
-        checkpointed: Callable[[str, Callable[[], Arrays]], Arrays],
+        checkpointed: Checkpointed,
     ) -> None:
-        # The rows of the index are in the order of their hashes, so the first are a random sample.
-        self.size = min(len(index), MAX_TEXTS)
-        vectors = vectors[: self.size]
-        self.bag, matrix = BagOfTerms.fit(index.texts[: self.size], *_KINDS)
+        index, vectors = index.first(MAX_TEXTS), vectors[:MAX_TEXTS]
+        self.size = len(index)
+        kinds = (replace(kind, keep_single=keep_single) for kind in TERMS)
+        self.bag, matrix = index.fit_terms(*kinds)
         self.vectors = FrozenArray(vectors)
 
         by_term = matrix.T.tocsr()
@@ -69,10 +74,8 @@ class KernelRidge:
         self.places, self.common = FrozenArray(places, np.int32), FrozenArray(common)
         self.rare = CsrMatrix(rare)
 
-        targets = index.labels[: self.size, :MAX_TAGS].toarray()
-        solved = checkpointed(
-            "ridge", lambda: _solve(_gram(common, rare, vectors), targets, leave_one_out)
-        )
+        targets = index.labels[:, :MAX_TAGS].toarray()
+        solved = checkpointed(lambda: solve(_gram(common, rare, vectors), targets, leave_one_out))
         self.weights = FrozenArray(solved["weights"])
         self.left_out = FrozenArray(solved["left_out"]) if leave_one_out else None
 
@@ -84,8 +87,10 @@ class KernelRidge:
             found = tf.where(candidates.tags < tags, found, 0.0)
             return [found, tf.asinh(found / 0.03)]
 
-        best = tf.math.top_k(scores, min(PROPOSALS, tags)).indices
-        return [RetrieverOutput([best, best], features)]  # Its proposals count twice.
+        best = tf.math.top_k(scores, min(PROPOSALS, tags))
+        return [
+            RetrieverOutput(Proposals(best.indices, best.values, weight=2.0), features, strong=2)
+        ]
 
     def scores(self, query: Query) -> tf.Tensor:
         """[B, tags]."""
@@ -124,14 +129,14 @@ def _gram(common: np.ndarray, rare: sparse.csr_array, vectors: np.ndarray) -> np
         part += common[:, some].T @ common[:, start:] + INTERCEPT
         part += (by_text[some] @ rare[:, start:]).toarray()
         if vectors.shape[1]:
-            part += np.exp(2 * GAMMA * (vectors[some] @ vectors[start:].T - 1))
+            part += rbf_kernel(vectors[some], vectors[start:], GAMMA).numpy()
 
     with threadpool_limits(1):  # The library's own threads would only wait for ours.
         in_threads(fill, range(0, len(gram), GRAM_ROWS), "Comparing texts")
     return gram
 
 
-def _solve(gram: np.ndarray, targets: np.ndarray, leave_one_out: bool) -> Arrays:
+def solve(gram: np.ndarray, targets: np.ndarray, leave_one_out: bool) -> Arrays:
     """`weights`, and `left_out`: each text's scores as they would be without it."""
     gram[np.diag_indices_from(gram)] += ALPHA
     # Transposed, it is in the order that LAPACK works on in place.

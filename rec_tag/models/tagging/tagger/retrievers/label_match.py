@@ -8,40 +8,44 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from rec_tag.models.tagging.name_matcher import NameMatcher
+from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
+    Proposals,
     Query,
     RetrieverOutput,
-    TrainingIndex,
     scaled_log,
 )
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_rows
 from rec_tag.text.batches import map_texts
+from rec_tag.text.name_matcher import NameMatcher
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import Words
 
 TAGS_PER_TERM = 100
 PHRASE_WORDS = 4  # A longer name is looked for by its start.
 
+_STEMS = Terms(unit="stem", ngrams=(1, 1))
+
 
 class LabelNameMatcher:
-    def __init__(self, index: TrainingIndex, names: Sequence[str]) -> None:
+    def __init__(self, index: TrainingIndex, tags: TagNames) -> None:
+        names = tags.names
         # In "bass (fish)" the brackets only say which bass is meant.
         bare = [re.sub(r"\s+\(.*\)$", "", name) for name in names]
-        self.stems = _NameTerms(bare, Terms(unit="stem", ngrams=(1, 1)))
+        self.stems = _NameTerms(bare, _STEMS)
         self.characters = _NameTerms(bare, Terms(unit="character", ngrams=(4, 4)))
-        self.tags_of = CsrMatrix(best_of_rows(self.stems.matrix.T, TAGS_PER_TERM))
+        self.descriptions = (
+            _NameTerms(tags.descriptions, _STEMS) if any(tags.descriptions) else None
+        )
         self.lengths = FrozenArray(np.log1p(np.diff(self.stems.matrix.indptr)))
         self.qualified = FrozenArray(np.array(list(map(str.__ne__, bare, names))))
         self.phrases = _Phrases(index, bare)
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
         stems, characters = self.stems.find(query.words), self.characters.find(query.words)
-        in_text, in_title = tf.unstack(stems.values, 2, axis=1)
-        shares, _ = self.tags_of.times(stems.valued(in_text + in_title)).merged()
 
         def features(candidates: CandidateTags) -> list[tf.Tensor]:
             tags = candidates.tags
@@ -53,11 +57,12 @@ class LabelNameMatcher:
                 *self.phrases.features(query, candidates),
             ]
 
-        return [RetrieverOutput([shares.best(PROPOSALS)[0]], features)]
+        outputs = [RetrieverOutput(self.stems.propose(stems), features, strong=1)]
+        return outputs if self.descriptions is None else [*outputs, self.descriptions(query)]
 
 
 class _NameTerms:
-    """Names as bags of terms, in which the rarer terms have the larger shares."""
+    """Names or descriptions as bags of terms, in which the rarer terms have the larger shares."""
 
     def __init__(self, names: Sequence[str], kind: Terms) -> None:
         self.kind = kind
@@ -65,6 +70,16 @@ class _NameTerms:
         self.index = bag.blocks[0].index
         self.matrix = matrix.power(2)  # So a row adds up to 1.
         self.terms_of = CsrMatrix(self.matrix)
+        self.tags_of = CsrMatrix(best_of_rows(self.matrix.T, TAGS_PER_TERM))
+
+    def __call__(self, query: Query) -> RetrieverOutput:
+        found = self.find(query.words)
+        return RetrieverOutput(self.propose(found), lambda given: self.shares(found, given.tags))
+
+    def propose(self, found: CooBatch) -> Proposals:
+        """A term in the title counts twice."""
+        shares, _ = self.tags_of.times(found.valued(tf.reduce_sum(found.values, 1))).merged()
+        return Proposals(*shares.best(PROPOSALS))
 
     def find(self, words: Words) -> CooBatch:
         """Each text's terms, with [E, 2] ones for being in it, and in its title."""

@@ -1,21 +1,27 @@
 """The lexical retriever: the texts that share a text's terms, and the tags that they go with."""
 
+from dataclasses import replace
+
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
+    Proposals,
     Query,
     RetrieverOutput,
-    TrainingIndex,
     scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
 from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.hashing import hash_terms
+from rec_tag.ops.ragged import row_numbers
 from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_product, best_of_rows
-from rec_tag.text.tfidf import BagOfTerms, Terms
+from rec_tag.text.privacy import MIN_TEXTS
+from rec_tag.text.tfidf import Terms
 
 # These bound the work for one text, however many texts and tags there are.
 TERMS_READ = 48
@@ -25,20 +31,21 @@ TAGS_PER_TERM = 256
 MIN_RATE = 0.015  # A term says nothing of a tag that a smaller share of its texts have.
 PSEUDO_COUNT = 2.0  # So many texts without the tag are added to each term's.
 
-_KINDS = (
+_BIGRAMS = Terms(unit="stem", ngrams=(2, 2), scale=0.6)
+_WORDS = (
     Terms(unit="stem", ngrams=(1, 1), max_terms=4_000_000),
-    Terms(unit="stem", ngrams=(2, 2), scale=0.6),
     Terms(unit="prefix", ngrams=(1, 1), scale=0.7),
 )
 _TITLE = Terms(unit="stem", ngrams=(1, 1), title_only=True, scale=0.8)
 
 
 class LexicalRetriever:
-    def __init__(self, index: TrainingIndex, labels: CsrMatrix) -> None:
+    def __init__(self, index: TrainingIndex, labels: CsrMatrix, keep_single: bool) -> None:
         has_bodies = any("\n" in text.rstrip() for text in index.texts)
-        kinds = (*_KINDS, _TITLE) if has_bodies else _KINDS
+        words = (*_WORDS, _TITLE) if has_bodies else _WORDS
+        kinds = [*(replace(kind, keep_single=keep_single) for kind in words), _BIGRAMS]
         self.labels, self.size = labels, len(index)
-        self.bag, matrix = BagOfTerms.fit(index.texts, *kinds)
+        self.bag, matrix = index.fit_terms(*kinds)
         lengths = np.sqrt(matrix.power(2).sum(1))
         matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
         by_term = matrix.T.tocsr()
@@ -51,7 +58,7 @@ class LexicalRetriever:
         sizes = [block.size for block in self.bag.blocks]
         self.document_frequency = FrozenArray(frequency)
         self.min_frequency = FrozenArray(
-            np.repeat([1 if kind.keep_single else 2 for kind in kinds], sizes)
+            np.repeat([1 if kind.keep_single else MIN_TEXTS for kind in kinds], sizes)
         )
         self.tags_of = CsrMatrix(_frequent_pairs(by_term, index.labels))
 
@@ -59,11 +66,20 @@ class LexicalRetriever:
         terms = self._terms(query)
         return [self._neighbours(query, terms), self._associations(query, terms)]
 
+    def known_share(self, query: Query) -> tf.Tensor:
+        """[B]: the share of a text's words that two other texts have. One such word is added."""
+        stems = query.words.of("stem")
+        rows, columns = row_numbers(stems), self.bag.blocks[0].index(hash_terms(stems.values))
+        frequency = self.document_frequency[tf.maximum(columns, 0)]
+        is_known = (columns >= 0) & (frequency - tf.gather(query.is_left_out, rows) >= MIN_TEXTS)
+        known = tf.math.unsorted_segment_sum(tf.cast(is_known, tf.float32), rows, stems.nrows())
+        return (known + 1) / tf.cast(stems.row_lengths() + 1, tf.float32)
+
     def _terms(self, query: Query) -> CooBatch:
         terms = CooBatch.of(self.bag(query.words))
         # Without its own row, a text's rarest terms would not be in the vocabulary.
-        others = self.document_frequency[terms.columns] - tf.gather(query.is_left_out, terms.rows)
-        terms = terms.where(others >= self.min_frequency[terms.columns])
+        is_rarest = self.document_frequency[terms.columns] <= self.min_frequency[terms.columns]
+        terms = terms.where(~is_rarest | (tf.gather(query.left_out_rows, terms.rows) < 0))
         lengths = tf.sqrt(terms.valued(terms.values**2).row_sums())
         terms = terms.valued(terms.values / tf.gather(lengths, terms.rows))
         return CooBatch.listed(*terms.best(TERMS_READ))
@@ -103,7 +119,7 @@ class LexicalRetriever:
                 scaled_log(terms.row_sums(), 1)[:, None],  # Grows with the text's length.
             ]
 
-        return RetrieverOutput([cells.valued(sums[0]).best(PROPOSALS)[0]], features)
+        return RetrieverOutput(Proposals(*cells.valued(sums[0]).best(PROPOSALS)), features)
 
 
 def _frequent_pairs(by_term: sparse.csr_array, labels: sparse.csr_array) -> sparse.csr_array:

@@ -5,6 +5,7 @@ import tensorflow as tf
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
+    Proposals,
     RetrieverOutput,
     scaled_log,
 )
@@ -48,4 +49,4 @@ def vote(
             scaled_log(totals.row_sums(), 1)[:, None],  # How many tags the neighbours have.
         ]
 
-    return RetrieverOutput([totals.best(PROPOSALS)[0]], features)
+    return RetrieverOutput(Proposals(*totals.best(PROPOSALS)), features)

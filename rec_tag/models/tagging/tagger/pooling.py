@@ -1,0 +1,101 @@
+"""One vector for a text of any length: a learned mean of the vectors of its windows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Arrays, Context
+from rec_tag.encoders.windows import WindowedEncoder, Windows
+from rec_tag.models.tagging.tagger.index import TrainingIndex
+from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
+
+SAMPLED_TEXTS = 2000
+SAMPLED_TAGS = 200
+MIN_LONG_TEXTS = 50  # Fewer can't show which pooling is best,
+MIN_TEXTS_TO_TRUNCATE = 500  # and fewer than this can't show that later windows add nothing.
+GAINS, DECAYS = (1.0, 0.0, 3.0), (0.25, 0.0, 1.0)  # The first of each is the default.
+TOLERANCE = 0.01  # A loss of this share of the explained variance counts as none.
+
+
+@dataclass(frozen=True)
+class WindowPooling:
+    """A window's weight is its length times relevance ** `gain` times exp(-`decay` position).
+
+    Relevance is how far a linear model's scores for the tags are from their means, if it sees only
+    that window. So a greeting or a signature counts for little, wherever it stands.
+    """
+
+    encoder: WindowedEncoder
+    mean: FrozenArray  # [D]
+    weights: FrozenArray  # [D, tags]
+    gain: float = GAINS[0]
+    decay: float = DECAYS[0]
+
+    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
+        """[B] to [B, D]."""
+        return self.pool(self.encoder(texts))
+
+    def encode_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
+        """The same for many texts, through the vector cache."""
+        parts = np.split(texts, range(50_000, len(texts), 50_000))
+        return np.concatenate([self.pool(self.encoder.encode_all(context, list(p))) for p in parts])
+
+    def pool(self, windows: Windows) -> tf.Tensor:
+        scores = centre_and_normalise(windows.vectors, self.mean.all) @ self.weights.all
+        log_relevance = tf.math.log(tf.reduce_sum(scores**2, axis=1) + 1e-4) / 2
+        positions = tf.cast(windows.positions, tf.float32)
+        return windows.mean(self.gain * log_relevance - self.decay * positions)
+
+
+def fit_pooling(context: Context, encoder: WindowedEncoder, index: TrainingIndex) -> WindowPooling:
+    """Choose the weights, and how many windows to read, on a sample of the training texts."""
+    sample = index.first(SAMPLED_TEXTS)
+    windows = encoder.encode_all(context, list(sample.texts))
+    targets = sample.labels[:, :SAMPLED_TAGS].toarray()
+    targets -= targets.mean(0)
+    mean, weights = _window_ridge(windows, targets)
+    pooling = WindowPooling(encoder, FrozenArray(mean), FrozenArray(weights))
+    if np.count_nonzero(windows.positions == 1) >= MIN_LONG_TEXTS:
+        best = context.checkpointed("pooling", lambda: _search(pooling, sample, windows, targets))
+        encoder = replace(encoder, max_windows=int(best["windows"]))
+        pooling = replace(
+            pooling, encoder=encoder, gain=float(best["gain"]), decay=float(best["decay"])
+        )
+    return pooling
+
+
+def _window_ridge(windows: Windows, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and weights of a ridge regression from each window to its text's tags."""
+    mean = windows.vectors.numpy().mean(0)
+    inputs = centre_and_normalise(windows.vectors, mean).numpy().astype(np.float64)
+    scatter = inputs.T @ inputs + kernel_ridge.ALPHA * np.eye(len(mean))
+    return mean, np.linalg.solve(scatter, inputs.T @ targets[windows.rows])
+
+
+def _search(
+    pooling: WindowPooling, sample: TrainingIndex, windows: Windows, targets: np.ndarray
+) -> Arrays:
+    """The judge is kernel ridge regression, on the vectors and on the words of the whole text."""
+    _, terms = sample.fit_terms(*kernel_ridge.TERMS)
+    lexical = (terms @ terms.T).toarray()
+
+    def explained(candidate: WindowPooling, count: int) -> float:
+        vectors = candidate.pool(windows.first(count)).numpy()
+        vectors = centre_and_normalise(vectors, vectors.mean(0))
+        gram = lexical + rbf_kernel(vectors, vectors, kernel_ridge.GAMMA).numpy()
+        errors = targets - kernel_ridge.solve(gram, targets, leave_one_out=True)["left_out"]
+        return 1 - float(np.sum(errors**2)) / max(float(np.sum(targets**2)), 1e-9)
+
+    most = pooling.encoder.max_windows
+    grid = [replace(pooling, gain=gain, decay=decay) for gain, decay in product(GAINS, DECAYS)]
+    results = [explained(candidate, most) for candidate in grid]
+    best, enough = grid[np.argmax(results)], max(results) - TOLERANCE * abs(max(results))
+    counts = [n for n in (1, 2, 4) if n < most and len(sample) >= MIN_TEXTS_TO_TRUNCATE]
+    count = next((n for n in counts if explained(best, n) >= enough), most)
+    return {"gain": np.array(best.gain), "decay": np.array(best.decay), "windows": np.array(count)}

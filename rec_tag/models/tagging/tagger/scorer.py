@@ -1,0 +1,60 @@
+"""The trained `tagger`: pooled vectors, then candidates, then the reranker."""
+
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Context
+from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
+from rec_tag.models.tagging.tagger.pooling import WindowPooling
+from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
+from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
+
+
+@dataclass
+class RerankingScorer(TagScorer):
+    pooling: WindowPooling | None  # None without an encoder.
+    generator: CandidateGenerator
+    net: keras.Model | None = None  # None if the data had nothing to teach a reranker.
+    zero_shot_bias: float = 0.0  # Added to the logit of a tag that has no example.
+    min_known_share: float = 0.0  # A text with fewer known words gets lower scores.
+
+    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
+        vectors = tf.zeros([tf.size(texts), 0]) if self.pooling is None else self.pooling(texts)
+        return self._rank(texts, vectors, k)
+
+    def rank_all(self, context: Context, texts: np.ndarray, k: int) -> Ranking:
+        vectors = text_vectors(context, self.pooling, texts)
+        traced = tf.function(
+            lambda texts, vectors: self._rank(texts, vectors, k)[:2], autograph=False
+        )
+        rank = traced.get_concrete_function(STRINGS, tf.TensorSpec([None, vectors.shape[1]]))
+
+        def call(rows: np.ndarray) -> list[np.ndarray]:
+            outputs = rank(tf.constant(texts[rows], tf.string), tf.constant(vectors[rows]))
+            return [output.numpy() for output in outputs]
+
+        return Ranking(*map_by_length(call, text_lengths(texts), "Scoring"))
+
+    def _rank(self, texts: tf.Tensor, vectors: tf.Tensor, k: int) -> Ranking:
+        new = tf.fill([tf.size(texts)], -1)
+        tags, fused_scores, features = self.generator.generate(texts, vectors, new)
+        if self.net is None:  # The tags share a probability of 1, mostly among the first few.
+            shares = tf.nn.softmax(4 * tf.math.log(fused_scores + 1e-6))
+            logits = tf.math.log(shares) - tf.math.log(1 + 1e-6 - shares)
+        else:
+            logits = self.net({"features": features, "fused_scores": fused_scores})
+            logits += self.zero_shot_bias * self.generator.zero_shot[tf.maximum(tags, 0)]
+            # The reranker has met no text in another language, and would trust the vectors.
+            logits -= 15 * tf.nn.relu(self.min_known_share - features[:, :, KNOWN_SHARE])
+        best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
+        return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
+
+
+def text_vectors(context: Context, pooling: WindowPooling | None, texts: np.ndarray) -> np.ndarray:
+    """[N, D] through the vector cache, where D is 0 without an encoder."""
+    if pooling is None:
+        return np.zeros((len(texts), 0), np.float32)
+    return pooling.encode_all(context, texts)

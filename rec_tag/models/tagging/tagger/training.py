@@ -1,0 +1,206 @@
+"""Fitting `tagger`: the pooling, the candidate generator, and then the reranker."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from rec_tag.contracts import Arrays, Context, Split, Stage
+from rec_tag.encoders.windows import optional_windowed_encoder
+from rec_tag.models.base import MIN_STEPS
+from rec_tag.models.tagging.tagger.candidates import (
+    KNOWN_SHARE,
+    CandidateGenerator,
+    GeneratorConfig,
+)
+from rec_tag.models.tagging.tagger.dataset import Examples, RerankerDataset, gather_examples
+from rec_tag.models.tagging.tagger.episodes import episodes
+from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
+from rec_tag.models.tagging.tagger.pooling import WindowPooling, fit_pooling
+from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
+from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
+from rec_tag.progress import logger
+from rec_tag.tasks.documents.corpus import Corpus
+
+if TYPE_CHECKING:
+    from rec_tag.models.tagging.tagger.model import Tagger
+
+CANDIDATES = 100  # Or --max-tags, if that is more.
+MONITORED_ROWS = 1000
+MIN_POSITIVES = 5  # From fewer right candidates a reranker would learn only to say no,
+MIN_NET_POSITIVES = 1000  # and from fewer than this, logistic regression does better than the net.
+MAX_GROWTH = 1.4  # A reranker is kept for an index of up to so many times its own size.
+
+
+def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingScorer:
+    train, index = split.train, TrainingIndex.of(split.train)
+    pooling = _pooling(options, context, index)
+    width = max(CANDIDATES, options.max_tags)
+    with_ridge = kernel_ridge.is_worthwhile(index)
+    config = GeneratorConfig(width, with_ridge, len(index), options.keep_single_terms)
+    builder = _GeneratorBuilder.of(context, train, index, pooling, config)
+    index = builder.index
+
+    zero_shot = train.is_listed & (train.counts == 0)
+    if options.refit and (split.valid.counts[zero_shot] > 0).all():
+        zero_shot[:] = False  # The refit will have examples of them all.
+
+    generator, parts = None, []
+    wanted = max(options.reranker_rows * CANDIDATES // width, 1)
+    planned = episodes(index, wanted, zero_shot.any(), context.rng("episodes"))
+    for number, (part, masked, rows, left_out_rows) in enumerate(planned):
+        leave_one_out = bool((left_out_rows >= 0).any())
+        built = builder.build(f"episode {number}", part, masked, leave_one_out)
+        examples = index.texts[rows], index.vectors[rows], index.labels[rows]
+        parts.append(gather_examples(built, *examples, left_out_rows))
+        generator = built if part is index else None
+        del built
+    generator = generator or builder.build("index", index, zero_shot, leave_one_out=False)
+
+    def validation_examples() -> Examples:
+        valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
+        vectors, new = text_vectors(context, pooling, valid.texts), np.full(len(valid), -1)
+        return gather_examples(generator, valid.texts, vectors, valid.labels, new)
+
+    positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
+    negatives = sum(np.count_nonzero(part.fused_scores) for part in parts) - positives
+    if positives < MIN_POSITIVES or not negatives:
+        logger.info("There are too few examples to train the reranker, so it is left out.")
+        return RerankingScorer(pooling, generator)
+    min_known_share = _min_known_share(parts)
+    train_set = RerankerDataset(parts)
+    del parts
+    # A tag with no example needs other weights than the rest, which a linear model can't give.
+    if positives < MIN_NET_POSITIVES and not zero_shot.any():
+        logger.info("With so few examples, the reranker is a logistic regression.")
+        fit_weights = partial(fit_logistic, train_set, generator.strong_features)
+        net = linear_reranker(train_set.statistics(), context.checkpointed("reranker", fit_weights))
+    else:
+        net = context.train(_stage(options, train_set, validation_examples))
+    return RerankingScorer(
+        pooling, generator, net, _zero_shot_bias(index, zero_shot), min_known_share
+    )
+
+
+def refit(
+    options: Tagger, context: Context, split: Split[Corpus], first: RerankingScorer
+) -> RerankingScorer:
+    """The reranker stays if it can: it knows no tag and no word, only whom to trust how far."""
+    train, index = split.train, TrainingIndex.of(split.train)
+    config = first.generator.config._replace(keep_single_terms=options.keep_single_terms)
+    if first.net is None or len(index) > MAX_GROWTH * config.texts:
+        return fit(options, context, split)
+    builder = _GeneratorBuilder.of(context, train, index, first.pooling, config)
+    zero_shot = train.is_listed & (train.counts == 0)
+    generator = builder.build("index", builder.index, zero_shot, leave_one_out=False)
+    return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(index, zero_shot))
+
+
+def _pooling(options: Tagger, context: Context, index: TrainingIndex) -> WindowPooling | None:
+    texts = index.texts.tolist()
+    encoder = optional_windowed_encoder(options.encoder, options.encoder_tokens, texts)
+    if encoder is None:
+        return None
+    pooling = fit_pooling(context, encoder, index)
+    remedy = "Raise --encoder-tokens to read more."
+    if pooling.encoder.max_windows < encoder.max_windows:
+        remedy = "On a sample of them, reading more gained nothing."
+    pooling.encoder.report_truncation(texts, remedy)
+    return pooling
+
+
+@dataclass(frozen=True)
+class _GeneratorBuilder:
+    """Holds what the generators of one fit share."""
+
+    context: Context
+    index: TrainingIndex  # With its vectors.
+    tags: TagNames
+    config: GeneratorConfig
+
+    @classmethod
+    def of(
+        cls,
+        context: Context,
+        train: Corpus,
+        index: TrainingIndex,
+        pooling: WindowPooling | None,
+        config: GeneratorConfig,
+    ) -> _GeneratorBuilder:
+        names, descriptions = train.readable_names, train.descriptions
+        vectors = np.zeros((len(names), 0), np.float32)
+        if pooling is not None:
+            encode = partial(context.vectors, pooling.encoder.encoder)
+            vectors = encode([re.sub("[-_]", " ", name) for name in names])
+            described = [tag for tag, description in enumerate(descriptions) if description]
+            vectors[described] += encode([descriptions[tag] for tag in described])
+            vectors[described] /= 2
+        index = replace(index, vectors=text_vectors(context, pooling, index.texts))
+        return cls(context, index, TagNames(names, descriptions, vectors), config)
+
+    def build(
+        self, name: str, index: TrainingIndex, zero_shot: np.ndarray, leave_one_out: bool
+    ) -> CandidateGenerator:
+        return CandidateGenerator(
+            index,
+            self.tags,
+            self.config,
+            zero_shot=zero_shot,
+            leave_one_out=leave_one_out,
+            checkpointed=partial(self.context.checkpointed, f"ridge of {name}"),
+        )
+
+
+def _zero_shot_bias(index: TrainingIndex, zero_shot: np.ndarray) -> float:
+    """The reranker takes a tag with no example to be as common as the tags that were masked.
+
+    That fits a few new tags, but not a large vocabulary that is mostly unused. So all of them
+    together are taken to be no more common than five tags, or than a twentieth of the tags.
+    """
+    most = max(np.count_nonzero(index.counts) / 20, 5)
+    return float(np.log(most / max(zero_shot.sum(), most)))
+
+
+def _min_known_share(parts: list[Examples]) -> float:
+    """Well below the share of known words that nearly all the training texts have."""
+    shares = np.concatenate([part.features[:, 0, KNOWN_SHARE] for part in parts])
+    return 0.6 * float(np.quantile(shares, 0.01))
+
+
+def _stage(
+    options: Tagger, train_set: RerankerDataset, validation_examples: Callable[[], Examples]
+) -> Stage:
+    def examples(rng: np.random.Generator) -> Arrays:
+        size = len(train_set)
+        passes = -(-MIN_STEPS * min(options.batch_size, size) // size)
+        return {"rows": np.concatenate([rng.permutation(size) for _ in range(passes)])}
+
+    def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
+        valid_set = RerankerDataset([validation_examples()])
+        losses = tf.function(lambda batch: log_loss(net, batch), reduce_retracing=True)
+
+        def likelihood(part: RerankerDataset) -> float:
+            rows = part.sample(MONITORED_ROWS)
+            batches = np.array_split(rows, -(-len(rows) // 256))
+            return -np.concatenate([losses(part.take(some)) for some in batches]).mean()
+
+        return lambda: (likelihood(train_set), likelihood(valid_set))
+
+    return options.make_stage(
+        "reranker",
+        build=partial(reranker, train_set.statistics(), options.units),
+        examples=examples,
+        epoch_size=len(train_set),
+        prepare=lambda batch: train_set.take(batch["rows"]),
+        loss=log_loss,
+        monitor=monitor,
+        metric="log-likelihood",
+    )
