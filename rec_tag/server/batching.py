@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from rec_tag.contracts import Arrays
 from rec_tag.server.models import Version
-from rec_tag.tasks.click.signatures import PADDING_SCORE
+from rec_tag.tasks.click.retrieval.graph import PADDING_SCORE
 
 MAX_BATCH_ROWS = 64
 # Of the rows times the longest row, since a model pads every row of a batch to the longest.
