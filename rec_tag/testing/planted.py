@@ -21,7 +21,9 @@ class Planted:
 
 def planted(task: str) -> Planted:
     if task == "click":
-        events, items = click_sample(150, 1000, titles=200, catchiness=0.0, earlier_clicks=12)
+        events, items = click_sample(
+            150, 1000, titles=200, catchiness=0.0, earlier_clicks=12, ageing=False
+        )
         earlier = events["time"] < events["time"].quantile(0.8)
         return Planted((events[earlier], items), (events, items), pass_mark=0.6)
     rows = _documents(600, most_labels=2 if task == "tagging" else 1)

@@ -39,8 +39,5 @@ class LstmNet(TokenNet):
     ) -> Any:
         """Both directions' states at each step, zero at padding, or else just their last."""
         lstm = layers.recurrent.recurrent("lstm", self.units, return_sequences=sequences)
-        both = keras.layers.Bidirectional(lstm, merge)
-        for layer in (both, both.forward_layer, both.backward_layer):
-            layer.supports_masking = True  # As in `recurrent`, whose layer Keras has copied.
-        states = both(vectors, mask=present)
+        states = layers.recurrent.Bidirectional(lstm, merge)(vectors, mask=present)
         return layers.filled(states, present) if sequences else states

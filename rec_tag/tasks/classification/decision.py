@@ -61,5 +61,6 @@ def precise_threshold(scores: np.ndarray, right: np.ndarray, target: float) -> f
     # Halfway to the next score, so that rounding can't move a validation row across.
     between = np.append(-(levels[:-1] + levels[1:]) / 2, 0)
     threshold = float(between[reached[-1]])
-    logger.info(f"Answering from a probability of {threshold:.3f}, for a precision of {target}.")
+    which = f"from a probability of {threshold:.3f}" if threshold else "every text"
+    logger.info(f"Answering {which} gives a precision of {target} on validation data.")
     return threshold
