@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from rec_tag import layers
 from rec_tag.lazy import keras
@@ -17,13 +16,15 @@ class RegularisedNet(SoftmaxNet):
     dropout: float = option(0.5, "the share of inputs and of last features dropped", ge=0, lt=1)
     patience: int = 2
 
-    def logits(self, sizes: Sizes, features: Any) -> Any:
+    def logits(self, sizes: Sizes, features: keras.KerasTensor) -> keras.KerasTensor:
         return sizes.output()(keras.layers.Dropout(self.dropout)(features))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenNet(RegularisedNet, ClassificationNet):
-    def embedded(self, sizes: Sizes, tokens: Any) -> tuple[Any, Any]:
+    def embedded(
+        self, sizes: Sizes, tokens: keras.KerasTensor
+    ) -> tuple[keras.KerasTensor, keras.KerasTensor]:
         """Vectors [B, T, D], zero at padding, and `present` [B, T]."""
         vectors = keras.layers.Dropout(self.dropout)(sizes.embedding()(tokens))
         return vectors, keras.ops.not_equal(tokens, 0)
@@ -35,8 +36,12 @@ class LstmNet(TokenNet):
     learning_rate: float = 0.004
 
     def bilstm(
-        self, vectors: Any, present: Any, merge: str = "concat", sequences: bool = True
-    ) -> Any:
+        self,
+        vectors: keras.KerasTensor,
+        present: keras.KerasTensor,
+        merge: str = "concat",
+        sequences: bool = True,
+    ) -> keras.KerasTensor:
         """Both directions' states at each step, zero at padding, or else just their last."""
         lstm = layers.recurrent.recurrent("lstm", self.units, return_sequences=sequences)
         states = layers.recurrent.Bidirectional(lstm, merge)(vectors, mask=present)

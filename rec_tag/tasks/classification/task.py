@@ -45,7 +45,8 @@ from rec_tag.tasks.documents.serving import (
 )
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as
 
-MAX_SCORES = 10_000_000  # Of rows times classes: so many are held at once in validation.
+# Validation holds so many rows, and so many rows times classes, at once.
+MAX_ROWS, MAX_SCORES = 20_000, 10_000_000
 
 
 class ClassMetadata(DocumentMetadata):
@@ -181,7 +182,7 @@ def _calibrate(
     predicted, scores = np.empty(len(truth), int), np.empty(len(truth), np.float32)
     decision = Decision(temperature=1.0, threshold=0.0)
     order = context.rng("calibration rows").permutation(len(truth))
-    step = MAX_SCORES // len(train.names)
+    step = min(MAX_ROWS, MAX_SCORES // len(train.names))
     for start in range(0, len(truth), step):
         rows = order[start : start + step]
         raw = _weighted(scorer.score_all(context, truth.texts[rows]), options, train)

@@ -86,7 +86,8 @@ class Ensemble:
 
         def logits(fold: Fold) -> np.ndarray:
             used = (member for member in self.members if blend.get(member.name))
-            return sum((blend[m.name] * self._scores(m, [fold]) for m in used), blend["bias"][None])
+            bias = np.tile(blend["bias"], (len(fold.test), 1))
+            return sum((blend[m.name] * self._scores(m, [fold]) for m in used), bias)
 
         return fit_zero_shot(
             logits,

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
 
 from rec_tag.contracts import Arrays
 from rec_tag.models.classification.linear_map import LinearMap
@@ -25,6 +26,7 @@ JITTER = 0.01
 MIN_LANDMARKS, MAX_LANDMARKS = 256, 2048  # Between them, as many as make 1 GB of features.
 TEXTS_PER_LANDMARK = 3  # At least, so that the saved model holds no single text's vector.
 _CLUSTERED_TEXTS, _ITERATIONS = 20_000, 4
+_ROWS_AT_ONCE = 4096
 
 
 def find_landmarks(vectors: np.ndarray, rng: np.random.Generator) -> Arrays:
@@ -57,9 +59,12 @@ class KernelFeatures:
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """[N, D] to [N, landmarks + D]."""
-        units = centre_and_normalise(vectors, self.mean).numpy()
-        kernel = rbf_kernel(units, self.landmarks, GAMMA).numpy() @ self.whitening
-        return np.hstack([kernel, LINEAR_SCALE * units])
+        features = np.empty((len(vectors), sum(self.landmarks.shape)), np.float32)
+        for rows in gen_batches(len(vectors), _ROWS_AT_ONCE):
+            units = centre_and_normalise(vectors[rows], self.mean).numpy()
+            kernel = rbf_kernel(units, self.landmarks, GAMMA).numpy() @ self.whitening
+            features[rows] = np.hstack([kernel, LINEAR_SCALE * units])
+        return features
 
     def cosines_to(self, vectors: np.ndarray) -> LinearMap:
         """The map whose scores are the cosines to `vectors` [C, D], less their mean."""
