@@ -17,7 +17,7 @@ from rec_tag.tasks.click.scorer import ClickScorer
 class ClickTuned(TypedDict):
     data_ends: float  # The last event of the training and validation data.
     # The trending baseline's half-life in hours, for a replay with refreshes and for one without.
-    trending_hours: NotRequired[dict[str, int]]
+    trending_hours: NotRequired[dict[str, float]]
 
 
 class ClickMetadata(ClickTuned):

@@ -25,7 +25,7 @@ def events(rows):
 def test_counts_and_covisits_by_hand():
     rows = [("a", 0, 0), ("a", 1, 1), ("a", 2, 2), ("b", 2, 1), ("b", 2, 2), ("", 2, 2), ("", 2, 2)]
     counts = Counts.empty(3).plus(events(rows))
-    assert counts.decayed[CLICKS, 0].tolist() == [0.25, 0.5, 3.5]
+    assert counts.decayed[CLICKS, module.HALF_LIFE_HOURS.index(1)].tolist() == [0.25, 0.5, 3.5]
     assert counts.decayed[CLICKS, -1].tolist() == [1, 1, 4]
     successors = np.array([[0, 1, 0.75], [0, 0, 1], [0, 0, 0]])
     assert counts.successors.toarray().tolist() == successors.tolist()

@@ -12,12 +12,12 @@ from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.tasks.click.catalogue.events import COVISIT_WINDOW, Events
 
-HALF_LIFE_HOURS = (1, 6, 24, 168, 720, np.inf)
+HALF_LIFE_HOURS = (0.25, 1, 6, 24, 168, 720, np.inf)
 HALF_LIVES = np.array(HALF_LIFE_HOURS) * HOUR
 # The kinds of count. Expected clicks are those that users who pick at random would have made.
 CLICKS, IMPRESSION_CLICKS, EXPECTED_CLICKS = KINDS = range(3)
 
-COVISITS_PER_ITEM = 64
+COVISITS_PER_ITEM = 100
 STEP_WEIGHTS = np.float32(0.75) ** np.arange(COVISIT_WINDOW, dtype=np.float32)
 CLICKS_PER_MERGE = 1_000_000  # Bounds the pairs that are held before they are pruned.
 

@@ -15,7 +15,7 @@ BASELINES = ("newest first", "trending", "most popular", "item-kNN")
 
 
 def baseline_lists(
-    items: Items, counts: Counts, requests: Requests, trending_hours: int
+    items: Items, counts: Counts, requests: Requests, trending_hours: float
 ) -> dict[str, np.ndarray]:
     """Rows [requests, TOP_K] by the baseline's name; PAD fills a short list."""
     newest = _best_unread(items, np.zeros(len(items)), requests)

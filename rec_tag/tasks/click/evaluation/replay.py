@@ -82,7 +82,7 @@ def replay(service: ClickService, scored: ClickLog, impressions: ImpressionScore
     return Replay(scores.values, items, requests, lists)
 
 
-def tune_trending(items: Items, events: Events, train: ClickLog) -> dict[str, int]:
+def tune_trending(items: Items, events: Events, train: ClickLog) -> dict[str, float]:
     """The half-life in hours that does best on the last tenth of the training log."""
     start = np.quantile(train.times, 0.9, method="lower") // HOUR * HOUR
     requests = Requests.of(train, items, start - 1, TUNING_REQUESTS)
@@ -90,9 +90,9 @@ def tune_trending(items: Items, events: Events, train: ClickLog) -> dict[str, in
         return {"refreshed": 24, "fixed": 24}
     events = replace(events, previous=events.previous[:, :0])  # Co-visits would only cost time.
     counts = Counts.empty(len(items)).plus(events.between(-np.inf, start))
-    choices = [int(hours) for hours in HALF_LIFE_HOURS[:-1]]
+    choices = HALF_LIFE_HOURS[:-1]
 
-    def best(interval: float | None) -> int:
+    def best(interval: float | None) -> float:
         lists = np.empty((len(choices), len(requests), TOP_K), int)
         for counts_then, [due] in _intervals(counts, events, interval, [requests.times]):
             lists[:, due] = [

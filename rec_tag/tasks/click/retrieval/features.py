@@ -23,7 +23,8 @@ SIGNALS = {
     "recency": ("age", "newer items", "age when counted", "uncounted", "newer than read"),
     "trending": (
         *(f"clicks {hours}h" for hours in HALF_LIFE_HOURS),
-        *(f"{kind} {hours}h" for kind in ("trend", "ctr") for hours in (6, 168)),
+        *(f"trend {hours}h" for hours in (0.25, 1, 6, 168)),
+        *(f"ctr {hours}h" for hours in (6, 168)),
     ),
     "co-visits": (
         *(f"{kind} {view}" for kind in ("covisits", "successors") for view in VIEWS),
