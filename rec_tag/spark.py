@@ -9,9 +9,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark import Broadcast, TaskContext
@@ -19,11 +21,15 @@ from pyspark.sql import DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from rec_tag.data.clicks.columns import ClickSchema
+from rec_tag.data.io.table import Table
 from rec_tag.errors import DataError, OptionError
 from rec_tag.export import archive, versions
 from rec_tag.export.manifest import Manifest
-from rec_tag.keywords import AnyPath, Names, read_options_for
+from rec_tag.keywords import AnyPath, Names, lists_read_options, read_options_for
 from rec_tag.tasks import TASKS
+from rec_tag.tasks.click.recommending import as_ids
+from rec_tag.trained.click import Ids, Time
 from rec_tag.trained.model import Model, require_positive, unpack_model
 
 __all__ = ["predict", "recommend"]
@@ -34,6 +40,7 @@ _CLASS = pa.schema({"label": pa.string(), "score": pa.float64()})
 _TOP_CLASSES = pa.schema([*_CLASS, ("labels", _NAMES), ("scores", _SCORES)])
 _RECOMMENDATIONS = pa.schema({"user": pa.string(), "items": _NAMES, "scores": _SCORES})
 _KEY, _ROW = "user_key", "row_number"
+_NOT_OF_THE_ID = r"^\s+|(\.0+)?\s*$"
 
 
 def predict(
@@ -72,9 +79,7 @@ def predict(
     if manifest.task == "click":
         raise OptionError(f"{path} holds a click model. Use rec_tag.spark.recommend.")
     wanted = read_options_for(TASKS[manifest.task], {"text": text}).text
-    columns = [
-        _column(dataframe, name, "text") for name in wanted or manifest.facts["layout"]["text"]
-    ]
+    columns = [_text_column(dataframe, name) for name in wanted or manifest.facts["layout"]["text"]]
     results = _TAGS if manifest.task == "tagging" else _TOP_CLASSES if top_k else _CLASS
     added = [prefix + name for name in results.names]
     if taken := {name.lower() for name in dataframe.columns} & set(map(str.lower, added)):
@@ -97,47 +102,64 @@ def predict(
     return scored.toDF(*dataframe.columns, *added)
 
 
+@lists_read_options
 def recommend(
-    events: DataFrame, path: AnyPath, top_k: int = 10, *, at: Any = None, **options: Any
+    events: DataFrame,
+    path: AnyPath,
+    top_k: int = 10,
+    at: Time | None = None,
+    category: str | None = None,
+    max_age: str | timedelta | None = None,
+    exclude: Ids = (),
+    **read_options: Any,
 ) -> DataFrame:
-    """Recommend items to every user of a click log that is a Spark DataFrame.
+    """List the best items for every user of a click log that is a Spark DataFrame.
 
     Args:
-        events: The log, with the columns that the model was trained on.
+        events: The log. It gives the histories and nothing else.
         path: A saved version, or a base path, on the driver.
         top_k: How many items each user gets.
         at: The time of the requests. By default it is the time of this call, on every worker.
-        **options: The filters and reading options of `ClickModel.recommend_all`.
+        category: List only items of this category.
+        max_age: List only items that are at most this old, such as "2d".
+        exclude: The ids of items to leave out.
+        **read_options: How to read `events`; see below. They default to those of training.
 
     Returns:
-        A row for each user, with the columns `user`, `items` and `scores`.
+        What `ClickModel.recommend_all` gives, in no particular order: a row for each user, with
+        `user` and the arrays `items` and `scores`.
 
     Raises:
         StorageError: There is no model at `path`.
         OptionError: It is not a click model.
-        DataError: `events` has no column of users.
+        DataError: `events` lacks a column.
 
     Example:
         >>> events = spark.read.parquet("events")
-        >>> rec_tag.spark.recommend(events, "saved_models/news").write.parquet("for_each_user")
+        >>> rec_tag.spark.recommend(events, "saved_models/news").write.parquet("digests")
     """
     require_positive(top_k)
     folder = versions.resolve(Path(path).expanduser())
     manifest = Manifest.read(folder)
     if manifest.task != "click":
         raise OptionError(f"{path} holds a {manifest.task} model. Use rec_tag.spark.predict.")
-    user = _user_column(events, manifest, options)
+    schema = ClickSchema.of(
+        read_options_for(TASKS["click"], read_options), manifest.facts["columns"]
+    )
+    user = events.columns.index(schema.find(_header(events), "events")["user"])
     at = pd.Timestamp.now("UTC") if at is None else at
+    query = top_k, at, category, max_age, as_ids(exclude, "exclude")
     model, names = _broadcast(events, folder), events.columns
 
     def rank(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in _whole_users(batches):
             rows = table.drop_columns(_KEY).rename_columns(names)
-            found = model.value.recommend_all(rows, top_k, at=at, **options)
-            yield _as_batch(found, _RECOMMENDATIONS)
+            for part in model.value.recommend_in_parts(rows, *query, **read_options):
+                yield _as_batch(part, _RECOMMENDATIONS)
 
+    # As in the readers, outer spaces don't count, and 45.0 is the user 45.
+    key = functions.regexp_replace(functions.col(f"_{user}").cast("string"), _NOT_OF_THE_ID, "")
     # A user's events come together, and keep their order, which breaks ties in time.
-    key = functions.trim(functions.col(f"_{names.index(user)}").cast("string"))
     by_user = (
         _numbered(events)
         .withColumns({_KEY: key, _ROW: functions.monotonically_increasing_id()})
@@ -147,10 +169,6 @@ def recommend(
         .drop(_ROW)
     )
     return by_user.mapInArrow(rank, from_arrow_schema(_RECOMMENDATIONS))
-
-
-def _user_column(events: DataFrame, manifest: Manifest, options: dict[str, Any]) -> str:
-    return _column(events, manifest.facts["columns"].get("user", "user"), "columns")
 
 
 def _whole_users(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -167,15 +185,18 @@ def _whole_users(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(pending)
 
 
-def _column(dataframe: DataFrame, name: str, option: str) -> str:
-    """The column called `name`, in any case, as Spark itself resolves names."""
-    for column in sorted(dataframe.columns, key=lambda column: column != name):
-        if column.lower() == name.lower():
-            return column
-    raise DataError(
-        f"The DataFrame has no column {name!r}; it has {', '.join(dataframe.columns)}. "
-        f"Name the right one with {option}=."
-    )
+def _header(dataframe: DataFrame) -> Table:
+    """The DataFrame's columns with no rows, so that the driver finds them as the readers would."""
+    return Table(pd.DataFrame(columns=dataframe.columns), "The DataFrame", np.zeros(0, int))
+
+
+def _text_column(dataframe: DataFrame, name: str) -> str:
+    if (found := _header(dataframe).find(name)) is None:
+        raise DataError(
+            f"The DataFrame has no column {name!r}, only {', '.join(dataframe.columns)}. "
+            "Name the text columns with text=."
+        )
+    return found
 
 
 def _numbered(dataframe: DataFrame) -> DataFrame:

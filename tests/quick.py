@@ -14,7 +14,7 @@ QUICK = {
     "dcn": "units=16,history=10,epochs=2,learning_rate=0.01",
     "din": "units=32,attention_units=8,history=10,epochs=2,pretrain_epochs=0,learning_rate=0.01",
     "nrms": "heads=2,head_size=8,history=10,epochs=2,pretrain_epochs=0,learning_rate=0.01",
-    "recommender": "towers=1,units=16,epochs=1",
+    "recommender": "towers=1,units=16,epochs=1,reranker_requests=600",
     # tagging
     "itag": "units=16,attention_units=8,epochs=2,batch_size=32,learning_rate=0.02,max_tags=5",
     "tagger": "units=8,epochs=2",

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import pickle
+import re
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def test_help_names_every_argument():
             assert "Example:" in described, name
             if "arguments and errors are those of" not in " ".join(described.split()):
                 for argument in inspect.signature(function).parameters.keys() - {"self"}:
-                    assert f"{argument}:" in described, (name, argument)
+                    assert re.search(rf"\b{argument}(, \w+)*:", described), (name, argument)
     assert "tag_separator: what splits" in rec_tag.fit.__doc__
     assert "cell='lstm': the recurrent cell" in rec_tag.models.Rnn.__doc__
 

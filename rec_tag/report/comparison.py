@@ -45,8 +45,6 @@ class Comparison(pd.DataFrame):
         """The sentences that go under the summary: how to read it, and why a model failed."""
         notes = ["In brackets: 95% intervals. Worse: p < 0.05 in a paired test."]
         notes += self.attrs["notes"]
-        if "sampled_negatives" in self:
-            notes.append("The log holds only clicks: each was ranked against sampled items.")
         failed = (row for row in self.to_dict("records") if pd.notna(row.get("error")))
         return notes + [f"{row['model']} failed: {row['error']}" for row in failed]
 

@@ -18,7 +18,6 @@ from rec_tag.errors import DataError, OptionError, WrongTaskError
 from rec_tag.export import archive, versions
 from rec_tag.export.manifest import Manifest
 from rec_tag.keywords import AnyPath, ReadKeywords, lists_read_options, source_and_options
-from rec_tag.keywords import read_options_for as read_options_for
 from rec_tag.lazy import keras
 from rec_tag.report.explanation import Explanation
 from rec_tag.report.history import History
