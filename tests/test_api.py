@@ -91,7 +91,9 @@ def test_numbers_name_numbered_columns():
     assert model.evaluate(table)["accuracy"] > 0.9
 
 
-@pytest.mark.parametrize("text", [TEXT, "Is it 1/2 a cup, or is it more?", "word " * 5000, "很好"])
+@pytest.mark.parametrize(
+    "text", [TEXT, "Is it 1/2 a cup, or is it more?", "word " * 5000, "很好吃。"]
+)
 def test_a_string_is_one_text(trained, text, caplog):
     pd.testing.assert_frame_equal(trained("svm").predict(text), trained("svm").predict([text]))
     assert "No file" not in caplog.text
@@ -103,7 +105,7 @@ def test_a_mistyped_path_is_refused(trained, path):
         trained("svm").predict(path)
 
 
-@pytest.mark.parametrize("text", ["reviews", "my reviews.csv", "my data/tset"])
+@pytest.mark.parametrize("text", ["reviews", "données", "my reviews.csv", "my data/tset"])
 def test_what_may_be_a_path_is_not_scored_in_silence(trained, text, caplog):
     assert len(trained("svm").predict(text)) == 1
     assert f"No file is named {text!r}" in caplog.text

@@ -19,9 +19,7 @@ from rec_tag.trained.model import Model
 # Such as data/tset or ~/my files/tset, which are refused.
 _LIKE_A_PATH = re.compile(r"[\w.:~*=-]*([/\\][\w.*=-]*)+|([~.]*|[A-Z]:)[/\\]\w[^\n]*", re.ASCII)
 # Such as reviews, my reviews.csv or my data/tset, which are scored with a warning.
-_PERHAPS_A_PATH = re.compile(
-    r"[\w.-]+|[^\n]*\S\.[a-z]\w{1,7}|(\S+ ){0,2}\S+[/\\]\S+( \S+){0,2}", re.ASCII
-)
+_PERHAPS_A_PATH = re.compile(r"[\w.-]+|[^\n]*\S\.[a-z]\w{1,7}|(\S+ ){0,2}\S+[/\\]\S+( \S+){0,2}")
 _LONGEST_PATH = 300
 
 
