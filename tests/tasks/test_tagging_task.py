@@ -5,10 +5,15 @@ import pytest
 import tensorflow as tf
 
 import rec_tag
+from rec_tag.contracts import Split
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import tagging_sample
 from rec_tag.errors import DataError, OptionError
+from rec_tag.models.tagging.ovr_svm import OvrSvm
+from rec_tag.tasks import TASKS
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
 from rec_tag.testing.tiny_bert import write_tiny_bert
+from rec_tag.training.run import Run
 
 POSTS = tagging_sample(500).set_axis(["id", "Post Title", "body", "tags"], axis=1)
 TRAIN, TEST = POSTS[:400], POSTS[400:]
@@ -145,3 +150,16 @@ def test_validation_metrics_are_those_of_the_signatures(name, rule):
     quick = {"embeddings": "random", "epochs": 1} if name == "mean_net" else {}
     model = rec_tag.fit(name, TRAIN, valid=valid, **rule, **quick, **COLUMNS)
     assert model.metrics == pytest.approx(model.evaluate(valid))
+
+
+def test_validation_rows_may_all_be_untagged():
+    task, texts = (
+        TASKS["tagging"],
+        [f"note {n} on {'rain' if n > 9 else 'fire'}" for n in range(60)],
+    )
+    data = task.read(
+        pd.DataFrame({"text": texts, "tags": ["fire"] * 10 + [""] * 50}), ReadOptions()
+    )
+    split, recipe = Split(data.take(np.arange(50)), data.take(np.arange(50, 60))), OvrSvm()
+    service = task.validate(Run(), recipe, recipe.fit(Run(), split), split).service
+    assert task.predict(service, data.take([0, 59]), None).tags.tolist() == [["fire"], []]

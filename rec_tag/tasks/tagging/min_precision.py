@@ -17,7 +17,7 @@ def precise_threshold(
             f"--min-precision is set on only {len(scores)} validation rows, so on new texts it "
             "may be off by more than 0.03. Give more rows with --valid."
         )
-    elif _gets_harder(hits[sizes > 0, 0]):
+    elif sizes.any() and _gets_harder(hits[sizes > 0, 0]):
         # Most files are in order of time, and new texts will be like the latest.
         logger.info("Later rows are harder to tag, so the threshold is tuned on the last 25%.")
         scores, hits, sizes = (part[-(len(part) // 4) :] for part in (scores, hits, sizes))

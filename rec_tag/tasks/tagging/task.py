@@ -88,7 +88,9 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
     ) -> Validation[Thresholds, TagMetadata]:
         """Ranking is the costly part, so one pass serves both the tuning and the metrics."""
         options, train = _options(recipe), split.train
-        k, truth = min(options.max_tags, len(train.names)), labelled_as(split.valid, train.names)
+        k, truth = min(options.max_tags, len(train.names)), split.valid
+        if any(truth.documents.labels or ()):  # Where tags are rare, the split may have drawn none.
+            truth = labelled_as(truth, train.names)
         ranking = scorer.rank_all(context, truth.texts, k)
         tuned = tune_thresholds(options, ranking, truth.labels)
         tags, _, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))

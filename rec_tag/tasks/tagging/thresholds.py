@@ -45,7 +45,7 @@ def tune_thresholds(
         return Thresholds(threshold=None, best_tag_threshold=floor)
     if not hits.any():
         logger.warning("No validation row got a right tag, so the threshold is simply 0.5.")
-        return Thresholds(threshold=0.5, best_tag_threshold=0.0)
+        return Thresholds(threshold=0.5, best_tag_threshold=0.0 if sizes.all() else 0.5)
     if len(hits) < SMOOTHED_BELOW:
         hits = _smoothed(scores, hits, tags >= 0)
     threshold = PrecisionRecallCurve.of(scores, hits, sizes, keep_best=True).best_f1()

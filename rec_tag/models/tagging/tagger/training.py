@@ -50,7 +50,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
     index = builder.index
 
     zero_shot = train.is_listed & (train.counts == 0)
-    if options.refit and (split.valid.counts[zero_shot] > 0).all():
+    if options.refit and (split.valid.counts[np.flatnonzero(zero_shot)] > 0).all():
         zero_shot[:] = False  # The refit will have examples of them all.
 
     generator, parts = None, []
