@@ -35,10 +35,10 @@ class TaskBench(Bench):
         result = {"seconds": seconds, "gigabytes": gigabytes, "size": megabytes(folder)}
         if ways.refresh_every:
             result["refreshed"] = self._module(
-                "scoring", "refreshed", folder, log, ways.refresh_every
+                "scoring", "evaluated", folder, log, ways.refresh_every
             )
         if ways.items_only:
-            result["items_only"] = self._module("scoring", "items_only", folder, log)
+            result["items_only"] = self._module("scoring", "evaluated", folder, log)
         return result
 
     def tune_peer(self, train: Path, log: Path, folder: Path, name: str, *grid: str) -> Result:

@@ -10,24 +10,16 @@ from benchmarks.results import Result
 from benchmarks.scoring import main, score_model
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.click.scoring import outcome
+from rec_tag.tasks.click.impression_scoring import outcome
 
 
 def ours(folder: Path, test: Path) -> Result:
     return score_model(folder, test, _figures)
 
 
-def refreshed(folder: Path, log: Path, every: Path) -> Result:
-    """The replay in which the events of earlier intervals are counted."""
-    return dict(rec_tag.load(folder).evaluate(log, refresh_every=str(every)))
-
-
-def items_only(folder: Path, log: Path) -> Result:
-    """The replay of a model that is given the log's new items, and counts no new event."""
-    model = rec_tag.load(folder)
-    if items := min(log.glob("items.*"), default=None):
-        model.refresh(items=items)
-    return dict(model.evaluate(log))
+def evaluated(folder: Path, log: Path, every: Path | None = None) -> Result:
+    """What `evaluate` gives. Without an interval it lists the new items, and counts no event."""
+    return rec_tag.load(folder).evaluate(log, refresh_every=every and str(every))
 
 
 def peer(folder: Path, train: Path, test: Path) -> Result:
@@ -37,9 +29,9 @@ def peer(folder: Path, train: Path, test: Path) -> Result:
 
 def _figures(task: Any, service: Any, rows: Any) -> Result:
     result, baselines = task.assess(service, rows)
-    [baseline] = baselines.values()
-    return {"metrics": result.metrics(), "baseline": baseline.metrics()}
+    beside = {name: baseline.metrics() for name, baseline in baselines.items()}
+    return {"metrics": result.metrics(), "baselines": beside}
 
 
 if __name__ == "__main__":
-    main(ours=ours, refreshed=refreshed, items_only=items_only, peer=peer)
+    main(ours=ours, evaluated=evaluated, peer=peer)
