@@ -25,12 +25,12 @@ LINEAR_SCALE = 0.5  # Of the vector, beside kernel features of length 1 at most.
 JITTER = 0.01
 MIN_LANDMARKS, MAX_LANDMARKS = 256, 2048  # Between them, as many as make 1 GB of features.
 TEXTS_PER_LANDMARK = 3  # At least, so that the saved model holds no single text's vector.
-_CLUSTERED_TEXTS, _ITERATIONS = 20_000, 4
+_CLUSTERED_TEXTS, _ITERATIONS, _NEIGHBOURS = 20_000, 4, 6
 _ROWS_AT_ONCE = 4096
 
 
 def find_landmarks(vectors: np.ndarray, rng: np.random.Generator) -> Arrays:
-    """The vectors' `mean`, and `landmarks`: centres from spherical k-means."""
+    """The vectors' `mean`, and `landmarks`: k-means centres, or mixtures for small clusters."""
     mean = vectors.mean(0)
     count = np.clip(2**28 // len(vectors), MIN_LANDMARKS, MAX_LANDMARKS)
     sample = vectors[rng.permutation(len(vectors))[:_CLUSTERED_TEXTS]]
@@ -43,10 +43,17 @@ def find_landmarks(vectors: np.ndarray, rng: np.random.Generator) -> Arrays:
         members = sparse.csr_array((np.ones(len(rows), np.float32), (nearest, rows)))
         landmarks = normalize(members @ points)
     small = members.sum(1) < TEXTS_PER_LANDMARK
-    cosines = landmarks[small] @ points.T
-    neighbours = tf.math.top_k(cosines, min(TEXTS_PER_LANDMARK, len(points))).indices.numpy()
-    landmarks[small] = points[neighbours].sum(1)
+    # Where there is room, two mixtures of neighbours do as well as a text's own vector would.
+    centres = np.vstack([landmarks[small]] * 2)[: count - np.count_nonzero(~small)]
+    landmarks = np.vstack([landmarks[~small], _mixtures(centres, points, rng)])
     return {"mean": mean, "landmarks": normalize(landmarks)}
+
+
+def _mixtures(centres: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each centre, the sum of its nearest point and a random few of the next nearest."""
+    nearest = tf.math.top_k(centres @ points.T, min(_NEIGHBOURS, len(points))).indices.numpy()
+    nearest[:, 1:] = rng.permuted(nearest[:, 1:], axis=1)
+    return points[nearest[:, :TEXTS_PER_LANDMARK]].sum(1)
 
 
 class KernelFeatures:
