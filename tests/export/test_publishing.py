@@ -1,6 +1,7 @@
 """What stands between training and a version that Serving picks up."""
 
 import shlex
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,13 @@ from rec_tag.export import saved_model
 from rec_tag.export.verification import verify
 from rec_tag.export.warm_up import WARM_UP, generated_requests, read_warm_up
 from rec_tag.testing.loader import Servable
+from rec_tag.testing.serving import used_ops
+from tests.export.allowed_ops import TEXT_OPS
+
+
+@pytest.fixture(scope="module")
+def saved(trained, tmp_path_factory):
+    return cache(lambda name: trained(name).save(tmp_path_factory.mktemp(name)))
 
 
 @pytest.mark.parametrize(("least", "status", "saved"), [(0.5, 0, ["1"]), (0.999, 3, [])])
@@ -41,8 +49,8 @@ def test_a_copy_that_answers_differently_is_not_published(trained, tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
-def test_the_check_scores_real_ids_and_the_warm_up_holds_none(trained, tmp_path):
-    service, folder = trained("rnn").service, trained("rnn").save(tmp_path)
+def test_the_check_scores_real_ids_and_the_warm_up_holds_none(trained, saved):
+    service, folder = trained("rnn").service, saved("rnn")
     ids = set(service.state["ids"].numpy())
     for _, inputs in read_warm_up(folder):
         assert not ids & {value for array in inputs.values() for value in array.flat}
@@ -62,8 +70,14 @@ def test_a_sample_model_is_not_saved_beside_a_real_one(trained, tmp_path, capsys
 
 
 @pytest.mark.parametrize("name", ["rnn", "svm"])
-def test_each_signature_has_a_warm_up_request_that_runs(trained, tmp_path, name):
-    folder = trained(name).save(tmp_path)
+def test_an_export_holds_only_ops_that_serving_can_run(saved, name):
+    text_ops = used_ops(saved(name)) - set(dir(tf.raw_ops))
+    assert text_ops and text_ops <= TEXT_OPS
+
+
+@pytest.mark.parametrize("name", ["rnn", "svm"])
+def test_each_signature_has_a_warm_up_request_that_runs(saved, name):
+    folder = saved(name)
     records = tf.data.TFRecordDataset(str(folder / WARM_UP)).as_numpy_iterator()
     requests = [PredictionLog.FromString(record).predict_log.request for record in records]
     names = [request.model_spec.signature_name for request in requests]

@@ -15,15 +15,12 @@ from rec_tag.testing import loader
 from rec_tag.testing.planted import planted
 from rec_tag.testing.serving import used_ops
 from tests.click_files import write_mind
+from tests.export.allowed_ops import TEXT_OPS
 from tests.quick import quick_options
 
 pytestmark = pytest.mark.slow
 
 TEXTS = ["rocket and moon", "Soup, pasta &amp; <b>façade</b>"]
-# The tensorflow-text ops that we use. Each is in `ops_lib` of tensorflow_text/BUILD, which
-# tensorflow_serving/model_servers/BUILD links. Look there before adding one. Serving 2.20 has none
-# of ICU's data files, so case folding and NFKC fail there. NFC and NFD are compiled into ICU.
-LINKED_TEXT_OPS = {"NormalizeUTF8:NFC", "NormalizeUTF8:NFD", "WordpieceTokenizeWithOffsets"}
 CORE_OPS = """
 import tensorflow as tf
 from tensorflow.core.framework.op_def_pb2 import OpList
@@ -83,4 +80,4 @@ def test_the_loader_gives_what_predict_gives(expected, runtime, request, tmp_pat
 def test_serving_links_every_op(expected, servings_python, tmp_path):
     core = set(output_of(servings_python, "-c", CORE_OPS, home=tmp_path).split())
     used = set().union(*map(used_ops, expected))
-    assert {op for op in used - core if not op.startswith("__inference")} == LINKED_TEXT_OPS
+    assert {op for op in used - core if not op.startswith("__inference")} <= TEXT_OPS
