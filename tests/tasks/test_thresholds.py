@@ -43,3 +43,13 @@ def test_with_no_untagged_row_a_text_needs_the_lowest_best_score_seen_or_a_half(
     truth = csr_array(np.tile([1, 0], (50, 1)))
     tuned = tune_thresholds(TagOptions(), Ranking(np.tile([0, 1], (50, 1)), scores), truth)
     assert tuned["best_tag_threshold"] == pytest.approx(expected)
+
+
+def test_on_few_rows_calibrated_scores_outweigh_the_luck_of_the_draw():
+    ranking, truth = calibrated(150, 0)
+    unlucky = csr_array(truth.toarray() & (ranking.scores > 0.7))
+    floors = [
+        tune_thresholds(TagOptions(), ranking, unlucky, flag)["best_tag_threshold"]
+        for flag in (True, False)
+    ]
+    assert floors[0] < 0.5 < floors[1]

@@ -29,10 +29,18 @@ class TagScorer(Scorer):
 
     Example:
         >>> class LinearScorer(rec_tag.TagScorer):
-        ...     def rank(self, texts, k):
+        ...     def is_calibrated(self) -> bool:
+        """Whether the scores were fitted as probabilities, on rows that counted as new."""
+        return False
+
+    def rank(self, texts, k):
         ...         scores, tags = tf.math.top_k(tf.sigmoid(self.logits(texts)), k)
         ...         return rec_tag.Ranking(tags, scores)
     """
+
+    def is_calibrated(self) -> bool:
+        """Whether the scores were fitted as probabilities, on rows that counted as new."""
+        return False
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
         """Rank the tags of a batch.

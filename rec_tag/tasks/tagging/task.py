@@ -92,7 +92,7 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         if any(truth.documents.labels or ()):  # Where tags are rare, the split may have drawn none.
             truth = labelled_as(truth, train.names)
         ranking = scorer.rank_all(context, truth.texts, k)
-        tuned = tune_thresholds(options, ranking, truth.labels)
+        tuned = tune_thresholds(options, ranking, truth.labels, scorer.is_calibrated())
         tags, _, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))
         service = self.serve(context, recipe, scorer, train, tuned)
         return Validation(tuned, service, *_outcomes(service, tags, kept, truth))

@@ -29,7 +29,10 @@ class Thresholds(TypedDict):
 
 
 def tune_thresholds(
-    options: TagOptions, ranking: Ranking, truth: scipy.sparse.csr_array
+    options: TagOptions,
+    ranking: Ranking,
+    truth: scipy.sparse.csr_array,
+    is_calibrated: bool = False,
 ) -> Thresholds:
     """From the ranking of the validation rows, of which some may rightly have no tag."""
     if options.threshold is not None:
@@ -47,7 +50,8 @@ def tune_thresholds(
         logger.warning("No validation row got a right tag, so the threshold is simply 0.5.")
         return Thresholds(threshold=0.5, best_tag_threshold=0.0 if sizes.all() else 0.5)
     if len(hits) < SMOOTHED_BELOW:
-        hits = _smoothed(scores, hits, tags >= 0)
+        # Calibrated scores rest on all the training rows, which are many more.
+        hits = scores if is_calibrated else _smoothed(scores, hits, tags >= 0)
     threshold = PrecisionRecallCurve.of(scores, hits, sizes, keep_best=True).best_f1()
     kept = np.maximum((scores >= threshold).sum(1), 1)
     floor = _best_tag_threshold(scores[:, 0], hits, kept, sizes)

@@ -20,7 +20,8 @@ SAMPLED_TAGS = 200
 MIN_LONG_TEXTS = 50  # Fewer can't show which pooling is best,
 MIN_TEXTS_TO_TRUNCATE = 500  # and fewer than this can't show that later windows add nothing.
 GAINS, DECAYS = (1.0, 0.0, 3.0), (0.25, 0.0, 1.0)  # The first of each is the default.
-TOLERANCE = 0.01  # A loss of this share of the explained variance counts as none.
+# The judge may lose this share of the variance it explains: the other retrievers make up for it.
+TOLERANCE = 0.04
 
 
 @dataclass(frozen=True)

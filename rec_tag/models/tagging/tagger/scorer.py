@@ -21,6 +21,9 @@ class RerankingScorer(TagScorer):
     zero_shot_bias: float = 0.0  # Added to the logit of a tag that has no example.
     min_known_share: float = 0.0  # A text with fewer known words gets lower scores.
 
+    def is_calibrated(self) -> bool:
+        return self.net is not None
+
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
         vectors = tf.zeros([tf.size(texts), 0]) if self.pooling is None else self.pooling(texts)
         return self._rank(texts, vectors, k)

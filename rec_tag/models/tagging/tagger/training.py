@@ -112,7 +112,7 @@ def _pooling(options: Tagger, context: Context, index: TrainingIndex) -> WindowP
     pooling = fit_pooling(context, encoder, index)
     remedy = "Raise --encoder-tokens to read more."
     if pooling.encoder.max_windows < encoder.max_windows:
-        remedy = "On a sample of them, reading more gained nothing."
+        remedy = "On a sample of them, reading more gained next to nothing."
     pooling.encoder.report_truncation(texts, remedy)
     return pooling
 
