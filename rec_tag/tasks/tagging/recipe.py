@@ -29,11 +29,7 @@ class TagScorer(Scorer):
 
     Example:
         >>> class LinearScorer(rec_tag.TagScorer):
-        ...     def is_calibrated(self) -> bool:
-        """Whether the scores were fitted as probabilities, on rows that counted as new."""
-        return False
-
-    def rank(self, texts, k):
+        ...     def rank(self, texts, k):
         ...         scores, tags = tf.math.top_k(tf.sigmoid(self.logits(texts)), k)
         ...         return rec_tag.Ranking(tags, scores)
     """
