@@ -10,7 +10,7 @@ from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.encoders.defaults import TINY_BERT
 from rec_tag.options import option
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.linear_ranker import LinearRanker
+from rec_tag.tasks.click.retrieval.linear_ranker import fit_linear_ranker
 from rec_tag.tasks.click.scorer import ClickScorer
 
 
@@ -57,7 +57,7 @@ class ClickRecipe(Recipe[ClickLog]):
 
         By default, `recommend` adds a linear term for age and popularity to the model's score.
         """
-        scorer.ranker = LinearRanker.fit(context, data)
+        scorer.ranker = fit_linear_ranker(context, data)
 
     def refit_from(
         self, context: Context, split: Split[ClickLog], first: ClickScorer

@@ -47,7 +47,9 @@ def test_the_model_and_the_baselines_score_as_in_a_slow_replay(news, refresh_eve
 
     def by_count(half_life):
         def rank(start, history, unread):
-            weights = 0.5 ** ((known(start)["time"].max() - known(start)["time"]) / HOUR / half_life)
+            weights = 0.5 ** (
+                (known(start)["time"].max() - known(start)["time"]) / HOUR / half_life
+            )
             counts = weights.groupby(known(start)["item"]).sum().reindex(unread.index).fillna(0)
             return unread.assign(count=counts).sort_values(["count", "published"]).index[::-1]
 

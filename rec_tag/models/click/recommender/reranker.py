@@ -8,9 +8,10 @@ import numpy as np
 
 from rec_tag.contracts import Context
 from rec_tag.lazy import keras, tf
-from rec_tag.metrics.replay import NDCG, TOP_K, ndcg
+from rec_tag.metrics.replay import NDCG
 from rec_tag.models.base import MIN_STEPS, NetOptions
 from rec_tag.tasks.click.retrieval.dataset import RankingData, RankingSet
+from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, fallback_weight
 from rec_tag.tasks.click.retrieval.features import FEATURES
 
 MONITORED_REQUESTS = 2000
@@ -26,10 +27,8 @@ PRIOR = {
 }
 
 
-def fit_reranker(
-    context: Context, data: RankingData, options: NetOptions, most: int
-) -> keras.Model:
-    """A net from features [B, C, F] to scores [B, C], trained on at most so many requests."""
+def fit_reranker(context: Context, data: RankingData, options: NetOptions, most: int) -> Ranker:
+    """A net, trained on at most so many requests."""
     rng, requests = context.rng("stale requests"), data.training_requests(most)
     train = data.describe(requests, min(len(requests), most // 3), rng)
     if not len(train.hits):
@@ -44,10 +43,10 @@ def fit_reranker(
     passes = -(-MIN_STEPS * min(options.batch_size, size) // size)
 
     def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
-        score = tf.function(
-            lambda features: net(tf.cast(features, tf.float32)), reduce_retracing=True
-        )
-        return lambda: (_ndcg(score, sample), _ndcg(score, valid))
+        def measure(requests: RankingSet) -> float:
+            return float(requests.ndcg(_scores(net, requests)).mean() * requests.retrieved)
+
+        return lambda: (measure(sample), measure(valid))
 
     stage = options.make_stage(
         "reranker",
@@ -61,7 +60,10 @@ def fit_reranker(
         monitor=monitor if len(valid.hits) else None,
         metric=NDCG,
     )
-    return context.train(stage)
+    net = context.train(stage)
+    return WithFallback(
+        net, fallback_weight(valid, _scores(net, valid)) if len(valid.hits) else 0.0
+    )
 
 
 def build_reranker(sample: np.ndarray) -> keras.Model:
@@ -89,12 +91,6 @@ def _listwise_loss(
     )
 
 
-def _ndcg(score: Callable[[np.ndarray], tf.Tensor], requests: RankingSet) -> float:
+def _scores(net: keras.Model, requests: RankingSet) -> np.ndarray:
     batches = np.array_split(requests.features, len(requests.features) // 256 + 1)
-    scores = np.where(
-        requests.present, np.concatenate([score(batch) for batch in batches]), -np.inf
-    )
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :TOP_K]
-    return float(
-        ndcg(np.take_along_axis(requests.hits, best, 1), requests.sizes).mean() * requests.retrieved
-    )
+    return np.concatenate([net(batch.astype(np.float32)) for batch in batches])

@@ -14,6 +14,7 @@ from rec_tag.contracts import Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
+from rec_tag.metrics.replay import TOP_K, ndcg
 from rec_tag.progress import track
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.counts import Counts
@@ -38,6 +39,11 @@ class RankingSet(NamedTuple):
     hits: np.ndarray  # [R, C]
     sizes: np.ndarray  # [R]: how many items the request's truth has.
     retrieved: float  # The share of all the requests that these are.
+
+    def ndcg(self, scores: np.ndarray) -> np.ndarray:
+        """[R], for the candidates in the order of `scores` [R, C]."""
+        best = np.argsort(np.where(self.present, -scores, np.inf), axis=1, kind="stable")[:, :TOP_K]
+        return ndcg(np.take_along_axis(self.hits, best, axis=1), self.sizes)
 
     def take(self, rows: slice) -> RankingSet:
         features, present, hits, sizes = (part[rows] for part in self[:4])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -11,6 +10,7 @@ import scipy
 from rec_tag.contracts import Arrays, Context
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, fallback_weight
 from rec_tag.tasks.click.retrieval.features import FEATURES
 
 REQUESTS = 1500
@@ -27,31 +27,32 @@ PRIOR = {
 LEAST_MODEL_WEIGHT = 0.02
 
 
-@dataclass(frozen=True)
-class LinearRanker:
-    weights: np.ndarray  # [features]; that of the model's score is 1.
+def fit_linear_ranker(context: Context, data: RankingData) -> Ranker:
+    """Fitted on the validation requests. The weight of the model's own score is 1."""
+    columns = [FEATURES.index(name) for name in PRIOR]
 
-    def __call__(self, features: tf.Tensor) -> tf.Tensor:
-        """[B, C, F] to [B, C]."""
-        return tf.reduce_sum(features * self.weights, axis=-1)
+    def fit() -> Arrays:
+        requests = data.validation_requests(REQUESTS)
+        valid = data.describe(requests, len(requests), context.rng("stale requests"))
+        features = valid.features[..., columns]
+        weights = fit_softmax(
+            features[valid.present],
+            valid.hits[valid.present],
+            valid.present.sum(axis=1),
+            prior=np.array([*PRIOR.values()]),
+            bounds=[(LEAST_MODEL_WEIGHT, None)] + [(None, None)] * (len(PRIOR) - 1),
+        )
+        weights = weights / weights[0]
+        return {
+            "weights": np.bincount(columns, weights, len(FEATURES)).astype(np.float32),
+            "fallback": np.array(fallback_weight(valid, features @ weights)),
+        }
 
-    @classmethod
-    def fit(cls, context: Context, data: RankingData) -> LinearRanker:
-        columns = [FEATURES.index(name) for name in PRIOR]
-
-        def fit() -> Arrays:
-            requests = data.validation_requests(REQUESTS)
-            found = data.describe(requests, len(requests), context.rng("stale requests"))
-            weights = fit_softmax(
-                found.features[..., columns][found.present],
-                found.hits[found.present],
-                found.present.sum(axis=1),
-                prior=np.array([*PRIOR.values()]),
-                bounds=[(LEAST_MODEL_WEIGHT, None)] + [(None, None)] * (len(PRIOR) - 1),
-            )
-            return {"weights": np.bincount(columns, weights / weights[0], len(FEATURES))}
-
-        return cls(context.checkpointed("age and popularity", fit)["weights"].astype(np.float32))
+    fitted = context.checkpointed("age and popularity", fit)
+    return WithFallback(
+        lambda features: tf.reduce_sum(features * fitted["weights"], axis=-1),
+        float(fitted["fallback"]),
+    )
 
 
 def fit_softmax(
