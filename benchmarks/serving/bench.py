@@ -23,7 +23,7 @@ class TaskBench(Bench):
     def refreshes(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
         """The errors and memory of `rec-tag serve` under load, while a click model is refreshed."""
         model = self._saved(train, folder, *arguments)
-        return self._module("server_load", "refreshes", model, test)
+        return self._module("server_load", "refreshes", model, train)
 
     def spark(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
         """A million texts from Parquet to Parquet, on a local Spark."""
