@@ -61,7 +61,8 @@ def test_the_wilson_interval_by_hand():
 
 def test_a_precision_cannot_be_promised_from_one_example_a_class():
     with pytest.raises(OptionError, match="needs validation rows"):
-        rec_tag.fit("svm", pd.DataFrame({"text": [*"xy"], "label": [*"ab"]}), min_precision=0.9)
+        rows = pd.DataFrame({"text": [*"xy"], "label": [*"ab"]})
+        rec_tag.fit("svm", rows, min_precision=0.9, keep_single_terms=True)
 
 
 def test_listed_labels_have_names_and_codes_are_numbered_as_their_names():

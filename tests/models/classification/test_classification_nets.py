@@ -90,10 +90,10 @@ def test_chollet_cnn_joins_words_that_are_too_far_apart_for_one_convolution():
 
 def generated(label_of, words):
     rng = np.random.default_rng(0)
-    rows = [rng.permutation(words(rng)).tolist() for _ in range(400)]
+    rows = [rng.permutation(words(rng)).tolist() for _ in range(500)]
     texts = [" ".join([*row, f"w{number}"]) for number, row in enumerate(rows)]
     table = pd.DataFrame({"text": texts, "label": [str(label_of(row)) for row in rows]})
-    return table[:300], table[300:]
+    return table[:400], table[400:]
 
 
 def test_bow_mlp_learns_that_two_words_cancel_which_no_linear_model_can():

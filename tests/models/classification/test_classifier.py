@@ -54,7 +54,7 @@ def test_its_probabilities_are_calibrated():
 @pytest.mark.parametrize("name", ["classifier", pytest.param("tagger", marks=pytest.mark.slow)])
 def test_chinese_is_learned_without_an_encoder_that_cannot_read_it(name, tiny_bert, caplog):
     words = {"体育": "足球比赛冠军", "财经": "股票银行利率"}
-    rng, labels = np.random.default_rng(0), list(words) * 40
+    rng, labels = np.random.default_rng(0), list(words) * 200
     texts = ["".join(rng.choice([*words[label], *"今天的新闻"], 12)) for label in labels]
     rows = pd.DataFrame({"text": texts, "label": labels})
     model = rec_tag.fit(name, rows, encoder=tiny_bert, refit=False, verbose=False)

@@ -23,7 +23,7 @@ class TermFeatures(NamedTuple):
 
 
 def fit_term_features(texts: np.ndarray, words: Terms) -> dict[str, TermFeatures]:
-    """`words`, their `presence`, and `characters`, which has a quarter as many terms at most."""
+    """`words` and their `presence`; `characters` and `prefixes`, with at most a quarter as many."""
     max_words = np.clip(CHARACTER_BUDGET // len(texts), MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS)
     characters = replace(
         words,
@@ -34,10 +34,13 @@ def fit_term_features(texts: np.ndarray, words: Terms) -> dict[str, TermFeatures
     )
     word_bag, by_word = BagOfTerms.fit(texts, words)
     character_bag, by_character = BagOfTerms.fit(texts, characters)
+    prefixes = replace(words, unit="prefix", ngrams=(1, 1), max_terms=words.max_terms // 4)
+    prefix_bag, by_prefix = BagOfTerms.fit(texts, prefixes)
     return {
         "words": TermFeatures(by_word, word_bag),
         "presence": TermFeatures(normalize(by_word.sign()), _Presence(word_bag)),
         "characters": TermFeatures(by_character, character_bag),
+        "prefixes": TermFeatures(by_prefix, prefix_bag),
     }
 
 

@@ -34,6 +34,7 @@ def members_for(
     if classes <= solvers.MAX_DENSE_CLASSES:
         members.append(Member("svm on characters", "characters", solvers.svm, 1))
         members.append(Member("svm on log-count ratios", "presence", solvers.ratio_svm, 0))
+        members.append(Member("svm on prefixes", "prefixes", solvers.ratio_svm, 0))
     if EMBEDDING in matrices:
         # Fine distinctions want little regularisation, and noisy ones much.
         members.append(Member("kernel ridge", EMBEDDING, partial(solvers.ridge, alpha=0.1), 10))

@@ -26,7 +26,7 @@ FOLDS = 5
 ATTENTIONS, DECAYS = (0, 0.5, 1, 3), (0, 0.5, 1, -1)
 # With too few long texts to learn from, a long one is taken for a short one among other talk.
 MIN_LONG_TEXTS, DEFAULT_ATTENTION = 30, 3
-RELEVANCE_SCALE = 4.0
+RELEVANCE_SCALE = 4.0  # A typical training text's relevance, which gives ATTENTIONS a scale.
 TUNING_ROWS = 4000
 
 WINDOW_COUNTS = (1, 2, 4)  # Tried against reading them all.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,18 +10,11 @@ import numpy as np
 from rec_tag.contracts import Arrays, Context
 from rec_tag.encoders.windows import WindowedEncoder, optional_windowed_encoder
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter, find_boilerplate
+from rec_tag.models.classification.classifier.embedding import EmbeddingFeatures
 from rec_tag.models.classification.classifier.ensemble import Ensemble
 from rec_tag.models.classification.classifier.features import fit_term_features
-from rec_tag.models.classification.classifier.kernel import (
-    KernelFeatures,
-    find_landmarks,
-)
 from rec_tag.models.classification.classifier.members import EMBEDDING
-from rec_tag.models.classification.classifier.pooling import (
-    choose_window_count,
-    fit_pooling,
-)
-from rec_tag.models.classification.classifier.scorer import BlendScorer, EmbeddingScorer
+from rec_tag.models.classification.classifier.scorer import BlendScorer
 from rec_tag.models.classification.linear_map import LinearLayer, LinearMap, Matrix
 from rec_tag.models.classification.solvers import affordable_terms
 from rec_tag.ops.frozen import FrozenArray
@@ -43,8 +35,9 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     terms = fit_term_features(texts, words)
     matrices: dict[str, Matrix] = {name: features.matrix for name, features in terms.items()}
 
-    embedding = _Embedding(context, train, texts, encoder, matrices["words"]) if encoder else None
-    if embedding:
+    embedding = None
+    if encoder:
+        embedding = EmbeddingFeatures(context, train, texts, encoder, matrices["words"])
         matrices[EMBEDDING] = embedding.matrix
     name_cosines = embedding.name_cosines if embedding else None
     ensemble = Ensemble(
@@ -70,11 +63,12 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
 def _encoder(options: Classifier, context: Context, train: Corpus) -> WindowedEncoder | None:
     """None if there is to be none, or if it can't read the texts."""
     load = partial(optional_windowed_encoder, options.encoder, options.encoder_tokens)
-    decided = context.frozen_on_refit(
-        "encoder", lambda: {"used": np.array(bool(load(train.texts.tolist())))}
-    )
-    if decided["used"]:
-        return load([])
+
+    def try_on_texts() -> Arrays:
+        return {"used": np.array(load(train.texts.tolist()) is not None)}
+
+    if context.frozen_on_refit("encoder", try_on_texts)["used"]:
+        return load(texts=[])
     if not train.counts.all():
         logger.warning("Without an encoder, a class that has no training row is never predicted.")
     return None
@@ -84,60 +78,5 @@ def _boilerplate(options: Classifier, context: Context, train: Corpus) -> np.nda
     if options.keep_boilerplate:
         return np.empty(0, np.int64)
     rng = context.rng("boilerplate")
-    return context.frozen_on_refit("boilerplate", lambda: {"hashes": find_boilerplate(train, rng)})[
-        "hashes"
-    ]
-
-
-class _Embedding:
-    """The training texts as the encoder sees them."""
-
-    def __init__(
-        self,
-        context: Context,
-        train: Corpus,
-        texts: np.ndarray,
-        encoder: WindowedEncoder,
-        words: Matrix,
-    ) -> None:
-        def choose() -> Arrays:
-            count = choose_window_count(context, encoder, train, texts, words)
-            remedy = "Raise --encoder-tokens to read more. " if count == encoder.max_windows else ""
-            chosen = replace(encoder, max_windows=count)
-            chosen.report_truncation(
-                texts.tolist(), f"{remedy}Words are counted in the whole text."
-            )
-            return {"count": np.array(count)}
-
-        count = int(context.frozen_on_refit("windows", choose)["count"])
-        self.encoder = replace(encoder, max_windows=count)
-        windows = self.encoder.encode_all(context, texts.tolist())
-        self.pooling, vectors = fit_pooling(context, windows, train)
-        rng = context.rng("landmarks")
-        self.kernel = KernelFeatures(
-            **context.checkpointed("landmarks", lambda: find_landmarks(vectors, rng))
-        )
-        self.matrix = self.kernel(vectors)
-        self.name_cosines = self.kernel.cosines_to(
-            context.vectors(encoder.encoder, _class_texts(train))
-        )
-
-    def scorer(self, members: LinearMap | None, blend: Arrays) -> EmbeddingScorer | None:
-        """None if the saved model has no need of the encoder."""
-        zero_shot = None
-        if "slope" in blend:
-            zero_shot = self.name_cosines * float(blend["slope"])
-            zero_shot = replace(zero_shot, bias=zero_shot.bias + blend["intercept"])
-        if not (members or zero_shot):
-            return None
-        layers = (self.kernel.layer(fitted) if fitted else None for fitted in (members, zero_shot))
-        return EmbeddingScorer(self.encoder, self.pooling, *layers)
-
-
-def _class_texts(train: Corpus) -> list[str]:
-    """What is encoded for each class: its name as words, and its description."""
-    pairs = zip(train.readable_names, train.descriptions, strict=True)
-    return [
-        ": ".join(filter(None, [name.replace("_", " "), description]))
-        for name, description in pairs
-    ]
+    found = context.frozen_on_refit("boilerplate", lambda: {"hashes": find_boilerplate(train, rng)})
+    return found["hashes"]
