@@ -8,7 +8,7 @@ from rec_tag.contracts import Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.tasks.click.impression_scoring import Score, outcome, score_impressions
 
-TRAINING_ROWS, VALIDATION_ROWS = 500, 5000
+TRAINING_ROWS, VALIDATION_ROWS = 500, 3000
 
 
 def auc_monitor(

@@ -35,7 +35,9 @@ from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.retrieval.dataset import RankingData
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors, map_items
 
-USERS_PER_EPOCH = (1000, 50_000)  # The fewest and the most.
+MIN_USERS_PER_EPOCH, MAX_USERS_PER_EPOCH = 1000, 50_000
+# A log of clicks alone is judged by its lists, in which the towers play no part.
+MAX_USERS_WITHOUT_IMPRESSIONS = 8000
 
 
 @register("recommender", task="click")
@@ -104,7 +106,10 @@ class Recommender(NetOptions, ClickRecipe):
         fields: Fields,
         table: dict[str, tf.Tensor],
     ) -> Stage:
-        count = int(np.clip(len(histories), *USERS_PER_EPOCH))
+        most = (
+            MAX_USERS_WITHOUT_IMPRESSIONS if split.train.sampled_negatives else MAX_USERS_PER_EPOCH
+        )
+        count = int(np.clip(len(histories), MIN_USERS_PER_EPOCH, most))
 
         def monitor(tower: keras.Model) -> Callable[[], tuple[float, float]]:
             measure = auc_monitor(split, self.history)
