@@ -19,6 +19,7 @@ PRIOR = {
     "model score": 1.0,
     "newer items": -0.2,
     "age": 0.0,
+    "trend 0.25h": 0.0,
     "trend 1h": 0.0,
     "trend 6h": 0.2,
     "trend 168h": 0.2,
