@@ -10,6 +10,7 @@ import pandas as pd
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.durations import read_duration
 from rec_tag.data.clicks.items import read_items
+from rec_tag.data.clicks.outliers import without_outliers
 from rec_tag.data.clicks.reader import read_events_alone, read_time, read_user_ids
 from rec_tag.data.read_options import DateOrder, Source
 from rec_tag.errors import OptionError
@@ -17,7 +18,6 @@ from rec_tag.keywords import lists_read_options, read_options_for
 from rec_tag.tasks.click import recommending
 from rec_tag.tasks.click.catalogue.refresh import item_vectors, refresh
 from rec_tag.tasks.click.recipe import ClickService
-from rec_tag.tasks.click.splitting import without_bots
 from rec_tag.tasks.click.task import ClickTask
 from rec_tag.trained.model import Model, require_positive
 
@@ -202,7 +202,9 @@ class ClickModel(Model):
         columns = self.service.metadata["columns"]
         table = None if items is None else read_items(options, columns)
         clicks = (
-            None if events is None else without_bots(read_events_alone(events, options, columns))
+            None
+            if events is None
+            else without_outliers(read_events_alone(events, options, columns))
         )
         refresh(self.service, table, clicks, append, force)
         self._refreshed = True

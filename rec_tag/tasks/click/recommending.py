@@ -39,16 +39,9 @@ class Query:
 def recommend(service: ClickService, history: Sequence[str], query: Query) -> pd.DataFrame:
     _check(service, query)
     with service.lock:
-        if history and (state.find(service.state, tf.constant(history)).numpy() == PAD).all():
-            logger.warning(
-                "The model knows none of these item ids, so it answers as for a new user."
-            )
+        _warn_of_unknown_ids(service, history)
         items, scores = ask(service, [SEPARATOR.join(history)], np.array([query.at or 0.0]), query)
-    if not items[0, 0]:
-        logger.warning(
-            "No unread item is available for this request. Check its filters, or use `refresh` "
-            "to give the model today's catalogue."
-        )
+    _warn_of_empty_lists(items)
     return _table(items[0], scores[0])
 
 
@@ -60,10 +53,13 @@ def recommend_all(
     at = query.at or time.time()
     names, histories = _histories(clicks.take(np.flatnonzero(clicks.times < at)), users)
     ids = clicks.items["item"].to_numpy(object)
+    with service.lock:
+        _warn_of_unknown_ids(service, ids[np.unique(histories.values)].tolist())
     for start in range(0, max(len(names), 1), USERS_PER_PART):
         part = histories.take(slice(start, start + USERS_PER_PART))
         with service.lock:
             items, scores = ask_many(service, ids, part, np.full(len(part), at), query)
+        _warn_of_empty_lists(items)
         lengths = (items != b"").sum(axis=1)
         yield pd.DataFrame(
             {
@@ -142,6 +138,19 @@ def warn_of_later_events(service: ClickService, at: float) -> None:
         logger.warning(
             f"The model has counted events up to {spelled(until)}, which were not known at "
             f"{spelled(at)}. They shape these results. `evaluate` replays a log without them."
+        )
+
+
+def _warn_of_unknown_ids(service: ClickService, ids: Sequence[str]) -> None:
+    if ids and (state.find(service.state, tf.constant(ids)).numpy() == PAD).all():
+        logger.warning("The model knows none of these item ids, so it answers as for a new user.")
+
+
+def _warn_of_empty_lists(items: np.ndarray) -> None:
+    if len(items) and not any(items[:, 0]):
+        logger.warning(
+            "No unread item is available. Check the filters, or use `refresh` to give the model "
+            "today's catalogue."
         )
 
 

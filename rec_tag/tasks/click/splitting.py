@@ -14,8 +14,6 @@ from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
 MAX_VALIDATION = 20_000
-# A bot has more impressions than this, and several times as many as nearly all other users.
-BOT_IMPRESSIONS, BOT_FACTOR = 200, 5
 # Among many users, one fills at most this share of the validation data, or this many impressions.
 MAX_USER_SHARE, MIN_USER_LIMIT, MANY_USERS = 0.1, 20, 20
 
@@ -29,20 +27,6 @@ def with_negatives(clicks: ClickLog) -> ClickLog:
         "compared with those of real impressions."
     )
     return negatives.with_sampled_negatives(clicks)
-
-
-def without_bots(clicks: ClickLog) -> ClickLog:
-    """Without the users who have far more impressions than any person."""
-    counts = pd.Series(clicks.users).value_counts().drop("", errors="ignore")
-    usual = counts.quantile(0.99, interpolation="lower")
-    bots = counts[(counts > BOT_IMPRESSIONS) & (counts > BOT_FACTOR * usual)]
-    if not len(bots):
-        return clicks
-    logger.info(
-        f"Left out {len(bots):,} of {len(counts):,} users as bots. The busiest has "
-        f"{bots.iloc[0]:,} impressions, where 99% of the users have at most {usual:,.0f}."
-    )
-    return clicks.take(np.flatnonzero(~pd.Series(clicks.users).isin(bots.index)))
 
 
 def split_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:

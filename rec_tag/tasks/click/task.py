@@ -24,6 +24,7 @@ from rec_tag.contracts import (
 from rec_tag.data.clicks import downloads
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import read_duration
+from rec_tag.data.clicks.outliers import without_outliers
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
 from rec_tag.data.read_options import CLICK_OPTIONS, ReadOptions
@@ -55,6 +56,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     metrics = (*_OF_IMPRESSIONS, "auc_pooled", *replay_metrics.METRICS)
     metric = "auc"
     headline = (*_OF_IMPRESSIONS, replay_metrics.RECALL, replay_metrics.NDCG)
+    also_compared = (replay_metrics.NDCG,)
     reading_options = CLICK_OPTIONS
     real_data_hint = (
         "For real data, give --data a folder of your own events and items, or mind-demo, which "
@@ -190,7 +192,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
 def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | None) -> ClickLog:
     interval = read_options.refresh_every
     seconds = None if interval is None else read_duration(interval, "--refresh-every")
-    clicks = splitting.without_bots(read_clicks(source, read_options, remembered))
+    clicks = without_outliers(read_clicks(source, read_options, remembered))
     return replace(clicks, refresh_every=seconds)
 
 

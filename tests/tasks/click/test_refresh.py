@@ -91,15 +91,21 @@ def test_the_whole_log_and_its_new_rows_give_the_same_counts_once(news):
     np.testing.assert_allclose(arrays(model)["decayed"], whole, rtol=1e-4, atol=1e-30)
 
 
-def test_a_burst_reaches_a_new_user_and_a_bot_does_not(news, caplog):
+def test_a_burst_reaches_a_new_user_and_one_user_counts_once(news, caplog):
     model, quiet = news(), ITEMS["item"][ITEMS["published"] < END].tolist()[-120:-118]
     assert not set(quiet) & set(model.recommend([], at=END + pd.Timedelta("1h"))["item"])
+
+    def clicks():
+        return arrays(model)["decayed"][0, -1, state.read_items(model.service.state).find(quiet)]
+
+    before = clicks()
     users = [*(f"new {n}" for n in range(40)), *["bot"] * 500, "lost"]
     items = [quiet[0]] * 40 + [quiet[1]] * 500 + ["unheard of"]
     times = END + pd.to_timedelta(np.arange(len(users)), "s")
     model.refresh(events=pd.DataFrame({"user": users, "item": items, "time": times}))
     listed = model.recommend([], at=END + pd.Timedelta("1h"))["item"].tolist()
-    assert quiet[0] in listed and quiet[1] not in listed
+    assert listed[0] == quiet[0]
+    assert (clicks() - before).tolist() == [40, 1]
     assert "1 new clicks are on items that the model doesn't know" in caplog.text
 
 
@@ -157,3 +163,21 @@ def test_a_model_of_format_1_refreshes_its_items_and_asks_to_be_retrained_for_ev
     for call in lambda: model.refresh(events=EVENTS), lambda: model.recommend([], max_age="1d"):
         with pytest.raises(OptionError, match="Retrain it"):
             call()
+
+
+def test_a_table_that_says_less_publishes_and_revives_nothing(news):
+    model, read = news(), TRAIN["item"].iloc[0]
+    model.refresh(NEW, append=True)
+    model.refresh(ITEMS[ITEMS["item"] == read].assign(published=""), append=True)
+    expected = {*ITEMS["item"], "live"} - {read}
+    assert available(model) == expected
+    model.refresh(pd.concat([ITEMS, NEW])[["item", "title"]], append=True)
+    assert available(model) == expected
+
+
+def test_a_stray_event_in_the_future_does_not_stop_the_counting(news, caplog):
+    model = news()
+    stray = LATER[:1].assign(user="clock", time=pd.Timestamp.now() + pd.Timedelta("20h"))
+    model.refresh(events=pd.concat([LATER, stray]))
+    assert state.counted_until(model.service.state) == LATER["time"].max().timestamp()
+    assert "dated in the future" in caplog.text

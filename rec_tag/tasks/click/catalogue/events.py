@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,9 @@ class Events:
         new, tied = self.times > time, np.flatnonzero(self.times == time)
         turns = pd.Series(tied).groupby(self.items[tied]).cumcount().to_numpy()
         new[tied] = turns >= counted_at_time[self.items[tied]]
-        return self.take(new, self.shown_times > time)
+        # The impressions at that time are not added again, so their clicks must not be either.
+        in_impression = self.in_impression & (self.times > time)
+        return replace(self, in_impression=in_impression).take(new, self.shown_times > time)
 
     def take(self, clicks: np.ndarray | slice, shown: np.ndarray | slice) -> Events:
         return Events(

@@ -107,10 +107,10 @@ class Catalogue:
         words = titles.shared_words(words[order], items.title_keys)
         return cls(items, words, titles.nearest_titles(words), Counts.empty(len(items)))
 
-    def listing(self, listed: Items, listed_titles: pd.Series, append: bool = False) -> Catalogue:
-        """With `listed` as its items. The others stay for histories; with `append`, available."""
+    def listing(self, listed: Items, table: pd.DataFrame, append: bool = False) -> Catalogue:
+        """With the items of `table`. The others stay for histories; with `append`, available."""
         old, rows = self.items, ops.find_hashes(self.items.keys, tf.constant(listed.keys)).numpy()
-        known = rows != PAD
+        known, listed = rows != PAD, _with_known_times(listed, table, old, rows, append)
         if not append:
             old = replace(old, valid_until=np.full(len(old), -np.inf))
         if known.all() and (old.contents[rows] == listed.contents).all():
@@ -124,7 +124,7 @@ class Catalogue:
             first_seen=np.where(known, old.first_seen[rows], listed.first_seen),
         )
         others = np.setdiff1d(np.arange(len(old)), rows)
-        words = [titles.hashed_words(listed_titles), self.title_words[others]]
+        words = [titles.hashed_words(table["title"]), self.title_words[others]]
         new = self._indexed(listed.concat(old.take(others)), scipy.sparse.vstack(words, "csr"))
         counts = self.counts.moved(np.searchsorted(new.items.keys, old.keys), len(new.items))
         return replace(new, counts=counts)
@@ -142,6 +142,26 @@ class Catalogue:
     def counting(self, clicks: ClickLog) -> Catalogue:
         """With the events of the log that it hasn't counted yet."""
         return replace(self.seeing(clicks), counts=self.counts.plus(self.events(clicks)))
+
+
+def _with_known_times(
+    listed: Items, table: pd.DataFrame, old: Items, rows: np.ndarray, append: bool
+) -> Items:
+    """A table that says less than the catalogue knows must not publish or revive an item."""
+    published, valid_until, undated = (
+        listed.published,
+        listed.valid_until,
+        np.isnan(listed.published),
+    )
+    if not table.attrs.get("dated"):
+        had_title = old.title_keys[rows] != titles.title_keys(pd.Series([""]))
+        published = np.where(undated & (rows != PAD) & had_title, old.published[rows], published)
+    elif np.isfinite(old.published).any():
+        published = np.where(undated, np.inf, published)
+    if append and table["expires"].isna().all():
+        listed_before = (rows != PAD) & (old.valid_until[rows] > -np.inf)
+        valid_until = np.where(listed_before, old.valid_until[rows], valid_until)
+    return replace(listed, published=published, valid_until=valid_until)
 
 
 def content_keys(table: pd.DataFrame) -> np.ndarray:

@@ -34,7 +34,7 @@ def refresh(
     with service.lock:
         old = new = state.read_catalogue(service.state)
         if table is not None:
-            new = new.listing(listed, table["title"], append)
+            new = new.listing(listed, table, append)
         if clicks is not None:
             new = _counting(new, clicks, now)
         if not force:
@@ -87,6 +87,11 @@ def _counting(catalogue: Catalogue, clicks: ClickLog, now: float) -> Catalogue:
         logger.warning(
             f"{unknown.sum():,} new clicks are on items that the model doesn't know, such as "
             f"{example[:60]!r}, and are not counted. Give --items with --events to add such items."
+        )
+    if len(clicks) and clicks.times.min() == catalogue.counts.until:
+        logger.warning(
+            f"The rows start at {spelled(clicks.times.min())}, where the last refresh ended, so "
+            "new clicks of that time can't all be told from counted ones. Give the whole log."
         )
     counted = catalogue.counting(clicks)
     if counted.counts is catalogue.counts:

@@ -50,7 +50,7 @@ def replay(service: ClickService, scored: ClickLog, impressions: ImpressionScore
     with service.lock, state.restored(service.state):
         saved = state.read_catalogue(service.state)
         listed = Items.of(scored.items, item_vectors(service, scored.items))
-        catalogue = saved.listing(listed, scored.items["title"]).seeing(whole)
+        catalogue = saved.listing(listed, scored.items).seeing(whole)
         items, events = catalogue.items, catalogue.events(whole)
         counts = _counts_before(catalogue, events, scored.times.min())
         state.write_catalogue(service.state, catalogue)

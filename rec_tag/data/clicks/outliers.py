@@ -1,0 +1,49 @@
+"""Rows that would distort a click log's counts: those of bots, and strays from the future."""
+
+import time
+
+import numpy as np
+import pandas as pd
+
+from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.durations import HOUR, spelled
+from rec_tag.progress import logger
+
+# A bot has more impressions than this, and several times as many as nearly all other users.
+BOT_IMPRESSIONS, BOT_FACTOR = 200, 5
+# More rows in the future than this are a time zone or a simulation, and no strays.
+MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.01
+
+
+def without_outliers(clicks: ClickLog) -> ClickLog:
+    return _without_bots(_without_strays(clicks))
+
+
+def _without_strays(clicks: ClickLog) -> ClickLog:
+    """One such event would age all the counts, and make every real one look counted already."""
+    now = time.time()
+    times = np.r_[now, np.sort(clicks.times[clicks.times > now])]
+    gaps = np.flatnonzero(np.diff(times) > HOUR)
+    strays = clicks.times > (times[gaps[0]] if len(gaps) else np.inf)
+    most = min(max(MAX_STRAYS, MAX_STRAY_SHARE * len(clicks)), len(clicks) - 1)
+    if not 0 < strays.sum() <= most:
+        return clicks
+    logger.warning(
+        f"Left out {strays.sum():,} impressions of {clicks.source} that are dated in the future, "
+        f"as late as {spelled(times[-1])}."
+    )
+    return clicks.take(np.flatnonzero(~strays))
+
+
+def _without_bots(clicks: ClickLog) -> ClickLog:
+    """Without the users who have far more impressions than any person."""
+    counts = pd.Series(clicks.users).value_counts().drop("", errors="ignore")
+    usual = counts.quantile(0.99, interpolation="lower")
+    bots = counts[(counts > BOT_IMPRESSIONS) & (counts > BOT_FACTOR * usual)]
+    if not len(bots):
+        return clicks
+    logger.info(
+        f"Left out {len(bots):,} of {len(counts):,} users as bots. The busiest has "
+        f"{bots.iloc[0]:,} impressions, where 99% of the users have at most {usual:,.0f}."
+    )
+    return clicks.take(np.flatnonzero(~pd.Series(clicks.users).isin(bots.index)))
