@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
@@ -233,14 +234,16 @@ def _check_plan(
 
 
 def _warn_if_beaten(model: Model) -> None:
-    metric, baselines = model.metric, model.manifest.baselines
-    scores = {name: metrics[metric] for name, metrics in baselines.items() if metric in metrics}
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best is not None and scores[best] > model.metrics[metric]:
-        logger.warning(
-            f"{model.manifest.model} is worse than the baseline {best!r} on validation data: its "
-            f"{metric} is {model.metrics[metric]:.4f}, and the baseline's is {scores[best]:.4f}."
-        )
+    baselines = model.manifest.baselines
+    for metric in dict.fromkeys([model.metric, *model.task.also_compared]):
+        scores = {name: metrics[metric] for name, metrics in baselines.items() if metric in metrics}
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is not None and scores[best] > model.metrics.get(metric, math.inf):
+            logger.warning(
+                f"{model.manifest.model} is worse than the baseline {best!r} on validation data: "
+                f"its {metric} is {model.metrics[metric]:.4f}, and the baseline's is "
+                f"{scores[best]:.4f}."
+            )
 
 
 def _fingerprint(task: Task, recipe: Recipe, split: Split, seed: int) -> str:

@@ -212,6 +212,8 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     metrics: ClassVar[tuple[str, ...]]
     metric: ClassVar[str]  # The one that ranks models, unless `metric_for` says otherwise.
     headline: ClassVar[tuple[str, ...]]  # Those that tables show, unless `headline_for` does.
+    # Training warns if a baseline wins on the main metric, or on one of these.
+    also_compared: ClassVar[tuple[str, ...]] = ()
     reading_options: ClassVar[tuple[str, ...]]  # The fields of `ReadOptions` that apply.
     real_data_hint: ClassVar[str]  # How to get real data, said after training on the sample.
     split_by_time: ClassVar[bool] = False  # If so, there is one split only, whatever the seed.

@@ -113,11 +113,24 @@ def test_what_may_be_a_path_is_not_scored_in_silence(trained, text, caplog):
 
 def test_training_says_when_a_baseline_wins(trained, caplog):
     model = trained("svm")
+    caplog.clear()
     api._warn_if_beaten(model)
     assert not caplog.text
     baselines = {"oracle": {"accuracy": 1.5}, "partial": {"macro_f1": 2.0}}
     api._warn_if_beaten(type(model)(replace(model.manifest, baselines=baselines), model.service))
     assert "svm is worse than the baseline 'oracle'" in caplog.text
+
+
+def test_it_also_says_when_a_baseline_recommends_better(trained, caplog):
+    manifest = replace(
+        trained("rnn").manifest,
+        metrics={"auc": 0.7, "catalogue_ndcg@10": 0.1},
+        baselines={"cosine": {"auc": 0.6}, "trending": {"catalogue_ndcg@10": 0.2}},
+    )
+    caplog.clear()
+    api._warn_if_beaten(rec_tag.ClickModel(manifest, trained("rnn").service))
+    [warning] = caplog.messages
+    assert "'trending' on validation data: its catalogue_ndcg@10 is 0.1000" in warning
 
 
 def test_a_callback_gets_each_epoch_and_its_net():
