@@ -74,8 +74,9 @@ def run(model: str, out: str | None = None, as_json: bool = False, **options: An
 
 
 def _table(title: str, trained: Model, metrics: Metrics, baselines: Mapping[str, Metrics]) -> str:
-    counts = [name for name in ("sampled_negatives",) if name in metrics]
-    names = [*trained.task.headline_for(metrics), *counts]
+    names = list(trained.task.headline_for(metrics))
+    if "auc" in names and "sampled_negatives" in metrics:
+        names.append("sampled_negatives")
     table = metrics_table(title, {trained.manifest.model: metrics, **baselines}, names)
     return "\n".join([table, *trained.task.notes_for(metrics)])
 

@@ -42,7 +42,8 @@ def test_the_main_job_is_quiet_and_says_what_it_did(tmp_path, tiny_bert, monkeyp
     command = [sys.executable, "-m", "rec_tag.train", *options.split()]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     first_words = [line.split()[0] for line in result.stderr.splitlines()]
-    assert first_words == ["No", "Read", "Set", "Training", "clicks,"], result.stderr
+    expected = ["No", "Read", "Set", "Training", "clicks,", "800", "Replayed"]
+    assert first_words == expected, result.stderr
     for words in ("generated sample", "untrained cosine", "saved_models/rnn-sample/1", "Next"):
         assert words in result.stdout
     assert [path.name for path in (tmp_path / "saved_models/rnn-sample").iterdir()] == ["1"]
