@@ -70,6 +70,12 @@ def test_ratings_are_not_counts():
         {"event_type": [1, 2, 3, 1]},
         {"Rating": [4.5, 1, 3, 5]},
         {"behavior": ["pv", "fav", "pv", "pv"]},
+        {"x": ["itemViewed", "itemClicked"] * 2},
+        {"status": ["opened", "dismissed"] * 2},
+        {"feedback_value": ["good", "bad"] * 2},
+        {"click_count": [0, 1, 2, 3]},
+        {"type": [1, 2, 3, 1]},
+        {"label": [0] * 4},
     ],
 )
 def test_a_column_of_feedback_stops_a_run_that_would_take_every_row_for_a_click(column):
@@ -80,6 +86,13 @@ def test_a_column_of_feedback_stops_a_run_that_would_take_every_row_for_a_click(
 
 def test_other_columns_stop_nothing():
     others = {"event": "view", "device_type": list("abab"), "position": [1, 2, 3, 1]}
+    others |= {
+        "operating_system": ["ios", "android"] * 2,
+        "user_type": ["free", "paid"] * 2,
+        "type": ["article", "video"] * 2,
+        "widget": ["most_read", "most_shared"] * 2,
+        "clicks": [1, 2, 3, 1],
+    }
     assert plain(read(EVENTS.assign(**others, extra=[{"a": 1}] * 4))) == ALL_CLICKS
 
 
@@ -181,3 +194,24 @@ def test_a_time_as_an_option():
         assert read_time(value, "--at") == 1704067200
     with pytest.raises(OptionError, match="--at can't be 'soon'"):
         read_time("soon", "--at")
+
+
+@pytest.mark.parametrize("column", [{"label": [5, 1, 4, 5]}, {"behavior_type": [1, 1, 1, 4]}])
+def test_numbered_kinds_and_ratings_are_not_counts_under_any_name(column):
+    [(name, cells)] = column.items()
+    with pytest.raises(DataError, match="--clicks"):
+        read(EVENTS.assign(**column), columns=f"clicked={name}")
+    assert plain(read(EVENTS.assign(plays=cells), columns="clicked=plays")) == ALL_CLICKS
+
+
+def test_kinds_that_are_left_out_need_no_item():
+    login = pd.DataFrame({"user": ["7"], "time": 5, "event": "login"})
+    events = pd.concat([login, EVENTS.merge(ITEMS).assign(event="like")])
+    options = {"columns": "clicked=event", "clicks": ("like",)}
+    for items in (ITEMS, None):
+        assert plain(read(events, items=items, **options)) == ALL_CLICKS
+    assert len(read_events_alone(events, ReadOptions(**options), {}).items) == 3
+
+
+def test_a_view_of_a_deleted_item_stops_nothing():
+    assert plain(read(EVENTS.assign(item=list("1239"), clicked=[1, 0, 1, 0]))) == ONE_NON_CLICK[:2]

@@ -29,6 +29,8 @@ def at(*parts):
         "2019-11-13T07:01:13-0500",
         "2019/11/13 12:01:13",
         "20191113120113",
+        "20191113 12:01:13",
+        "Wed Nov 13 2019 13:01:13 GMT+0100 (Central European Standard Time)",
         "1573646473",
         "1.573646473e9",
         1573646473.0,
@@ -119,6 +121,8 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
         ([1700000000, 0], "row 1: '0'"),
         ([20240131, 20240201, 81], "row 2: '81'"),
         ([1995, 2004], "looks like a year"),
+        ([202401, 202402], "a year and a month"),
+        ([14102100, 14102223], "a date with a short year"),
         (["24-01-31", "24-02-01"], "--date-order day-first or --date-order year-first"),
         (["1/2/2024 9:00:00 AM"], "--date-order day-first or --date-order month-first"),
     ],
@@ -138,3 +142,12 @@ def test_short_and_unusual_forms():
     assert parse_times(table, "year", time_format="%Y")[0] == at(1995, 1, 1)
     assert parse_times(table, "count", time_format="seconds")[0] == 45292
     assert parse_times(table, "log", time_format="%d/%b/%y:%H")[0] == at(2024, 1, 31, 9)
+
+
+def test_a_printed_null_is_no_time():
+    assert np.isnan(parse(["2024-01-31", "NULL", r"\N", "NaT"])).tolist() == [
+        False,
+        True,
+        True,
+        True,
+    ]

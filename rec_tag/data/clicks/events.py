@@ -18,6 +18,7 @@ from rec_tag.data.clicks.impressions import (
     without_repeated_clicks,
 )
 from rec_tag.data.clicks.items import joined_items
+from rec_tag.data.io.cells import NULLS
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import Source
 from rec_tag.errors import DataError, OptionError
@@ -28,7 +29,7 @@ from rec_tag.progress import logger
 Purpose: TypeAlias = Literal["train", "score", "rank", "rank clicks", "count"]
 
 MAX_UNKNOWN_SHARE = 0.1
-_NO_ID = ("", "null", "\\n", "nan", "n/a", "none", "undefined", "(not set)", "<na>")
+_NO_ID = ("", "undefined", "(not set)", *NULLS)
 _YEAR_1900 = -2_208_988_800
 
 
@@ -41,10 +42,12 @@ def read_events(
         raise DataError(f"{table.name} holds no events.")
     reader = _Reader(table, columns, schema, purpose)
     item_codes, item_ids = read_ids(table, columns["item"])
-    reader.require("item", (item_ids == "")[item_codes])
-    if items is None:
-        as_titles = pd.DataFrame({"item": item_ids, "title": item_ids})
-        items = as_titles if purpose == "count" else joined_items(table, columns["item"], schema)
+    labels, no_item = reader.labels(), (item_ids == "")[item_codes]
+    reader.require("item", no_item & (labels != feedback.LEFT_OUT))  # A login has none.
+    if items is None and purpose == "count":
+        items = pd.DataFrame(dict.fromkeys(("item", "title"), item_ids[item_ids != ""]))
+    elif items is None:
+        items = joined_items(table.without(no_item), columns["item"], schema)
 
     users, user_ids = reader.numbered("user")
     ids, impression_ids = reader.numbered("impression")
@@ -54,7 +57,7 @@ def read_events(
             "user": users,
             "item": pd.Index(items["item"]).get_indexer(item_ids).astype(np.int32)[item_codes],
             "time": times,
-            "clicked": reader.labels(),
+            "clicked": labels,
             "id": ids,
             "impression": impression_numbers(users, times, ids),
         },
@@ -70,7 +73,7 @@ def read_events(
 
     # The table's cells are most of the memory, and only its line numbers are still needed.
     table = replace(table, frame=pd.DataFrame())
-    del reader, users, ids, times, item_codes
+    del reader, labels, users, ids, times, item_codes
     pa.default_memory_pool().release_unused()
     clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where)
     return replace(clicks, columns=schema.to_remember())
@@ -143,15 +146,17 @@ class _Reader:
             return events
         skip = self.schema.options.unknown_items == "skip"
         needed = clicked == UNLABELLED if skip else clicked != 1
+        if not self.purpose.startswith("rank"):  # An impression with no click is not measured.
+            needed &= events["impression"].isin(events["impression"][clicked == 1])
         ranked = unknown & events["impression"].isin(events["impression"][needed])
         share = (unknown & (clicked == 1)).sum() / max((clicked == 1).sum(), 1)
         too_many = self.purpose == "train" and not skip and share > MAX_UNKNOWN_SHARE
         if too_many or ranked.any() or unknown.all():
             row = (ranked if ranked.any() else unknown).idxmax()
             item = self.table.strings(self.columns["item"])[row]
-            # The listed id that sorts just before it is often the same one, spelled otherwise.
-            listed = items["item"][items["item"] <= item].max()
-            listed = listed if isinstance(listed, str) else items["item"].min()
+            # The listed id that it starts with is often the same one, without a suffix.
+            ids = items["item"]
+            listed = max(filter(item.startswith, ids), key=len, default=ids.iloc[0])
             extent = f"{share:.0%} of the clicks are on such items. " if share else ""
             can_skip = not skip and not unknown.all() and clicked[row] != UNLABELLED
             skipping = ", or leave those events out with --unknown-items skip" if can_skip else ""

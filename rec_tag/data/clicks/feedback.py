@@ -20,17 +20,26 @@ _LABELS = {
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "view", "shown", "impression"), 0),
     "": UNLABELLED,
 }
-_RATING_NAME = re.compile(r"rating|stars|score|vote|^(?:rate|overall)$", re.IGNORECASE)
-_KIND_NAME = re.compile(
-    r"(?:(?:user|event)[ _.-]?)?(?:event|action|activity|feedback|interaction|behaviou?r|reaction"
-    r"|label|target|kind|type|verb|clicks|liked?)(?:[ _.-]?(?:type|name|kind|count))?",
-    re.IGNORECASE,
-)
+# The words in a column's name.
+_RATINGS = {"rating", "ratings", "stars", "score", "vote", "rate", "overall", "grade"}
+_COUNTS = {"count", "clicks", "n", "num", "times", "plays", "views", "reads", "visits"}
+_KINDS = {
+    *("event", "action", "activity", "feedback", "interaction", "behavior", "behaviour"),
+    *("reaction", "engagement", "verb"),
+}
+_OUTCOMES = {"label", "click", "clicks", "like", "liked", "likes", "relevance", "response"}
+_VAGUE = {"type", "kind", "target"}
+_FILLERS = {"user", "type", "kind", "name", "value", "code", "is", "count", "n", "num"}
+_PLACES = {
+    *("referrer", "referer", "source", "medium", "channel", "campaign", "page", "path", "url"),
+    *("screen", "widget", "module", "placement", "section", "topic", "tag", "tags", "query"),
+}
 _KIND_WORD = re.compile(
-    r"(?<![a-z])(?:(?:page)?view|click|impression|shown?|seen|(?:dis|un)?like|share|read|skip"
-    r"|hide|purchase|buy|(?:addto)?cart|bookmark|play|watch|thumbs|(?:up|down)vote)"
-    r"(?:e?d|s|ped)?(?![a-z])"
+    r"(?:(?:page)?view|pv|click|impression|shown?|seen|(?:dis|un)?like|share|read|skip|hide|open"
+    r"|ignore|dismiss|purchase|buy|(?:addto)?cart|bookmark|fav|favou?rite|play|watch|thumbs"
+    r"|(?:up|down)(?:vote)?|positive|negative)(?:e?d|s|ped)?"
 )
+_REFUSALS = {"0", "-1", "false", "no", "dislike"}
 _MAX_KINDS = 100
 
 
@@ -50,8 +59,8 @@ def read_feedback(
         return labels.to_numpy(np.int8)[codes]
 
     labels = values.map(_LABELS)
-    if not _RATING_NAME.search(column) and "-1" not in values:
-        labels = labels.where(labels.notna() | ~values.str.fullmatch("[1-9][0-9]*"), 1)  # Counts.
+    if _may_be_counts(column, codes, values):
+        labels = labels.where(labels.notna() | ~values.str.fullmatch("[1-9][0-9]*"), 1)
     if (unknown := labels.isna()[codes]).any():
         row = int(unknown.argmax())
         raise DataError(
@@ -82,21 +91,51 @@ def require_no_feedback(table: Table, used: Collection[str]) -> None:
         cells = table.frame[column]
         if cells.dtype == object and cells.map(is_nested).any():
             continue
-        rated = bool(_RATING_NAME.search(column))
-        if not rated and cells.head(10 * _MAX_KINDS).astype("str").nunique() > _MAX_KINDS:
+        many = cells.head(10 * _MAX_KINDS).astype("str").nunique() > _MAX_KINDS
+        if many and "rating" not in _words(column):
             continue
         codes, values = read_ids(table, column)
-        kinds = set(values.str.lower()) - {""}
-        labels = {_LABELS.get(kind) for kind in kinds}
-        named = rated or _KIND_NAME.fullmatch(column.strip())
-        worded = sum(bool(_KIND_WORD.search(kind)) and len(kind) < 30 for kind in kinds)
-        if len(kinds) > 1 and (named or {0, 1} == labels or worded >= max(2, len(kinds) / 3)):
-            kinds_too = "" if labels == {0, 1} else " and name the values that count with --clicks"
+        if _looks_like_feedback(column, values[values != ""]):
+            flags = {_LABELS.get(kind) for kind in values.str.lower() if kind} <= {0, 1}
+            kinds_too = "" if flags else " and name the values that count with --clicks"
             raise DataError(
                 f"{table.name} has no column 'clicked', but {column!r} looks like one: it holds "
                 f"{_counted(codes, values)}. If it is, add --columns clicked={column}{kinds_too}. "
                 "If every row is a click, add --columns clicked="
             )
+
+
+def _looks_like_feedback(column: str, values: pd.Index) -> bool:
+    """By its name or by its different `values`. A vague name, such as `type`, needs both."""
+    name, kinds = _words(column), set(values.str.lower())
+    core = name - _FILLERS
+    named = bool(core) and core <= _KINDS | _OUTCOMES | _RATINGS
+    if len(kinds) < 2:
+        return named and bool(kinds & _REFUSALS)
+    if {_LABELS.get(kind) for kind in kinds} == {0, 1}:
+        return True
+    numbers = values.str.fullmatch(r"-?[0-9.]+").mean() > 0.5
+    if name & _COUNTS and numbers:  # Where each count is 1 or more, each row is a click.
+        return named and bool(kinds & _REFUSALS)
+    worded = sum(len(kind) < 30 and any(map(_KIND_WORD.fullmatch, _words(kind))) for kind in values)
+    if named or (name & _RATINGS and numbers) or (name and name <= _VAGUE and (numbers or worded)):
+        return True
+    return not name & _PLACES and worded >= max(2, len(kinds) / 3)
+
+
+def _may_be_counts(column: str, codes: np.ndarray, values: pd.Index) -> bool:
+    """Ratings and numbered kinds are whole numbers too, but few, and not mostly 1."""
+    name = _words(column)
+    if "-1" in values or (name & (_RATINGS | _KINDS | _VAGUE) and not name & _COUNTS):
+        return False
+    mostly_one = 2 * (values == "1")[codes].sum() >= (values != "")[codes].sum()
+    named = name & {*_COUNTS, "click", "clicked"}
+    return bool(named or "0" in values or len(values) > 10 or mostly_one)
+
+
+def _words(text: str) -> set[str]:
+    """Those of `event_type` and of `eventType`, in lower case."""
+    return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
 
 
 def _named_kinds(clicks: Sequence[str], non_clicks: Sequence[str]) -> dict[str, int]:

@@ -12,6 +12,8 @@ from rec_tag.errors import DataError
 
 LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
 FLAT_EXPORT = "Export a flat table, such as Label Studio's CSV or JSON-MIN."
+# How databases, pandas and spreadsheets print a missing value, in lower case.
+NULLS = ("null", "\\n", "none", "nan", "n/a", "<na>", "#n/a")
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 _DEFAULT_PRINTING = (object.__str__, object.__repr__)

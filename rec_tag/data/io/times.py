@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rec_tag.data.io.cells import NULLS
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import DateOrder
 from rec_tag.errors import DataError, OptionError
@@ -19,7 +20,7 @@ _COMPACT = (
     r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
     r"(([01][0-9]|2[0-3])([0-5][0-9]){0,2})?"
 )
-_YEAR_FIRST = r"[0-9]{4}([-/.]|[0-9]{4}T)"
+_YEAR_FIRST = r"[0-9]{4}([-/.]|[0-9]{4}[T ])"
 _ANY_ORDER = (
     r"^(?P<date>\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d))(?:,?[ T]+(?P<clock>\d\d?:\d\d(?::\d\d"
     r"(?:\.\d+)?)? ?(?:[AaPp][Mm])?) ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?)?$"
@@ -31,9 +32,12 @@ _ORDERS = {
     "year-first": ("%y/%m/%d",),
 }
 _EARLIEST_EPOCH = 1e8  # 1973. Smaller numbers can only count from a start of their own.
+_MONTH, _DAY = "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
 _NOT_SECONDS = {
-    (32_874, 73_051): "a spreadsheet's count of days",  # From 1990 to 2100.
-    (1900, 2100): "a year",
+    r"(3[3-9]|[4-6][0-9]|7[0-2])[0-9]{3}": "a spreadsheet's count of days",  # From 1990 to 2099.
+    r"(19|20)[0-9]{2}": "a year",
+    rf"(19|20)[0-9]{{2}}{_MONTH}": "a year and a month",
+    rf"[0-9]{{2}}{_MONTH}{_DAY}([01][0-9]|2[0-3])?": "a date with a short year",
 }
 
 
@@ -56,7 +60,8 @@ def parse_times(
     if cells.dtype != "str" and cells.dtype.kind not in "iuf":
         cells = pd.Series(table.strings(column))
     text = cells.astype("str").fillna("").str.strip()
-    text = text[text != ""] if (text == "").any() else text
+    missing = text.isin(["", *NULLS, *map(str.upper, NULLS), "None", "NaN", "NaT"])
+    text = text[~missing] if missing.any() else text
     seconds = np.full(len(table), np.nan)
 
     def unread() -> pd.Series:
@@ -118,12 +123,12 @@ def _from_numbers(text: pd.Series, alone: bool, table: Table, column: str) -> np
         return np.where(compact, _parsed(digits, "%Y%m%d%H%M%S"), np.nan)
     values = pc.cast(pa.array(text), pa.float64()).to_numpy()
     if alone and values.max() < _EARLIEST_EPOCH:
-        for (least, most), what in _NOT_SECONDS.items():
-            if np.mean((least <= values) & (values <= most)) > 0.9:
+        for form, what in _NOT_SECONDS.items():
+            if text.str.fullmatch(rf"{form}(\.[0-9]*)?").mean() > 0.9:
                 raise DataError(
                     f"{table.where(text.index[0])}: {text.iloc[0]!r} in column {column} looks like "
                     f"{what}. Save that column as dates, or give --time-format: '%Y' for years, "
-                    "or 'seconds' for seconds."
+                    "'%y%m%d' and the like for dates, or 'seconds' for seconds."
                 )
         return values
     # 1e11 is the year 5138 in seconds and 1973 in milliseconds, so size tells the unit.
@@ -141,7 +146,11 @@ def _from_dates(text: pd.Series, table: Table, order: DateOrder) -> np.ndarray:
     seconds[any_order] = _from_any_order(text[any_order], table, order)
     unread = np.flatnonzero(np.isnan(seconds))
     worded = unread[text.iloc[unread].str.contains(rf"{_MONTH_NAME}|^[0-9]{{4}}[-/].*[AP]M$")]
-    seconds[worded] = _parsed(text.iloc[worded], "mixed")
+    # JavaScript's GMT+0100 is ahead of UTC, but dateutil takes it to be behind.
+    offsets = text.iloc[worded].str.replace(
+        r"(?:GMT|UTC)([-+][\d:]+)(?: \(.*\))?", r"\1", regex=True
+    )
+    seconds[worded] = _parsed(offsets, "mixed")
     return seconds
 
 
