@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -242,3 +243,65 @@ def test_a_table_of_labels_is_checked(tmp_path):
         path.write_text(content)
         with pytest.raises(DataError, match=message):
             read(["b"], labels=path)
+
+
+@pytest.mark.parametrize(
+    "names", ["c c# f# c++ tcp/ip ci/cd r", "news sport news/sport sport/golf tech tech/news"]
+)
+def test_marks_inside_tags_do_not_stop_a_column_that_spaces_split(names):
+    rows = [row for size in (1, 2, 3) for row in permutations(names.split(), size)]
+    assert read(list(map(" ".join, rows))).labels == rows
+
+
+@pytest.mark.parametrize("mark", ["::", " - ", " > ", "$", " · "])
+def test_any_mark_between_tags_stops_the_run(mark):
+    rows = [row for size in (1, 2) for row in permutations(["bread", "bikes", "space"], size)]
+    with pytest.raises(DataError, match="looks like several tags"):
+        read(list(map(mark.join, rows)))
+    assert read(list(map(mark.join, rows)), tag_separator=mark).labels == rows
+
+
+def test_a_path_in_a_hierarchy_is_one_tag():
+    cells = ["food > bread", "food > cake", "sport > golf"]
+    assert read(cells).labels == [(cell,) for cell in cells]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        lambda tags: str(list(np.array(tags))),
+        lambda tags: ", ".join(map(repr, tags)),
+        lambda tags: f"c({', '.join(map(json.dumps, tags))})",
+    ],
+    ids=["NumPy 2", "quoted", "R"],
+)
+def test_quotes_and_types_are_no_part_of_a_tag(printed):
+    assert read(list(map(printed, TAGGED))).labels == TAGGED
+
+
+def test_one_cell_of_choices_shows_that_the_others_are_single_labels():
+    cells = ['{"choices": ["a", "b"]}', *["Arts, crafts", "cast iron"] * 30]
+    assert read(cells).labels[:3] == [("a", "b"), ("Arts, crafts",), ("cast iron",)]
+
+
+def test_other_flags_never_become_tags():
+    expected = [("0", "1"), ("2",), ("1", "2"), ()]
+    assert read(["{t,t,f}", "{f,f,t}", "{f,t,t}", "NULL"]).labels == expected
+    assert read(["1 1 0", "0 0 1", "0 1 1", "NULL"]).labels == expected
+    for kind in (int, bool):
+        assert read([str(list(np.array(row, kind))) for row in FLAGS]).labels == expected
+    with pytest.raises(DataError, match="a value for each label"):
+        read([[1, -1, -1], [-1, 1, 1]])
+
+
+def test_a_null_among_columns_of_flags_changes_only_its_own_row():
+    frame = pd.DataFrame({"text": "words", "a": ["NULL", "1", "0"], "b": ["1", "0", r"\N"]})
+    for target, first in {"a": (), "a,b": ("b",)}.items():
+        documents = read_documents(frame, ReadOptions(target=target), multi_label=True)
+        assert documents.labels == [first, ("a",), ()]
+
+
+def test_a_class_may_be_an_sql_array():
+    assert read(["{a}", "{b}"], multi_label=False).labels == [("a",), ("b",)]
+    with pytest.raises(DataError, match="row 1 has 2 labels"):
+        read(["{a}", "{a,b}"], multi_label=False)

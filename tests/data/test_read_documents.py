@@ -93,7 +93,7 @@ def test_too_many_labels_are_refused(monkeypatch):
     ("source", "options", "expected"),
     [
         ({"Content": "b", "Title": "t", "text": "other"}, {}, ["t", "b"]),
-        ({"title": "t", "body": "b"}, {}, ["t", "b"]),
+        ({"title": "t", "body": "b"}, {"text": ("title", "body")}, ["t", "b"]),
         ({"title": "t"}, {"text": ("title",)}, ["t", ""]),
         ({"body": "b\nc"}, {"text": ("body",)}, ["", "b\nc"]),
         ({"text": "t\r\nb\nc"}, {}, ["t", "b\nc"]),
@@ -125,6 +125,9 @@ def test_a_model_of_one_column_gets_title_and_body_together_if_they_are_named():
         ("text", "title description", "text"),
         ("text", "title body", "text"),
         ("review", "title", "review"),
+        ("review", "text description", "review"),
+        ("title content", "title body", "content"),
+        ("text", "id content", "text"),
     ],
 )
 def test_a_missing_text_column_is_an_error(learned, given, missing):
@@ -253,3 +256,30 @@ def test_commas_between_fasttext_labels(write):
     ]
     documents = read(write("a.txt", "\n".join(lines)))
     assert (documents.labels, documents.joined()) == ([("a", "b")] * 3, ["Hi, you"] * 3)
+
+
+def test_a_dump_suits_a_model_with_other_column_names(write):
+    assert read(write("Posts.xml", NEW_POSTS), TRAINED).joined()[1] == "Rust\na\nb"
+
+
+@pytest.mark.parametrize("first", ["title,text", "Text\tis here"])
+def test_a_line_with_no_row_below_it_is_no_header(write, first):
+    assert read(write("a.txt", f"{first}\nMore prose\n"), Schema(("text",))).joined() == [
+        first,
+        "More prose",
+    ]
+
+
+def test_familiar_words_far_down_a_table_are_no_header(write):
+    rows = [f"This is text {row},kind {row % 2}" for row in range(30)]
+    rows[6] = "title,class"
+    assert len(read(write("a.csv", "\n".join(["sentence,kind", *rows])), multi_label=False)) == 30
+
+
+def test_two_columns_need_no_option(write):
+    tags = [(f"t{one}", f"t{other}") for one in range(8) for other in range(one)]
+    frame = pd.DataFrame(
+        {"question": [f"Why is {row} so?" for row in tags], "topics": map("|".join, tags)}
+    )
+    assert read(frame.assign(**{"Unnamed: 0": range(28)})).labels == tags
+    assert read(write("a.txt", frame.to_csv(sep="\t", index=False))).labels == tags

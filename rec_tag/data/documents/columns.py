@@ -10,10 +10,10 @@ from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 
 _BODIES = ("content", "body", "abstract", "text")
-_SYNONYMS = ("content", "body", "text")
 _TAGS = ("tags", "labels", "subjects", "tag")
 _CLASSES = ("label", "class")
 _EXPORTED = ("cats", "accept")  # By spaCy and by Prodigy.
+_INDEX_NAMES = ("", "Unnamed: 0")  # As pandas saves an index, once and twice.
 USUAL_TARGETS = (*_TAGS, *_CLASSES, *_EXPORTED)
 
 
@@ -31,7 +31,7 @@ def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool)
     target = _find_target(table, read_options, multi_label, text)
     usual = (table.find("title"), table.find(*_BODIES))
     text = text or tuple(name for name in usual if name and name != target)
-    pair = [name for name in table.frame if name.strip() and name != id]
+    pair = [name for name in table.frame if name.strip() not in (id, *_INDEX_NAMES)]
     if len(pair) == 2 and len(set(pair)) == 2 and not (text and target):
         ways = [
             (one, other)
@@ -110,20 +110,16 @@ def _slots(found: Sequence[str], trained: Schema) -> list[int]:
 def _trained_text(table: Table, trained: Schema) -> tuple[str, ...]:
     """A lone column `text` holds all that the model reads, as the signature's input does."""
     found = [table.find(name) for name in trained.text]
-    if None in found or table.whole_texts:
-        usual = tuple(filter(None, (table.find("title"), table.find(*_BODIES))))
-        is_lone_text = not any(found) and [*map(fold_name, usual)] == ["text"]
-        if table.whole_texts or is_lone_text or _roles(usual) == _roles(trained.text):
-            return usual
+    beside = ["id", trained.id or "", *(trained.target or "").split(","), *USUAL_TARGETS, ""]
+    is_lone_text = set(map(fold_name, table.frame)).difference(map(fold_name, beside)) == {"text"}
+    if table.whole_texts or (
+        None in found and (table.fixed_names or (is_lone_text and not any(found)))
+    ):
+        return tuple(filter(None, (table.find("title"), table.find(*_BODIES))))
     if None in found:
         missing = trained.text[found.index(None)]
         raise _missing(table, f"no column {missing!r}, which the model learned from", "--text")
     return tuple(filter(None, found))
-
-
-def _roles(columns: Sequence[str]) -> list[str]:
-    """`content`, `body` and `text` are names of one thing."""
-    return ["body" if name in _SYNONYMS else name for name in map(fold_name, columns)]
 
 
 def _find_target(
@@ -161,7 +157,9 @@ def _may_be_labels(table: Table, column: str) -> bool:
     if cells.head(100).map(is_nested).any():
         return not cells.head(100).map(_is_object).any()
     values = table.distinct(column)[1]
-    return len(values) < 0.9 * len(table) and not (values.str.strip() == column).any()
+    tags = values.head(10_000).str.findall(r"[^|;,<>]+").explode().str.strip()
+    repeats = len(values) < 0.9 * len(table) or tags.nunique() < 0.5 * tags.count()
+    return repeats and not (values.str.strip() == column).any()
 
 
 def _is_object(cell: object) -> bool:

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from rec_tag.data.io.cells import is_nested, shown
+from rec_tag.data.io.cells import NULLS, is_nested, shown
 from rec_tag.data.io.table import Table
 from rec_tag.errors import DataError
 
@@ -14,13 +14,23 @@ _FLAGS = {
     **dict.fromkeys(("1", "1.", "1.0", "true", "t", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.", "0.0", "false", "f", "no", "n"), False),
 }
-_NUMERIC_FLAGS = {flag for flag in _FLAGS if flag[0] in "01"} | {"true", "false"}
+_NUMERIC_FLAGS = {flag for flag in _FLAGS if flag[0] in "01"} | {"true", "false", "t", "f"}
+_MISSING = {"", "na", *NULLS}
+
+
+def is_null(cell: str) -> bool:
+    """Among lists or flags, such a cell is missing. Among plain tags, `null` may well be a tag."""
+    return cell.strip().lower() in _MISSING
+
+
+def is_filled(row: Sequence[str]) -> bool:
+    return not all(map(is_null, row))
 
 
 def is_indicator(table: Table, column: str) -> bool:
     if table.frame[column].dtype == object and table.frame[column].map(is_nested).any():
         return False
-    values = set(table.distinct(column)[1].str.strip().str.lower()) - {""}
+    values = set(table.distinct(column)[1].str.strip().str.lower()) - _MISSING
     return bool(values) and values <= {*_NUMERIC_FLAGS, "yes", "no"}
 
 
@@ -29,7 +39,7 @@ def from_columns(table: Table, columns: Sequence[str]) -> list[list[str]]:
     labels: list[list[str]] = [[] for _ in range(len(table))]
     for column in columns:
         codes, values = table.distinct(column)
-        flags = values.str.strip().str.lower().map({**_FLAGS, "": False})
+        flags = values.str.strip().str.lower().map(_FLAGS | dict.fromkeys(_MISSING, False))
         if (odd := flags.isna().to_numpy()[codes]).any():
             raise DataError(
                 f"{table.where(odd.argmax())}: {values[codes[odd.argmax()]][:60]!r} in column "
@@ -49,7 +59,7 @@ def multi_hot_length(rows: Sequence[Sequence[str]]) -> int:
 
     Labels that are numbered may be 0 and 1 too, but no row would then list one twice.
     """
-    filled = [row for row in rows if any(row)]
+    filled = list(filter(is_filled, rows))
     flags = [row for row in filled if are_flags(row)]
     repeats = any(len(set(row)) < len(row) for row in flags)
     one_hot_pairs = len(flags) == len(filled) and len(set(map(tuple, flags))) > 1
@@ -58,11 +68,24 @@ def multi_hot_length(rows: Sequence[Sequence[str]]) -> int:
     return 0
 
 
+def require_no_values(rows: Sequence[Sequence[str]], table: Table, column: str) -> None:
+    """Lists of one length that repeat a few values, such as [1, -1, -1], don't name labels."""
+    repeating = [
+        number for number, row in enumerate(rows) if len(set(row)) < len(row) > 2 and all(row)
+    ]
+    if len(repeating) > max(len(rows) / 2, 1) and len({len(rows[row]) for row in repeating}) == 1:
+        cell = shown(table.frame[column].iloc[repeating[0]])
+        raise DataError(
+            f"{table.where(repeating[0])}: {cell} in column {column} looks like a value for each "
+            "label. Write those as 0 and 1, or list the labels that apply."
+        )
+
+
 def from_multi_hot(
     rows: Sequence[Sequence[str]], names: Sequence[str], table: Table, column: str
 ) -> list[list[str]]:
     for number, row in enumerate(rows):
-        if any(row) and (len(row) != len(names) or not are_flags(row)):
+        if is_filled(row) and (len(row) != len(names) or not are_flags(row)):
             raise DataError(
                 f"{table.where(number)}: {shown(table.frame[column].iloc[number])} in column "
                 f"{column} should be a list of {len(names):,} zeros and ones, one for each label."

@@ -16,7 +16,9 @@ from rec_tag.errors import DataError
 
 _QUOTED = r"""u?(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")"""
 _QUOTED_ITEM = re.compile(_QUOTED)
-_QUOTED_LIST = re.compile(rf"(?:ARRAY\s*)?[\[({{]\s*+(?:{_QUOTED}[,\s]*+)*+[\])}}]")
+_QUOTED_LIST = re.compile(rf"(?:ARRAY\s*|c(?=\())?[\[({{]\s*+(?:{_QUOTED}[,\s]*+)*+[\])}}]")
+_QUOTED_ITEMS = re.compile(rf"(?:{_QUOTED}[,\s]*+)++")
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[-\d.]+)\)|np\.(?:(True)|(False))_")
 _PRINTED_OBJECT = re.compile(rf"""\[\s*(?:[\[{{]\s*(?:['"\d]|$)|['"])|\{{\s*{_QUOTED}\s*:""")
 _PROBABILITIES = re.compile(r"\[(?:[01](?:\.0*)?[,\s]+)*+0\.\d*[1-9]\d*[,\s]+[01]\b")
 _BRACKETED = re.compile(r"[\[{][^\[\]{}]*[\]}]")
@@ -32,8 +34,10 @@ def listed_labels(cell: Any) -> list[str] | str:
     """
     if not is_nested(cell):
         text = cell_text(cell).strip()
+        if text.startswith("[np."):  # NumPy 2 prints each item with its type.
+            text = _NUMPY_SCALAR.sub(r"\1\4\5", text)
         if _QUOTED_LIST.fullmatch(text):
-            return [_unescaped(single or double) for single, double in _QUOTED_ITEM.findall(text)]
+            return _quoted_items(text)
         if not _PRINTED_OBJECT.match(text) and not _PROBABILITIES.match(text):
             return "" if text == r"\N" else text  # SQL dumps write NULL so.
         cell = _parsed(text)
@@ -54,11 +58,20 @@ def listed_labels(cell: Any) -> list[str] | str:
 
 
 def is_wrapped(text: str) -> bool:
-    """Whether it looks like `<a><b>`, `[a, b]` or SQL's `{a,"b c"}`. So may a single label."""
-    return bool(_ANGLED.fullmatch(text) or _BRACKETED.fullmatch(text))
+    """Whether it looks like `<a><b>`, `[a, b]`, `'a', 'b'` or `{a,"b c"}`. So may one label."""
+    return any(shape.fullmatch(text) for shape in (_ANGLED, _BRACKETED, _QUOTED_ITEMS))
+
+
+def has_choices(cell: Any) -> bool:
+    """Whether Label Studio wrote it. Beside such cells, a plain one is a single label."""
+    if isinstance(cell, str):
+        return cell.startswith(('{"choices"', "{'choices'"))
+    return isinstance(cell, Mapping) and "choices" in cell
 
 
 def unwrapped(text: str) -> list[str]:
+    if _QUOTED_ITEMS.fullmatch(text):
+        return _quoted_items(text)
     inside = text[1:-1]
     if text.startswith("<"):
         return [tag for tag in re.split("[<>]", text) if tag.strip()]
@@ -66,6 +79,10 @@ def unwrapped(text: str) -> list[str]:
         return inside.split()
     [items] = csv.reader([" ".join(inside.splitlines())], skipinitialspace=True, escapechar="\\")
     return [item for item in items if item != "NULL"]
+
+
+def _quoted_items(text: str) -> list[str]:
+    return [_unescaped(single or double) for single, double in _QUOTED_ITEM.findall(text)]
 
 
 def _item_label(item: Any) -> str | None:

@@ -9,7 +9,7 @@ from functools import cache
 from rec_tag.data.documents import indicators, separators
 from rec_tag.data.documents.columns import USUAL_TARGETS, target_columns
 from rec_tag.data.documents.documents import Schema
-from rec_tag.data.documents.label_cells import is_wrapped, listed_labels, unwrapped
+from rec_tag.data.documents.label_cells import has_choices, is_wrapped, listed_labels, unwrapped
 from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.delimited import TYPED_NAMES
 from rec_tag.data.io.table import Table
@@ -17,9 +17,6 @@ from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
 Labels = list[tuple[str, ...]]
-
-# Among lists, such a cell is one that is missing. Among plain tags, `null` may well be a tag.
-_NULLS = ("null", "none", "nan", "na", "n/a", "<na>", "#n/a")
 
 
 def fold_label(label: str) -> str:
@@ -49,7 +46,8 @@ def read_labels(
         cells = _cells(table, column)
         if multi_label:
             name = f"{table.name}, column {column}"
-            rows, separator = _split_tags(cells, name, schema.tag_separator, trained)
+            choices = any(map(has_choices, table.frame[column].tolist()))
+            rows, separator = _split_tags(cells, name, schema.tag_separator, trained, choices)
             schema = replace(schema, tag_separator=separator)
         else:
             rows = _whole_classes(cells)
@@ -58,6 +56,8 @@ def read_labels(
             names = remembered or _position_names(length, listed, table)
             rows = indicators.from_multi_hot(rows, names, table, column)
             schema = replace(schema, positions=tuple(names))
+        else:
+            indicators.require_no_values(rows, table, column)
 
     labels = _tidied(rows)
     for row, found in enumerate(() if multi_label else labels):
@@ -100,9 +100,13 @@ def _cells(table: Table, column: str) -> list[list[str] | str]:
 
 
 def _split_tags(
-    cells: list[list[str] | str], column: str, given: str | None, trained: Schema | None
+    cells: list[list[str] | str],
+    column: str,
+    given: str | None,
+    trained: Schema | None,
+    choices: bool,
 ) -> tuple[list[list[str]], str | None]:
-    """Return each row's tags, and the separator if one was needed."""
+    """Return each row's tags, and the separator if one was needed. See `has_choices`."""
     separator = given and TYPED_NAMES.get(given, given)
     plain = Counter(cell for cell in cells if cell and isinstance(cell, str))
     lists = [cell for cell in cells if isinstance(cell, list)]
@@ -111,15 +115,17 @@ def _split_tags(
         return sum(plain[cell] for cell in chosen)
 
     # What most rows look like says whether `<a>` and `NULL` are tags themselves.
-    tags: dict[str, list[str]] = {cell: [] for cell in plain if cell.lower() in _NULLS}
+    listed = {tag for row in lists for tag in row}
+    tags: dict[str, list[str]] = {
+        cell: [] for cell in plain.keys() - listed if indicators.is_null(cell)
+    }
     wrapped = [cell for cell in plain if separator in (None, ",") and is_wrapped(cell)]
     others = plain.total() - rows_with({*tags, *wrapped})
     if mostly_lists := len(lists) + rows_with(wrapped) > others:
         tags = {cell: unwrapped(cell) for cell in wrapped} | tags
         plain = Counter({cell: rows for cell, rows in plain.items() if cell not in tags})
     # Label Studio writes a list only where there are several labels, and else the bare label.
-    listed = {tag for row in lists for tag in row}
-    bare_labels = len(lists) > others / 20 and rows_with(listed) > others / 2
+    bare_labels = choices or (len(lists) > others / 20 and rows_with(listed) > others / 2)
     if not separator and not bare_labels:
         if mostly_lists:
             separator = separators.usual_mark(plain, trained)
@@ -135,20 +141,21 @@ def _split_tags(
 
 
 def _whole_classes(cells: list[list[str] | str]) -> list[list[str]]:
-    """A class is never split, but it may be written as a one-hot list."""
+    """A class is never split, but it may be written as a one-hot list or an SQL array."""
 
     @cache
     def whole(cell: str) -> list[str]:
         return unwrapped(cell) if is_wrapped(cell) else [cell]
 
     rows = [whole(cell) if isinstance(cell, str) else cell for cell in cells]
-    if indicators.multi_hot_length(rows) or _all_flags(rows):
+    arrays = sum(isinstance(cell, str) and cell[:1] + cell[-1:] == "{}" for cell in cells)
+    if arrays > len(cells) / 2 or indicators.multi_hot_length(rows) or _all_flags(rows):
         return rows
     return [[cell] if isinstance(cell, str) else cell for cell in cells]
 
 
 def _all_flags(rows: list[list[str]]) -> bool:
-    return all(indicators.are_flags(row) for row in rows if any(row))
+    return all(indicators.are_flags(row) for row in rows if indicators.is_filled(row))
 
 
 def _position_names(length: int, listed: Sequence[str], table: Table) -> Sequence[str]:

@@ -12,9 +12,9 @@ SPACE = " "
 # Each mark with its Chinese forms. The earlier a mark, the less likely it is part of a tag.
 _MARKS = {"|": "|｜", ";": ";；", ",": ",，、", "\n": "\n"}
 # These are too common inside tags to be chosen, but a column that they seem to split is refused.
-_UNUSUAL_MARKS = "#/+&:^~\\"
+_UNUSUAL_MARKS = ("::", " - ", *"#/+&:^~\\>$*=@·•")
 _RARE = 0.05
-_PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|&)\s|\s\(", re.IGNORECASE)
+_PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|[-&/>:·•])\s|\s\(", re.IGNORECASE)
 
 
 def choose_separator(cells: Counter[str], column: str, trained: Schema | None) -> str | None:
@@ -65,7 +65,7 @@ def splitter(separator: str) -> Callable[[str], list[str]]:
 
 def separators_inside(tags: Iterable[str]) -> str:
     characters = set("".join(tags))
-    forms = _MARKS | {mark: mark for mark in SPACE + _UNUSUAL_MARKS}
+    forms = _MARKS | {mark[0]: mark[0] for mark in (SPACE, *_UNUSUAL_MARKS)}
     return "".join(mark for mark in forms if characters.intersection(forms[mark]))
 
 
@@ -98,10 +98,17 @@ def _cells_with(separator: str, cells: Collection[str]) -> list[str]:
 
 
 def _require_no_unusual_mark(cells: Collection[str], column: str, inside_tags: str) -> None:
-    characters = set("".join(cells)).difference(inside_tags)
-    for mark in filter(characters.__contains__, _UNUSUAL_MARKS):
+    text, spaced = "\n".join(cells), _cells_with(SPACE, cells)
+
+    def vocabulary_size(separator: str) -> int:
+        return len({tag.strip() for row in map(splitter(separator), cells) for tag in row})
+
+    for mark in (mark for mark in _UNUSUAL_MARKS if mark in text and mark[0] not in inside_tags):
         split = splitter(mark)
         rows = {cell: [tag.strip() for tag in split(cell)] for cell in _cells_with(mark, cells)}
+        # In `c# sql` the mark belongs to a tag: spaces explain the column with fewer tags.
+        if 2 * len(spaced) > len(rows) and vocabulary_size(SPACE) < vocabulary_size(mark):
+            continue
         free = _free_words(rows.values(), cells) - {""}
         unsplit = [cell for cell, row in rows.items() if free.issuperset(row)]
         if len(unsplit) > max(len(rows) / 3, _RARE * len(cells)):

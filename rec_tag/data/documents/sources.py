@@ -70,18 +70,25 @@ def _text_parts(
         return delimited_parts(lines, name, expected, options)
     if is_object(first):
         return json_parts(lines, name)
-    headers = top if needs_labels or options.text else top[:1]
-    if options.header or options.delimiter or any(_is_header(line, expected) for line in headers):
+    starts = range(len(top) if needs_labels or options.text else min(len(top), 1))
+    has_header = any(_is_header(top[start : start + 2], expected) for start in starts)
+    if options.header or options.delimiter or has_header:
         return delimited_parts(lines, name, expected, options)
     if fasttext.mostly_labelled([line for _, line in top]):
         return fasttext.fasttext_parts(lines, name)
+    if needs_labels and {line.count("\t") for _, line in top} == {1}:
+        return delimited_parts(lines, name, expected, options)
     return _plain_parts(batches(lines), name)
 
 
-def _is_header(line: Line, expected: ExpectedNames) -> bool:
-    """Prose may mention `title, body` too, but among other words and with spaces after commas."""
-    for delimiter in DELIMITERS:
-        _, cells = split_row([line], delimiter)
+def _is_header(lines: list[Line], expected: ExpectedNames) -> bool:
+    """Prose may mention `title, body` too, but among other words and with spaces after commas.
+
+    `lines` has the line in question and, if there is one, the next, which must look like a row.
+    """
+    below = lines[-1][1]
+    for delimiter in (each for each in DELIMITERS if each in below or below.startswith('"')):
+        _, cells = split_row(lines[:1], delimiter)
         known = expected.count(cells)
         spaced = any(cell.startswith(" ") for cell in cells)
         if len(cells) > 1 and known >= (len(cells) if spaced else 1 if delimiter == "\t" else 2):
@@ -104,7 +111,7 @@ def _stdin_parts(
     arrivals, line = chain([first], arrivals), first[0] if first else (1, "\n")
     if is_object(line[1]):
         return json_line_parts(arrivals, STDIN)
-    tabular = options.header or options.delimiter or _is_header(line, expected)
+    tabular = options.header or options.delimiter or _is_header([line], expected)
     if needs_labels or tabular or line[1].startswith(fasttext.PREFIX):
         return _text_parts(
             chain.from_iterable(arrivals), STDIN, "", expected, options, needs_labels

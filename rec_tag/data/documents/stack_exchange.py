@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 from xml.parsers import expat
@@ -29,7 +30,8 @@ _REFERENCE = re.compile(r"&#(?!x[AD];)(?:x([0-9A-Fa-f]{1,8})|([0-9]{1,8}));")
 
 
 def question_parts(lines: Lines, name: str) -> Iterator[Table]:
-    return string_parts(COLUMNS, _questions(lines, name), name)
+    parts = string_parts(COLUMNS, _questions(lines, name), name)
+    return (replace(part, fixed_names=True) for part in parts)
 
 
 def _allowed(reference: re.Match[str]) -> str:

@@ -36,6 +36,10 @@ def find_header(top: Sequence[Row], expected: ExpectedNames, name: str) -> int:
     one_column = len(rows[first]) == 1 and ExpectedNames(expected.alone).count(rows[first])
     if one_column or (expected.count(rows[first]) and filled(rows[first]) >= filled(rows[best])):
         return first
+    # A title has a few lines. More, each as wide as the row of familiar words, are a table.
+    above = [filled(cells) for _, cells in top[first:best]]
+    if len(above) > 3 and min(above) >= max(filled(rows[best]), 2):
+        return first
     # One familiar word may be a mere value, unless what stands above it looks like a title.
     narrower = all(filled(rows[place]) < filled(rows[best]) for place in rows if place < best)
     matches = expected.count(rows[best])

@@ -23,6 +23,7 @@ class Table:
     places: np.ndarray  # [rows]: each row's line in the file, or its label in the DataFrame
     unit: str = "line"
     whole_texts: bool = False  # Its format has no columns of its own: `text` is title and body.
+    fixed_names: bool = False  # The names of its columns are ours, not the user's.
     files: np.ndarray | None = None  # [rows]: each row's file, if there are several
 
     def __len__(self) -> int:
