@@ -92,6 +92,7 @@ def test_other_columns_stop_nothing():
         "type": ["article", "video"] * 2,
         "widget": ["most_read", "most_shared"] * 2,
         "clicks": [1, 2, 3, 1],
+        "scroll_rate": [0.5, 0.25] * 2,
     }
     assert plain(read(EVENTS.assign(**others, extra=[{"a": 1}] * 4))) == ALL_CLICKS
 

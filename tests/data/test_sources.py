@@ -259,3 +259,9 @@ def test_a_text_is_told_from_the_name_of_data(tmp_path):
     prose = ["bread", "", ".", "and/or", "Open posts.csv", "http://a.b is down", "a" * 9999, "\0"]
     assert all(map(is_location, names))
     assert [text for text in prose if is_location(text)] == ["."]
+
+
+@pytest.mark.parametrize("pattern", ["label=*", "**/*.parquet"])
+def test_a_glob_may_choose_partitions(tmp_path, pattern):
+    FRAME.to_parquet(tmp_path, partition_cols=["label"])
+    assert sorted(read(tmp_path / pattern)) == sorted(ROWS)

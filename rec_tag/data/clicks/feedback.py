@@ -118,7 +118,8 @@ def _looks_like_feedback(column: str, values: pd.Index) -> bool:
     if name & _COUNTS and numbers:  # Where each count is 1 or more, each row is a click.
         return named and bool(kinds & _REFUSALS)
     worded = sum(len(kind) < 30 and any(map(_KIND_WORD.fullmatch, _words(kind))) for kind in values)
-    if named or (name & _RATINGS and numbers) or (name and name <= _VAGUE and (numbers or worded)):
+    rated = numbers and ("rating" in name or (name & _RATINGS - {"rate"} and len(kinds) <= 10))
+    if named or rated or (name and name <= _VAGUE and (numbers or worded)):
         return True
     return not name & _PLACES and worded >= max(2, len(kinds) / 3)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
@@ -78,7 +79,7 @@ def data_files(path: Location) -> list[Location]:
     if is_pattern(path):
         folder = next(each for each in path.parents if not is_pattern(each))
         matches = folder.glob("/".join(path.parts[len(folder.parts) :]))
-        found = [file for file in matches if _is_data(file) and not file.is_dir()]
+        found = {file for file in _parts(matches) if not file.is_dir()}
         if not found:
             raise DataError(f"No file matches {path}.")
         return sorted(found, key=_natural_order)
@@ -86,7 +87,7 @@ def data_files(path: Location) -> list[Location]:
         return [path]
     if (path / "_delta_log").exists():
         raise DataError(f"{path} is a Delta table, whose files hold deleted rows too. Export it.")
-    files = _parts_in(path)
+    files = _parts(entries(path))
     alike = len({_SERIAL_NUMBER.sub("", file.name) for file in files}) == 1
     tables = all(
         data_suffix(file.name) in TABLE_SUFFIXES or _PART_WITHOUT_SUFFIX.match(file.name)
@@ -111,11 +112,12 @@ def entries(folder: Location) -> list[Location]:
     return sorted(shown, key=lambda path: path.name)
 
 
-def _parts_in(folder: Location) -> list[Location]:
+def _parts(paths: Iterable[Location]) -> list[Location]:
+    """These paths, with each partition such as `label=sport/` replaced by its files."""
     return [
         file
-        for entry in filter(_is_data, entries(folder))
-        for file in (_parts_in(entry) if "=" in entry.name and entry.is_dir() else [entry])
+        for entry in filter(_is_data, paths)
+        for file in (_parts(entries(entry)) if "=" in entry.name and entry.is_dir() else [entry])
     ]
 
 

@@ -16,10 +16,8 @@ from rec_tag.errors import DataError, OptionError
 SECONDS = "seconds"  # The time format under which every number is taken as it stands.
 
 _NUMBER = r"-?[0-9]+(\.[0-9]*)?([eE]\+?[0-9]{1,2})?"
-_COMPACT = (
-    r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
-    r"(([01][0-9]|2[0-3])([0-5][0-9]){0,2})?"
-)
+_MONTH, _DAY, _HOUR = "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])", "([01][0-9]|2[0-3])"
+_COMPACT = rf"(19|20)[0-9]{{2}}{_MONTH}{_DAY}({_HOUR}([0-5][0-9]){{0,2}})?"
 _YEAR_FIRST = r"[0-9]{4}([-/.]|[0-9]{4}[T ])"
 _ANY_ORDER = (
     r"^(?P<date>\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d))(?:,?[ T]+(?P<clock>\d\d?:\d\d(?::\d\d"
@@ -32,12 +30,11 @@ _ORDERS = {
     "year-first": ("%y/%m/%d",),
 }
 _EARLIEST_EPOCH = 1e8  # 1973. Smaller numbers can only count from a start of their own.
-_MONTH, _DAY = "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
 _NOT_SECONDS = {
     r"(3[3-9]|[4-6][0-9]|7[0-2])[0-9]{3}": "a spreadsheet's count of days",  # From 1990 to 2099.
     r"(19|20)[0-9]{2}": "a year",
     rf"(19|20)[0-9]{{2}}{_MONTH}": "a year and a month",
-    rf"[0-9]{{2}}{_MONTH}{_DAY}([01][0-9]|2[0-3])?": "a date with a short year",
+    rf"[0-9]{{2}}{_MONTH}{_DAY}{_HOUR}?": "a date with a short year",
 }
 
 
