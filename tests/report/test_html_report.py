@@ -11,7 +11,14 @@ from rec_tag.testing.planted import planted
 
 HOSTILE = "<script>document.title='run'</script><img src=x>$\\frac{$"
 SECTIONS = {
-    "rnn": ["Learning curves", "By history length", "Unseen news"],
+    "rnn": [
+        "Learning curves",
+        "The replay by history length",
+        "The age of the listed items",
+        "Some lists",
+        "By history length",
+        "Unseen news",
+    ],
     "ovr_svm": ["By tag frequency", "Precision against recall"],
     "svm": ["Every class", "Most confused pairs", "Confusion matrix"],
 }
