@@ -41,6 +41,10 @@ class TaskBench(Bench):
             result["items_only"] = self._module("scoring", "evaluated", folder, log)
         return result
 
+    def calls(self, train: Path, log: Path, folder: Path, *arguments: str) -> Result:
+        """The speed of the model that the `replay` row with the same arguments has saved."""
+        return self._module("calls", folder, log)
+
     def tune_peer(self, train: Path, log: Path, folder: Path, name: str, *grid: str) -> Result:
         """A grid search on the end of the training data. `peer_replay.py` explains the settings."""
         return self._peer_step(name, "tune", train, log, *grid)

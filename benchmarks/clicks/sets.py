@@ -58,6 +58,24 @@ def generate_clicks(folder: Path, impressions: int) -> None:
                 file.write(f"{row}\tU{row // 3}\t{time}\t{history}\t{shown}\n")
 
 
+def generate_events(folder: Path, events: int) -> None:
+    """A month of clicks, with ten for each item and twenty for each user, on skewed interests."""
+    rng, count = np.random.default_rng(0), events // 10
+    words = np.array(" ".join(TOPICS.values()).split(), object)
+    titles = [" ".join(row) for row in words[rng.integers(len(words), size=(count, 4))]]
+    items = pd.DataFrame({"item": np.arange(count), "title": titles, "published": "2023-01-01"})
+    users = rng.integers(events // 20, size=events + TEST_ROWS)
+    # Each user keeps to a stretch of the catalogue, so that co-visits mean something.
+    clicked = (users * 2 + rng.geometric(1 / 50, len(users))) % count
+    times = 1_700_000_000 + np.sort(rng.integers(30 * 24 * 3600, size=len(users)))
+    times[events:] += 3600
+    log = pd.DataFrame({"user": users, "item": clicked, "time": times})
+    for part, rows in (("train", log[:events]), ("test", log)):
+        (folder / part).mkdir(exist_ok=True)
+        items.to_parquet(folder / part / "items.parquet")
+        rows.to_parquet(folder / part / "events.parquet")
+
+
 def _edited(log: Path, folder: Path, file: str, pattern: str, replacement: str) -> Path:
     for name in ("news.tsv", "behaviors.tsv"):
         text = (log / name).read_text("utf-8")
@@ -67,4 +85,4 @@ def _edited(log: Path, folder: Path, file: str, pattern: str, replacement: str) 
 
 
 VARIANTS = {"titles": titles_only, "clicks": clicks_only}
-GENERATORS = {"clicks": generate_clicks}
+GENERATORS = {"clicks": generate_clicks, "events": generate_events}
