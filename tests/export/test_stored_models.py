@@ -28,5 +28,8 @@ def test_it_opens_and_gives_the_same_answers(version, task, tmp_path):
     for column, values in expected["predictions"].items():
         found = np.hstack(predictions[column].tolist()).tolist()
         assert found == pytest.approx(np.hstack(values).tolist(), abs=1e-4)
+    for column, values in expected.get("recommended", {}).items():
+        found = model.recommend(["N50", "N51"], at="2001-01-13")[column].tolist()
+        assert found == pytest.approx(values, abs=1e-4)
     again = rec_tag.load(model.save(tmp_path / "again"))
     assert (again.metrics, again.manifest.format_version) == (model.metrics, version)
