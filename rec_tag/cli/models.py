@@ -30,7 +30,7 @@ def _option_table(models: list[Entry]) -> list[str]:
     rows: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in models:
         for option in options_of(entry.recipe):
-            choices = f" ({', '.join(option.choices)})" if option.choices else ""
+            choices = f" ({', '.join(filter(None, option.choices))})" if option.choices else ""
             default = shown_value(option.default) or "unset"
             rows[option.name, option.help + choices][default].append(entry.name)
 
