@@ -87,7 +87,8 @@ def _set(result: Result) -> str:
 
 def _model_name(result: Result) -> str:
     _, kind, arguments = result["row"].split(maxsplit=2)
-    return f"{result['versions']} ({arguments})" if kind == "peer" else f"`{arguments}`"
+    mark = " †" if result.get("format") == 1 else ""
+    return f"{result['versions']} ({arguments})" if kind == "peer" else f"`{arguments}`{mark}"
 
 
 def _ratio(turns: list[dict[str, float]]) -> str:
