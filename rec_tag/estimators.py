@@ -115,7 +115,14 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
         super().__init__(model, seed, verbose, options)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on texts `X` and a class for each in `y`, and return the estimator.
+        """Train the model.
+
+        Args:
+            X: Strings, lists of tokens, or a DataFrame of text columns, title first.
+            y: A class for each text.
+
+        Returns:
+            The estimator.
 
         Raises:
             DataError: `X` doesn't hold texts, or a label is missing.
@@ -136,14 +143,28 @@ class TextClassifier(ClassifierMixin, _TextEstimator):
         return self._fit(X, classes, places[:, None])
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probabilities [texts, classes], in the order of `classes_`."""
+        """Give every class's probability.
+
+        Args:
+            X: The texts, in any form that `fit` takes.
+
+        Returns:
+            An array [texts, classes], in the order of `classes_`.
+        """
         check_is_fitted(self)
         found = self.model_.predict_proba(_table(X))
         probabilities = found.reindex(columns=self._names, fill_value=0.0).to_numpy()
         return probabilities / probabilities.sum(1, keepdims=True)  # Now in float64's precision.
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each text."""
+        """Classify texts.
+
+        Args:
+            X: The texts, in any form that `fit` takes.
+
+        Returns:
+            The most probable class of each text, in the type that `y` had.
+        """
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
@@ -176,7 +197,14 @@ class TextTagger(_TextEstimator):
         super().__init__(model, seed, verbose, options)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on texts `X` and their tags `y`, and return the estimator.
+        """Train the model.
+
+        Args:
+            X: Strings, lists of tokens, or a DataFrame of text columns, title first.
+            y: A list of tags for each text, or a matrix of 0 and 1.
+
+        Returns:
+            The estimator.
 
         Raises:
             DataError: `X` doesn't hold texts, or `y` doesn't hold lists of tags.
@@ -190,7 +218,14 @@ class TextTagger(_TextEstimator):
         return self._fit(X, binarizer.classes_, rows)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Scores [texts, tags] in the order of `classes_`; 0 beyond a text's best `max_tags`."""
+        """Score every tag.
+
+        Args:
+            X: The texts, in any form that `fit` takes.
+
+        Returns:
+            An array [texts, tags] in the order of `classes_`; 0 beyond a text's best `max_tags`.
+        """
         check_is_fitted(self)
         ranked = self.model_.predict(_table(X), top_k=self.model_.service.metadata["max_tags"])
         scores = np.zeros((len(ranked), len(self.classes_)))
@@ -199,7 +234,14 @@ class TextTagger(_TextEstimator):
         return scores
 
     def predict(self, X: Any) -> list[list[Any]] | np.ndarray:
-        """The tags that the model keeps, in the form that `y` had. Lists have the best first."""
+        """Tag texts.
+
+        Args:
+            X: The texts, in any form that `fit` takes.
+
+        Returns:
+            The tags that the model keeps, in the form that `y` had. Lists have the best first.
+        """
         kept = self._kept(X)
         return (
             MultiLabelBinarizer(classes=self.classes_).fit_transform(kept)
@@ -208,7 +250,15 @@ class TextTagger(_TextEstimator):
         )
 
     def score(self, X: Any, y: Any) -> float:
-        """Micro-averaged F1 of the kept tags. A tag that `fit` never saw counts as missed."""
+        """Measure the tags that the model keeps.
+
+        Args:
+            X: The texts, in any form that `fit` takes.
+            y: Their true tags. One that `fit` never saw counts as missed.
+
+        Returns:
+            The micro-averaged F1.
+        """
         pairs = list(zip(map(set, self._kept(X)), map(set, _tag_lists(y)), strict=True))
         hits = sum(len(kept & true) for kept, true in pairs)
         return 2 * hits / max(sum(len(kept) + len(true) for kept, true in pairs), 1)

@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -221,6 +222,7 @@ class _PackedModel:
         return _load_on_worker, (self.packed,)
 
 
+@lru_cache(maxsize=2)  # Each call broadcasts the model anew, and a worker may serve many calls.
 def _load_on_worker(packed: bytes) -> Model:
     # Spark runs a worker for each core, and each TensorFlow would otherwise take all the cores.
     if task := TaskContext.get():

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,6 +79,7 @@ def add_version(base: Path, write: Callable[[Path], None], after: Path | None = 
         with draft_in(base) as draft:
             draft.mkdir()
             write(draft)
+            _flush(draft.rglob("*"))
             while True:
                 newest = max((int(version.name) for version in versions(base)), default=0)
                 if after is not None and newest != int(after.name):
@@ -100,11 +101,22 @@ def prune(base: Path, keep: int) -> None:
     """Delete all but the newest `keep` versions. Each loses its number before its files."""
     for version in _ours(base)[:-keep]:
         try:
+            _flush([base])
             # Another save may be pruning too.
             with suppress(FileNotFoundError), draft_in(base) as hidden:
                 shutil.rmtree(version.rename(hidden))
         except OSError as error:
             logger.warning(f"Can't delete the old version {version}: {error.strerror or error}.")
+
+
+def _flush(paths: Iterable[Path]) -> None:
+    """Put them on the disk, so that a power cut can't leave an empty version as the only one."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _ours(base: Path) -> list[Path]:

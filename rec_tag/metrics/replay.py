@@ -3,15 +3,10 @@
 import numpy as np
 
 from rec_tag.contracts import Outcome
-from rec_tag.metrics.ranking import discounts, ideal_dcg
+from rec_tag.metrics.ranking import ndcg
 
 TOP_K = 10
 RECALL, NDCG, COVERAGE = METRICS = ("catalogue_recall@10", "catalogue_ndcg@10", "coverage@10")
-
-
-def ndcg(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """[requests], from `hits` [requests, TOP_K] and the numbers of relevant items."""
-    return hits @ discounts(TOP_K) / ideal_dcg(TOP_K)[np.minimum(sizes, TOP_K)]
 
 
 class ReplayOutcome:

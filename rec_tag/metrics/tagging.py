@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rec_tag.metrics.ranking import discounts, ideal_dcg
+from rec_tag.metrics.ranking import ndcg
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -76,10 +76,9 @@ class TaggingOutcome:
         found = {}
         for k in CUTOFFS:
             top = hits[tagged, :k]
-            ideal = ideal_dcg(k)[np.minimum(sizes[tagged], k)]
             found[f"precision@{k}"] = _mean(top.sum(1) / k)
             found[f"recall@{k}"] = _mean(top.sum(1) / sizes[tagged])
-            found[f"ndcg@{k}"] = _mean(top @ discounts(k) / ideal)
+            found[f"ndcg@{k}"] = _mean(ndcg(top, sizes[tagged]))
             found[f"psp@{k}"] = _ratio(self.gains[rows, :k].sum(), self.best_gains[rows, :k].sum())
             found |= _set_metrics(hits[:, :k], np.minimum(kept, k), sizes, f"@{k}")
         found |= _set_metrics(hits, kept, sizes, "") | self._pair_metrics(rows)

@@ -19,6 +19,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from rec_tag.contracts import Arrays
 
 MAX_ROWS = 10_000
+MAX_SCORES = 2_000_000  # Of rows times candidates, since the answer is padded to the widest row.
 
 
 class RequestError(Exception):
@@ -63,7 +64,18 @@ def read_request(body: bytes, signatures: Mapping[str, SignatureDef]) -> Predict
     inputs = {name: _array(name, column, wanted[name]) for name, column in columns.items()}
     if len({len(array) for array in inputs.values()}) > 1:
         raise RequestError(f"The inputs {', '.join(inputs)} must have the same number of rows.")
+    if "candidates" in inputs and inputs["candidates"].ndim == 1:
+        _require_few_scores(inputs["candidates"])
     return PredictRequest(signature, inputs, in_rows)
+
+
+def _require_few_scores(joined: np.ndarray) -> None:
+    widest = max((row.count(b"\t") + 1 for row in joined), default=0)
+    if len(joined) * widest > MAX_SCORES:
+        raise RequestError(
+            f"The answer would have {len(joined):,} rows of {widest:,} scores, and the limit is "
+            f"{MAX_SCORES:,} scores. Send the longest rows in a request of their own."
+        )
 
 
 def write_answer(outputs: Arrays, in_rows: bool) -> str:

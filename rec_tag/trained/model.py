@@ -56,7 +56,9 @@ class Model:
         self.task = TASKS[manifest.task]
         self.path: Path | None = None
         self._trained_net = keras_model
-        self._refreshed = False  # Whether it has changed since it was `path`.
+        # A refreshed model may only follow the version that it last was in a base path.
+        self._refreshed = False
+        self._versions: dict[Path, Path] = {}
 
     def __repr__(self) -> str:
         if not self.metrics:
@@ -73,10 +75,11 @@ class Model:
             f"{self.task.name} model."
         )
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes], dict[str, Any]]:
         with tempfile.TemporaryDirectory() as folder, self.service.lock:
             self._write(Path(folder))
-            return unpack_model, (archive.pack(Path(folder)),)
+            origin = {"_refreshed": self._refreshed, "_versions": self._known_versions()}
+            return unpack_model, (archive.pack(Path(folder)),), origin
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -279,8 +282,9 @@ class Model:
         base = Path(path).expanduser()
         versions.require_base_path(base, self.task.name, keep, self.manifest.generated_sample)
         with self.service.lock:
-            self.path = versions.add_version(base, write, after=self._refreshed_version_in(base))
-            self._refreshed = False
+            self._versions = self._known_versions()
+            after = self._versions.get(base.resolve()) if self._refreshed else None
+            self.path = versions.add_version(base, write, after)
         if keep is not None:
             versions.prune(base, keep)
         return self.path
@@ -293,11 +297,11 @@ class Model:
         export.saved_model.write_service(service, folder)
         self.manifest.write(folder)
 
-    def _refreshed_version_in(self, base: Path) -> Path | None:
-        """The version of `base` that this model is a refreshed copy of."""
-        if not self._refreshed or self.path is None or not self.path.name.isdecimal():
-            return None
-        return self.path if self.path.parent.resolve() == base.resolve() else None
+    def _known_versions(self) -> dict[Path, Path]:
+        """For each base path, the version that this model was last loaded from or saved as."""
+        if self.path is None or not self.path.name.isdecimal():
+            return dict(self._versions)
+        return self._versions | {self.path.parent.resolve(): self.path}
 
     def _repr_html_(self) -> str | None:
         if not self.metrics:

@@ -34,8 +34,8 @@ def test_a_clicks_weight_is_the_fall_in_the_score_without_it(trained):
 
 def test_precision_and_recall_by_threshold_include_the_models_own_cut(trained):
     model, posts = trained("ovr_svm:threshold=0.4"), planted("tagging").test
-    cuts, metrics = model.precision_recall(posts), model.evaluate(posts)
-    own = cuts.iloc[(cuts["threshold"] - 0.4).abs().idxmin()]
+    curve, metrics = model.precision_recall(posts), model.evaluate(posts)
+    own = curve.iloc[(curve["threshold"] - 0.4).abs().idxmin()]
     assert own["precision"] == pytest.approx(metrics["set_precision"], abs=0.01)
     assert own["recall"] == pytest.approx(metrics["set_recall"], abs=0.01)
 

@@ -145,6 +145,15 @@ def test_status_and_metadata(ask):
         ("tags:predict", {"inputs": "a"}, 400, "shape [-1]"),
         ("tags:predict", {"inputs": ["a"], "signature_name": "x"}, 400, "by_column, serving_def"),
         ("tags:predict", {"inputs": [""] * 10_001}, 400, "may have 10,000 rows"),
+        (
+            "news:predict",
+            {
+                "signature_name": "score_joined",
+                "inputs": {"history": [""] * 2001, "candidates": ["\t" * 999] + [""] * 2000},
+            },
+            400,
+            "2,001 rows of 1,000 scores",
+        ),
         ("tags:predict", {"inputs": ["a" * 2**20]}, 413, "larger than 1 MB"),
         ("news:predict", {"inputs": {"history": [["a"]]}}, 400, "Missing named input: candidates"),
         ("news:predict", {"inputs": {"history": [[]], "candidates": [[], []]}}, 400, "same number"),

@@ -104,8 +104,8 @@ class ClickLog:
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(pd.util.hash_pandas_object(self.items).to_numpy())
-        for spans in (self.history, self.candidates, self.clicked):
-            for array in (spans.values, spans.starts, spans.stops):
+        for ragged in (self.history, self.candidates, self.clicked):
+            for array in (ragged.values, ragged.starts, ragged.stops):
                 digest.update(np.ascontiguousarray(array).data)
         digest.update(self.times.tobytes())
         return digest.hexdigest()

@@ -33,7 +33,7 @@ def read_duration(value: str | timedelta, flag: str) -> float:
     return seconds
 
 
-def spelled(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     if not np.isfinite(seconds):
         return "the start"
     return f"{np.datetime64(int(seconds), 's')} UTC".replace("T", " ", 1)

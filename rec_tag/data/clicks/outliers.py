@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import HOUR, spelled
+from rec_tag.data.clicks.durations import HOUR, format_time
 from rec_tag.progress import logger
 
 # A bot has more impressions than this, and several times as many as nearly all other users.
@@ -30,7 +30,7 @@ def _without_strays(clicks: ClickLog) -> ClickLog:
         return clicks
     logger.warning(
         f"Left out {strays.sum():,} impressions of {clicks.source} that are dated in the future, "
-        f"as late as {spelled(times[-1])}."
+        f"as late as {format_time(times[-1])}."
     )
     return clicks.take(np.flatnonzero(~strays))
 

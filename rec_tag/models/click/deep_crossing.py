@@ -14,7 +14,12 @@ from rec_tag.registry import register
 @register("deep_crossing", task="click")
 @dataclass(frozen=True, kw_only=True)
 class DeepCrossing(ClickNet):
-    """Residual units on the pooled history and the candidate (Shan et al. 2016)."""
+    """Residual units on the pooled history and the candidate (Shan et al. 2016).
+
+    References:
+        Shan et al. (2016), Deep Crossing: Web-Scale Modeling without Manually Crafted Combinatorial
+        Features. KDD.
+    """
 
     units: tuple[PositiveInt, ...] = option((256, 256), "each unit's inner size", min_length=1)
 

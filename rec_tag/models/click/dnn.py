@@ -14,7 +14,12 @@ from rec_tag.registry import register
 @register("dnn", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Dnn(ClickNet):
-    """An MLP on the pooled history and the candidate."""
+    """An MLP on the pooled history and the candidate.
+
+    References:
+        Covington, Adams and Sargin (2016), Deep Neural Networks for YouTube Recommendations.
+        RecSys.
+    """
 
     units: tuple[PositiveInt, ...] = option((256,), "the hidden layers' sizes", min_length=1)
 

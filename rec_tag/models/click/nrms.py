@@ -12,7 +12,11 @@ from rec_tag.registry import register
 @register("nrms", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Nrms(ClickNet):
-    """Self-attention and additive attention on the clicks, then a dot product (Wu et al. 2019)."""
+    """Self-attention and additive attention on the clicks, then a dot product (Wu et al. 2019).
+
+    References:
+        Wu et al. (2019), Neural News Recommendation with Multi-Head Self-Attention. EMNLP.
+    """
 
     heads: int = option(4, "attention heads", ge=1)
     head_size: int = option(32, "the size of each head", ge=1)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import HOUR, spelled
+from rec_tag.data.clicks.durations import HOUR, format_time
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.metrics.replay import NDCG
 from rec_tag.report.section import WORST, Section, excerpt
@@ -41,7 +41,7 @@ def _of_replay(replay: Replay, table: pd.DataFrame) -> list[Section]:
     clicked = median_age(requests.truth.flat(), np.repeat(requests.times, requests.truth.lengths))
     examples = [
         {
-            "time": spelled(requests.times[row]),
+            "time": format_time(requests.times[row]),
             "latest clicks": _joined(titles[requests.history[row][-3:]]),
             "recommended": _joined(
                 titles[[item for item in replay.lists[MODEL][row, :3] if item != PAD]]

@@ -1,1 +1,1 @@
-"""The click task: which of these items will this reader click?"""
+"""The click task: which of these items will this user click?"""

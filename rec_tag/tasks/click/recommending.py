@@ -12,7 +12,7 @@ import pandas as pd
 from rec_tag import text
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.columns import plain_ids
-from rec_tag.data.clicks.durations import spelled
+from rec_tag.data.clicks.durations import format_time
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
@@ -136,8 +136,8 @@ def require_counts(service: ClickService, purpose: str) -> None:
 def warn_of_later_events(service: ClickService, at: float) -> None:
     if at <= (until := state.counted_until(service.state)):
         logger.warning(
-            f"The model has counted events up to {spelled(until)}, which were not known at "
-            f"{spelled(at)}. They shape these results. `evaluate` replays a log without them."
+            f"The model has counted events up to {format_time(until)}, which were not known at "
+            f"{format_time(at)}. They shape these results. `evaluate` replays a log without them."
         )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from rec_tag.contracts import Split
 from rec_tag.data.clicks import negatives
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import spelled
+from rec_tag.data.clicks.durations import format_time
 from rec_tag.errors import DataError
 from rec_tag.progress import logger
 
@@ -73,7 +73,7 @@ def split_with(train: ClickLog, valid: ClickLog) -> Split[ClickLog]:
 def scored_part(clicks: ClickLog) -> ClickLog:
     later, labelled = clicks.times > clicks.scored_after, clicks.labelled()
     if not later.all():
-        moment = spelled(clicks.scored_after)
+        moment = format_time(clicks.scored_after)
         if not later.any():
             raise DataError(
                 f"{clicks.source} has no events after {moment}, and the earlier ones are only "

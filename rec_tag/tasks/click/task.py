@@ -197,14 +197,14 @@ def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | N
 
 
 def _service(
-    recipe: ClickRecipe, graph: CatalogueGraph, learned: ClickLog, tuned: ClickTuned
+    recipe: ClickRecipe, graph: CatalogueGraph, train: ClickLog, tuned: ClickTuned
 ) -> ClickService:
     scorer = graph.scorer
     metadata: ClickMetadata = {
         **tuned,
-        "learning_ends": float(learned.times.max()),
-        "columns": learned.columns,
-        "only_clicks": bool(learned.sampled_negatives),
+        "learning_ends": float(train.times.max()),
+        "columns": train.columns,
+        "only_clicks": bool(train.sampled_negatives),
         "history": scorer.history,
         "encoder": Path(recipe.encoder).name,
         "title_dimensions": scorer.titles.encoder.dimensions,

@@ -9,8 +9,8 @@ from rec_tag.data.read_options import ReadOptions
 from rec_tag.encoders.encoder import load_encoder
 from rec_tag.encoders.windows import WindowedEncoder
 from rec_tag.models.tagging.tagger.index import TrainingIndex
-from rec_tag.models.tagging.tagger.pooling import fit_pooling
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.models.tagging.tagger.window_pooling import fit_pooling
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import FILLER, WORDS
 from rec_tag.text.tfidf import Terms

@@ -1,3 +1,5 @@
+import copy
+import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +10,7 @@ import pytest
 
 import rec_tag
 from rec_tag.cli.main import main
-from rec_tag.errors import DataError, OptionError
+from rec_tag.errors import DataError, OptionError, StorageError
 from rec_tag.tasks.click.catalogue import state
 from tests.quick import quick_options
 from tests.tasks.click.news import END, EVENTS, ITEMS, LATER, TRAIN
@@ -148,6 +150,17 @@ def test_a_refresh_that_overlaps_a_training_refreshes_the_newer_weights(
     newest = rec_tag.load(base)
     assert (newest.path.name, newest.manifest.model) == ("3", "recommender")
     assert state.counted_until(newest.service.state) == EVENTS["time"].max().timestamp()
+
+
+@pytest.mark.slow
+def test_a_refreshed_copy_that_was_saved_elsewhere_still_yields_to_a_training(news, tmp_path):
+    base = news("dnn").save(tmp_path / "model").parent
+    model = copy.deepcopy(rec_tag.load(base))
+    model.refresh(events=EVENTS)
+    model.save(tmp_path / "backup")
+    shutil.copytree(base / "1", base / "2")
+    with pytest.raises(StorageError, match="no longer the newest"):
+        model.save(base)
 
 
 def test_a_model_of_format_1_refreshes_its_items_and_asks_to_be_retrained_for_events(tmp_path):

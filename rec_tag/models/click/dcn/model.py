@@ -15,7 +15,13 @@ from rec_tag.registry import register
 @register("dcn", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Dcn(ClickNet):
-    """Deep & Cross Network: cross layers beside an MLP (Wang et al. 2017, 2021)."""
+    """Deep & Cross Network: cross layers beside an MLP (Wang et al. 2017, 2021).
+
+    References:
+        Wang, Fu, Fu and Wang (2017), Deep & Cross Network for Ad Click Predictions. ADKDD.
+        Wang et al. (2021), DCN V2: Improved Deep & Cross Network and Practical Lessons for
+        Web-scale Learning to Rank Systems. WWW.
+    """
 
     form: Literal["vector", "matrix"] = option("matrix", "the cross layers of 2017, or of 2021")
     cross_layers: int = option(2, "how many cross layers", ge=1)

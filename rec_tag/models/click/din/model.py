@@ -14,7 +14,11 @@ from rec_tag.registry import register
 @register("din", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Din(ClickNet):
-    """Deep Interest Network: each candidate weighs the clicks anew (Zhou et al. 2018)."""
+    """Deep Interest Network: each candidate weighs the clicks anew (Zhou et al. 2018).
+
+    References:
+        Zhou et al. (2018), Deep Interest Network for Click-Through Rate Prediction. KDD.
+    """
 
     attention_units: tuple[PositiveInt, ...] = option(
         (80, 40), "the layer sizes of the MLP that weighs the clicks", min_length=1

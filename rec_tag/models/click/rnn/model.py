@@ -15,7 +15,13 @@ from rec_tag.registry import register
 @register("rnn", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Rnn(ClickNet):
-    """A recurrent cell reads the latest clicks, then the candidate as its last step."""
+    """A recurrent cell reads the latest clicks, then the candidate as its last step.
+
+    References:
+        Okura, Tagami, Ono and Tajima (2017), Embedding-based News Recommendation for Millions of
+        Users. KDD. Its recurrent user model is scored by a dot product; here the candidate is the
+        last step.
+    """
 
     cell: Literal["rnn", "gru", "lstm"] = option("lstm", "the recurrent cell")
     units: int = option(128, "the size of the cell's state", ge=1)

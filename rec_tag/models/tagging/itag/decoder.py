@@ -6,7 +6,8 @@ import keras
 import tensorflow as tf
 
 from rec_tag.layers.recurrent import recurrent
-from rec_tag.models.tagging.itag.copying import CopyGate, QueryAttention
+from rec_tag.models.tagging.itag.attention import QueryAttention
+from rec_tag.models.tagging.itag.copying import CopyGate
 
 
 class EncodedTexts(NamedTuple):

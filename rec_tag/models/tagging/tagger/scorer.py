@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
-from rec_tag.models.tagging.tagger.pooling import WindowPooling
+from rec_tag.models.tagging.tagger.window_pooling import WindowPooling
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
 

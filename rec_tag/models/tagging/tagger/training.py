@@ -23,10 +23,10 @@ from rec_tag.models.tagging.tagger.candidates import (
 from rec_tag.models.tagging.tagger.dataset import Examples, RerankerDataset, gather_examples
 from rec_tag.models.tagging.tagger.episodes import episodes
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
-from rec_tag.models.tagging.tagger.pooling import WindowPooling, fit_pooling
 from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
+from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, fit_pooling
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import DAY, spelled
+from rec_tag.data.clicks.durations import DAY, format_time
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
 from rec_tag.progress import logger, track
@@ -76,7 +76,7 @@ def _counting(catalogue: Catalogue, clicks: ClickLog, now: float) -> Catalogue:
     # Every real event until such a time would be taken for one that was counted already.
     if len(clicks) and catalogue.counts.until <= now + DAY < clicks.times.max():
         raise DataError(
-            f"{clicks.source} has an event at {spelled(clicks.times.max())}, which is in the "
+            f"{clicks.source} has an event at {format_time(clicks.times.max())}, which is in the "
             "future. Correct its time, or delete the row."
         )
     owners, items = clicks.click_pairs()
@@ -90,14 +90,16 @@ def _counting(catalogue: Catalogue, clicks: ClickLog, now: float) -> Catalogue:
         )
     if len(clicks) and clicks.times.min() == catalogue.counts.until:
         logger.warning(
-            f"The rows start at {spelled(clicks.times.min())}, where the last refresh ended, so "
-            "new clicks of that time can't all be told from counted ones. Give the whole log."
+            f"The rows start at {format_time(clicks.times.min())}, where the last refresh ended, "
+            "so new clicks of that time can't all be told from counted ones. Give the whole log."
         )
     counted = catalogue.counting(clicks)
     if counted.counts is catalogue.counts:
-        logger.info(f"No event is later than {spelled(counted.counts.until)}; none was counted.")
+        logger.info(
+            f"No event is later than {format_time(counted.counts.until)}; none was counted."
+        )
     else:
-        logger.info(f"Counted the events up to {spelled(counted.counts.until)}.")
+        logger.info(f"Counted the events up to {format_time(counted.counts.until)}.")
     return counted
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import HOUR, spelled
+from rec_tag.data.clicks.durations import HOUR, format_time
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.metrics.replay import NDCG, TOP_K, ReplayOutcome
 from rec_tag.progress import logger, track
@@ -110,8 +110,8 @@ def _counts_before(catalogue: Catalogue, events: Events, start: float) -> Counts
     if catalogue.counts.until < start:
         return catalogue.counts
     logger.info(
-        f"The model has counted events up to {spelled(catalogue.counts.until)}. So that no scored "
-        "event is among them, the counts are made again from the log's earlier events."
+        f"The model has counted events up to {format_time(catalogue.counts.until)}. So that no "
+        "scored event is among them, the counts are made again from the log's earlier events."
     )
     return Counts.empty(len(catalogue.items)).plus(events.between(-np.inf, start))
 

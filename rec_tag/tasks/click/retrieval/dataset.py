@@ -14,7 +14,8 @@ from rec_tag.contracts import Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
-from rec_tag.metrics.replay import TOP_K, ndcg
+from rec_tag.metrics.ranking import ndcg
+from rec_tag.metrics.replay import TOP_K
 from rec_tag.progress import track
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.counts import Counts
