@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,7 @@ def learn(
         scorers = _fold_scorers(trial, split, run, scorer)
         validated = task.out_of_fold_scorer(run, recipe, scorers, split)
 
+    gc.collect()  # Traced functions refer to themselves, and hold the training tensors.
     tuned, service, outcome, baselines = task.validate(run, recipe, validated, measured)
     metrics = outcome.metrics()
     if folds:
@@ -59,8 +61,10 @@ def learn(
     if folds or (recipe.refit and metrics):
         logger.info("Learning again, now from the validation rows too.")
         del service, validated
+        gc.collect()
         everything = Split(task.join(split), split.valid)
         scorer = recipe.refit_from(run.for_refit(), everything, scorer)
+        gc.collect()
         service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
 
     manifest = Manifest(

@@ -1,6 +1,8 @@
 """The kinds of run for click models, beside those in `benchmarks/bench.py`."""
 
 import argparse
+import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from benchmarks.bench import Bench
 from benchmarks.clicks import sets
 from benchmarks.process import measure, megabytes
 from benchmarks.results import Result
+from rec_tag.encoders import hub
+from rec_tag.encoders.defaults import MINI_LM
 
 
 class TaskBench(Bench):
@@ -40,6 +44,14 @@ class TaskBench(Bench):
         if ways.items_only:
             result["items_only"] = self._module("scoring", "evaluated", folder, log)
         return result
+
+    def shallow(self, train: Path, log: Path, folder: Path, *arguments: str) -> Result:
+        """Training with only MiniLM's first layer: vectors as large, in a sixth of the time."""
+        encoder = self.work / "encoders" / "shallow"
+        shutil.copytree(hub.locate(MINI_LM), encoder, dirs_exist_ok=True)
+        config = json.loads((encoder / hub.CONFIG).read_bytes()) | {"num_hidden_layers": 1}
+        (encoder / hub.CONFIG).write_text(json.dumps(config), "utf-8")
+        return self.replay(train, log, folder, *arguments, "--encoder", str(encoder))
 
     def calls(self, train: Path, log: Path, folder: Path, *arguments: str) -> Result:
         """The speed of the model that the `replay` row with the same arguments has saved."""

@@ -171,7 +171,9 @@ def best_of_rows(matrix: sparse.sparray, count: int) -> sparse.csr_array:
     is_long = np.diff(matrix.indptr) > count  # The library spends as long on a short row.
     best = best_of_product(matrix[is_long], sparse.eye_array(matrix.shape[1]), count)
     places = np.argsort(np.argsort(is_long, kind="stable"))
-    return sparse.vstack([matrix[~is_long], best], format="csr")[places]
+    matrix = matrix[~is_long]  # Each step frees the one before.
+    matrix = sparse.vstack([matrix, best], format="csr")
+    return matrix[places]
 
 
 def _keys(rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:

@@ -232,7 +232,7 @@ class ClickModel(Model):
             )
         titles = [*[*[""] * length, *filter(None, history)][-length:], *candidates]
         table = pd.DataFrame({"title": titles}).reindex(columns=TEXT_FIELDS, fill_value="")
-        vectors = item_vectors(self.service, table)[None]
+        vectors = item_vectors(self.service, table)[None].astype("float32")
         return [vectors[:, :length], vectors[:, length:]]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.ragged import RaggedArray
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
 
 TEXT_FIELDS = ("title", "category", "subcategory", "abstract")
 UNLABELLED = -1
@@ -41,7 +41,10 @@ class ClickLog:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: np.ndarray) -> "ClickLog":
+    def take(self, chosen: np.ndarray) -> "ClickLog":
+        """Consecutive rows share this log's memory."""
+        consecutive = len(chosen) and (np.diff(chosen) == 1).all() and chosen[0] >= 0
+        rows = slice(chosen[0], chosen[-1] + 1) if consecutive else chosen
         return replace(
             self,
             ids=self.ids[rows],
@@ -101,6 +104,16 @@ class ClickLog:
         used = np.zeros(len(self.items), bool)
         used[self.history.longest().flat()] = used[self.candidates.flat()] = True
         return np.flatnonzero(used)
+
+    def compact(self) -> tuple["ClickLog", np.ndarray]:
+        """These impressions over a table of only the items that they use, and those items' rows."""
+        used, rows = self.used_items(), np.full(len(self.items), PAD)
+        rows[used] = np.arange(len(used))
+        history, candidates = self.history.mapped(rows), self.candidates.mapped(rows)
+        items = self.items.iloc[used].reset_index(drop=True)
+        return replace(
+            self, items=items, history=history, candidates=candidates, earlier=None
+        ), used
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(pd.util.hash_pandas_object(self.items).to_numpy())

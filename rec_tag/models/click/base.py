@@ -128,7 +128,7 @@ class ClickNet(NetOptions, ClickRecipe):
     ) -> Callable[[], tuple[float, float]]:
         specs = [tf.TensorSpec([None, count, table.shape[1]]) for count in (self.history, None)]
         score = tf.function(lambda *inputs: net(list(inputs), training=False), specs)
-        return partial(auc_monitor(split, self.history), table, score)
+        return partial(auc_monitor(split, self.history), table.__getitem__, score)
 
 
 def _group_loss(scores: tf.Tensor, from_histories: tf.Tensor) -> tf.Tensor:

@@ -13,19 +13,22 @@ TRAINING_ROWS, VALIDATION_ROWS = 500, 3000
 
 def auc_monitor(
     split: Split[ClickLog], history: int
-) -> Callable[[np.ndarray, Score], tuple[float, float]]:
-    """Measures on even samples of the training and of the validation impressions."""
-    train, valid = (
-        even_sample(split.train, TRAINING_ROWS),
-        even_sample(split.valid, VALIDATION_ROWS),
-    )
+) -> Callable[[Callable[[np.ndarray], np.ndarray], Score], tuple[float, float]]:
+    """Measures on even samples of the training and of the validation impressions.
+
+    Its first argument maps rows of the table of items to their vectors.
+    """
+    train = even_sample(split.train, TRAINING_ROWS).compact()
+    valid = even_sample(split.valid, VALIDATION_ROWS).compact()
 
     def auc(impressions: ClickLog, table: np.ndarray, score: Score) -> float:
-        return outcome(
-            impressions, score_impressions(impressions, table, history, score)
-        ).metrics()["auc"]
+        scores = score_impressions(impressions, table, history, score)
+        return outcome(impressions, scores).metrics()["auc"]
 
-    return lambda table, score: (auc(train, table, score), auc(valid, table, score))
+    return lambda vectors, score: (
+        auc(train[0], vectors(train[1]), score),
+        auc(valid[0], vectors(valid[1]), score),
+    )
 
 
 def even_sample(impressions: ClickLog, most: int) -> ClickLog:

@@ -87,8 +87,8 @@ def _vectors(service: ClickService, entries: list[str]) -> tuple[list[str], np.n
     rows = state.find(service.state, tf.constant(entries, tf.string)).numpy()
     if (rows != PAD).any() or not entries:
         known = [entry for entry, row in zip(entries, rows, strict=True) if row != PAD]
-        return known, state.gather(service.state, "vectors", rows[rows != PAD]).numpy()
+        return known, state.vectors(service.state, rows[rows != PAD]).numpy()
     if not any(" " in entry for entry in entries):
         logger.warning(f"The model knows no item {entries[0]!r}, so it reads that as a title.")
     items = pd.DataFrame({"title": entries}).reindex(columns=TEXT_FIELDS, fill_value="")
-    return entries, item_vectors(service, items)
+    return entries, item_vectors(service, items).astype(np.float32)

@@ -23,7 +23,7 @@ def score_impressions(
     """All candidates' scores, of `shape` each, in the log's order. `table` has a row per item."""
 
     def vectors(rows: np.ndarray) -> np.ndarray:
-        found = table[rows]
+        found = table[rows].astype(np.float32, copy=False)
         found[rows == PAD] = 0
         return found
 

@@ -29,7 +29,8 @@ class ImpressionScorer:
 
     def __init__(self, service: ClickService, items: pd.DataFrame, listed: bool = False) -> None:
         self.service, self.items = service, items
-        self.vectors = np.zeros((len(items), service.state["vectors"].shape[1]), np.float32)
+        stored = service.state["vectors"]
+        self.vectors = np.zeros((len(items), stored.shape[1]), stored.dtype.as_numpy_dtype)
         self.encoded = np.zeros(len(items), bool)
         self.uses_counts = "score_counts" in service.signatures
         self.ids = items["item"].to_numpy(object)

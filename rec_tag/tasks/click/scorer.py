@@ -81,9 +81,13 @@ class ClickScorer(Scorer, ABC):
         items = {name: tf.strings.strip(texts) for name, texts in items.items()}
         return tf.where(items["title"][:, None] == "", 0.0, self.embed(items, encode))
 
-    def table(self, context: Context, items: pd.DataFrame) -> np.ndarray:
+    def table(self, context: Context, items: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
         """[N, D]: what the exported `encode` gives, but through the vector cache."""
-        return map_items(context, self.titles, items, self.vectors).numpy()
+
+        def vectors(texts: Mapping[str, tf.Tensor], encode: Encode) -> tf.Tensor:
+            return tf.cast(self.vectors(texts, encode), dtype)
+
+        return map_items(context, self.titles, items, vectors)
 
 
 def map_items(
@@ -92,14 +96,25 @@ def map_items(
     items: pd.DataFrame,
     embed: Callable[[Mapping[str, tf.Tensor], Encode], Any],
 ) -> Any:
-    """Run `embed` over a table of items, a part at a time, with the cache as its encoder."""
+    """Run `embed` over a table of items, a part at a time, with the cache as its encoder.
+
+    The result has the structure that `embed` returns, with an array in place of each tensor.
+    """
 
     def cached(texts: tf.Tensor) -> tf.Tensor:
         return tf.constant(context.vectors(titles.encoder, [t.decode() for t in texts.numpy()]))
 
-    starts = track(range(0, len(items), ITEMS_PER_CALL), "Items")
-    parts = [embed(text_tensors(items[start : start + ITEMS_PER_CALL]), cached) for start in starts]
-    return tf.nest.map_structure(lambda *values: tf.concat(values, axis=0), *parts)
+    def room_for(part: tf.Tensor) -> np.ndarray:
+        return np.empty((len(items), *part.shape[1:]), part.dtype.as_numpy_dtype)
+
+    whole = None
+    for start in track(range(0, len(items), ITEMS_PER_CALL), "Items"):
+        rows = slice(start, start + ITEMS_PER_CALL)
+        parts = embed(text_tensors(items[rows]), cached)
+        whole = tf.nest.map_structure(room_for, parts) if whole is None else whole
+        for array, part in zip(tf.nest.flatten(whole), tf.nest.flatten(parts), strict=True):
+            array[rows] = part
+    return whole
 
 
 def text_tensors(items: pd.DataFrame) -> dict[str, tf.Tensor]:

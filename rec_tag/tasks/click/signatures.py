@@ -129,7 +129,7 @@ class ClickSignatures:
         rows, size = _never_empty(state.find(self.state, item)), tf.size(self.state["keys"])
         title = features.title_part(self.graph.vectors(rows), self.scorer.titles.encoder.dimensions)
         query = tf.math.divide_no_nan(title, tf.reduce_sum(title**2, axis=1, keepdims=True))
-        scores = tf.matmul(query, self.state["vectors"], transpose_b=True)
+        scores = state.products(self.state, query)
         weights = ops.CooBatch.listed(rows[:, None], 1.0)
         covisits = covisit_cosines(self.state, "covisits", weights.valued(weights.values[:, None]))
         scores += COVISIT_WEIGHT * covisits.valued(covisits.values[:, 0]).dense(size)

@@ -126,7 +126,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     ) -> Validation[ClickTuned, ClickMetadata]:
         """The catalogue ends up counting the validation events too, since they are the latest."""
         whole = self.join(split)
-        catalogue = Catalogue.of(split.train, scorer.table(context, whole.items)).seeing(whole)
+        catalogue = _catalogue(context, scorer, split.train).seeing(whole)
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         catalogue = state.read_catalogue(graph.state)  # So that the vectors are held once.
         items, events = catalogue.items, catalogue.events(whole)
@@ -136,10 +136,10 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         tuned = ClickTuned(data_ends=float(whole.times.max()), trending_hours=hours)
 
         service = _service(recipe, graph, split.train, tuned)
-        counts = catalogue.counts.plus(events.between(-np.inf, split.valid.times.min()))
-        state.write_counts(graph.state, counts)
+        earlier = events.between(-np.inf, split.valid.times.min())
+        state.write_counts(graph.state, catalogue.counts.plus(earlier))
         results = assess(service, replace(split.valid, most_requests=VALIDATION_REQUESTS))
-        state.write_counts(graph.state, counts.plus(events))
+        state.write_counts(graph.state, state.read_counts(graph.state).plus(events))
         return Validation(tuned, service, *results.outcomes())
 
     def serve(
@@ -150,7 +150,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         data: ClickLog,
         tuned: ClickTuned,
     ) -> ClickService:
-        catalogue = Catalogue.of(data, scorer.table(context, data.items)).counting(data)
+        catalogue = _catalogue(context, scorer, data).counting(data)
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         return _service(recipe, graph, data, tuned)
 
@@ -194,6 +194,11 @@ def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | N
     seconds = None if interval is None else read_duration(interval, "--refresh-every")
     clicks = without_outliers(read_clicks(source, read_options, remembered))
     return replace(clicks, refresh_every=seconds)
+
+
+def _catalogue(context: Context, scorer: ClickScorer, clicks: ClickLog) -> Catalogue:
+    dtype = state.vector_type(len(clicks.items))
+    return Catalogue.of(clicks, scorer.table(context, clicks.items, dtype))
 
 
 def _service(

@@ -1,9 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 
+import rec_tag
+from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.retrieval.graph import PADDING_SCORE
 from rec_tag.testing.planted import planted
+from tests.quick import quick_options
 
 ITEMS = planted("click").train[1].set_index("item")
 
@@ -52,3 +56,18 @@ def test_no_signature_makes_tensorflow_copy_the_catalogues_vectors(trained):
     call(trained("rnn"), "similar", item=["N1"])
     first, second = (service.state["vectors"].value() for _ in range(2))
     assert np.shares_memory(np.from_dlpack(first), np.from_dlpack(second))
+
+
+def test_a_large_catalogue_in_float16_answers_as_one_in_float32(trained, tiny_bert, monkeypatch):
+    exact = trained("rnn").similar("N1")["score"]
+    monkeypatch.setattr(state, "MAX_FLOAT32_ITEMS", 10)
+    monkeypatch.setattr(state, "_ROWS_PER_PRODUCT", 64)
+    name, options = quick_options("rnn", tiny_bert)
+    model = rec_tag.fit(name, planted("click").train, verbose=False, **options)
+    assert model.service.state["vectors"].dtype == tf.float16
+    np.testing.assert_allclose(model.similar("N1")["score"], exact, atol=2e-3)
+    model.refresh(pd.DataFrame({"item": ["new"], "title": ["A new telescope"]}), append=True)
+    titles = {"history": [ITEMS["title"][["N1"]]], "candidates": [["A new telescope"]]}
+    by_id = call(model, "score_ids", history=[["N1"]], candidates=[["new"]])["scores"]
+    np.testing.assert_allclose(by_id, call(model, "serving_default", **titles)["scores"], atol=2e-3)
+    assert len(model.explain(["N1", "N2"]))

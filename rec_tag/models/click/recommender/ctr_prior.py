@@ -21,7 +21,7 @@ class CtrPrior:
     """
 
     def __init__(self, impressions: ClickLog, titles: np.ndarray) -> None:
-        """`titles` has a vector of unit length for each of the log's items."""
+        """`titles` has a vector for each of the log's items."""
         impressions = impressions.take(np.flatnonzero(impressions.rankable()))
         shown, lengths = impressions.candidates.flat(), impressions.candidates.lengths
         clicks = np.bincount(shown, impressions.clicked.flat())
@@ -32,14 +32,15 @@ class CtrPrior:
         ]
         counts = np.column_stack([clicks, expected])[rows] / (1 + expected[rows, None]) ** DAMPING
 
-        self.landmarks = tf.Variable(titles[rows], trainable=False)
+        landmarks = tf.math.l2_normalize(titles[rows], axis=1)
+        self.landmarks = tf.Variable(landmarks, trainable=False)
         self.counts = tf.Variable(counts.astype(np.float32), trainable=False)
-        self.shrinkage = SHRINKAGE * float(np.mean(self._smoothed_counts(titles[rows])[:, 1]))
+        self.shrinkage = SHRINKAGE * float(np.mean(self._smoothed_counts(landmarks)[:, 1]))
         self.deviation = 1.0
-        self.deviation = max(float(np.std(self(titles[rows]))), 1e-3)
+        self.deviation = max(float(np.std(self(landmarks))), 1e-3)
 
     def __call__(self, titles: tf.Tensor) -> tf.Tensor:
-        """[N, D] to [N]."""
+        """Vectors of unit length [N, D] to [N]."""
         clicks, expected = tf.unstack(self._smoothed_counts(titles) + self.shrinkage, axis=1)
         return tf.math.log(clicks / expected) / self.deviation
 

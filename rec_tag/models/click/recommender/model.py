@@ -68,6 +68,8 @@ class Recommender(NetOptions, ClickRecipe):
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
         fields = Fields.of(split.train, titles)
         table = map_items(context, titles, split.train.items, fields)
+        prior = CtrPrior(split.train, table["title"])
+        table = {field: tf.constant(values) for field, values in table.items()}
 
         histories, names = (
             user_histories(split.train),
@@ -79,13 +81,11 @@ class Recommender(NetOptions, ClickRecipe):
         inputs = fields.inputs()
         mean = keras.layers.UnitNormalization()(sum(tower(inputs) for tower in towers))
 
-        prior = CtrPrior(split.train, table["title"].numpy() / titles.encoder.dimensions**0.5)
         scorer = RecommenderScorer(
             fields, keras.Model(inputs, mean, name="towers"), prior, self.history
         )
         scorer.weights = context.frozen_on_refit(
-            "weights",
-            lambda: fit_text_weights(scorer, split.valid, scorer.table(context, split.valid.items)),
+            "weights", lambda: fit_text_weights(context, scorer, split.valid)
         )["weights"]
         return scorer
 
@@ -113,7 +113,13 @@ class Recommender(NetOptions, ClickRecipe):
 
         def monitor(tower: keras.Model) -> Callable[[], tuple[float, float]]:
             measure = auc_monitor(split, self.history)
-            return lambda: measure(tower(table).numpy(), cosine)
+
+            def vectors(rows: np.ndarray) -> np.ndarray:
+                return tower(
+                    {field: tf.gather(each, rows) for field, each in table.items()}
+                ).numpy()
+
+            return lambda: measure(vectors, cosine)
 
         return self.make_stage(
             name,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rec_tag.contracts import Arrays
+from rec_tag.contracts import Arrays, Context
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.lazy import keras, tf
@@ -66,8 +66,9 @@ class RecommenderScorer(ClickScorer):
         return tf.split(vectors, [self.dimensions, self.dimensions, 1], axis=-1)
 
 
-def fit_text_weights(scorer: RecommenderScorer, valid: ClickLog, table: np.ndarray) -> Arrays:
-    valid, prior = even_sample(valid, VALIDATION_ROWS), np.array([*TEXT_PRIOR.values()])
+def fit_text_weights(context: Context, scorer: RecommenderScorer, valid: ClickLog) -> Arrays:
+    valid, _ = even_sample(valid, VALIDATION_ROWS).compact()
+    table, prior = scorer.table(context, valid.items), np.array([*TEXT_PRIOR.values()])
     signals = score_impressions(valid, table, scorer.history, scorer.signals, prior.shape)
     # No signal is switched off: the CTR prior is all that ranks titles for a new user.
     bounds = [(weight / 10, None) for weight in prior]

@@ -44,11 +44,11 @@ def refresh(
 
 
 def item_vectors(service: ClickService, table: pd.DataFrame) -> np.ndarray:
-    """What `encode` gives. The catalogue already has that for each text that it holds."""
+    """What `encode` gives, as the catalogue stores it. It has that for each text it holds."""
     with service.lock:
         known = pd.Series(service.state["contents"].numpy()).drop_duplicates()
         rows = pd.Index(known).get_indexer(content_keys(table))
-        vectors = state.gather(service.state, "vectors", known.index[rows]).numpy()
+        vectors = state.view(service.state["vectors"])[known.index[rows]]
     new = np.flatnonzero(rows < 0)
     for start in track(range(0, len(new), ITEMS_PER_CALL), "Encoding items"):
         batch = new[start : start + ITEMS_PER_CALL]

@@ -18,6 +18,12 @@ from rec_tag.tasks.click.catalogue.titles import WORD_BUCKETS
 State: TypeAlias = "Mapping[str, tf.Variable]"
 _CSR_PARTS = ("starts", "columns", "values")
 _ITEMS_LAST = "decayed"  # The one array whose first axis is not the one that grows.
+_ROWS_PER_PRODUCT = 4096
+MAX_FLOAT32_ITEMS = 250_000  # A larger catalogue keeps its vectors in float16.
+
+
+def vector_type(items: int) -> type:
+    return np.float32 if items <= MAX_FLOAT32_ITEMS else np.float16
 
 
 def new_state(catalogue: Catalogue) -> State:
@@ -42,31 +48,28 @@ def read_items(state: State) -> Items:
     size = state["keys"].value().shape[0]
     if has_counts(state):
         names = ("title_keys", "categories", "published", "first_seen")
-        newer = {name: _view(state[name]) for name in names}
+        newer = {name: view(state[name]) for name in names}
     else:
         unknown = np.zeros(size, np.int64)
-        times = {"published": np.full(size, np.nan), "first_seen": _view(state["opens"])}
+        times = {"published": np.full(size, np.nan), "first_seen": view(state["opens"])}
         newer = {"title_keys": unknown, "categories": unknown, **times}
     columns = {
-        name: _view(state[name]) for name in ("ids", "keys", "contents", "vectors", "learned")
+        name: view(state[name]) for name in ("ids", "keys", "contents", "vectors", "learned")
     }
-    return Items(**columns, **newer, valid_until=_view(state["closes"]))
+    return Items(**columns, **newer, valid_until=view(state["closes"]))
 
 
 def read_catalogue(state: State) -> Catalogue:
-    items = read_items(state)
+    titles = _matrix(state, "title_words", WORD_BUCKETS), _matrix(state, "nearest_titles")
+    return Catalogue(read_items(state), *titles, read_counts(state))
 
-    def matrix(name: str, width: int = len(items)) -> scipy.sparse.csr_array:
-        if name + "_starts" not in state:
-            return scipy.sparse.csr_array((len(items), width), dtype=np.float32)
-        starts, columns, values = (state[f"{name}_{part}"].numpy() for part in _CSR_PARTS)
-        return scipy.sparse.csr_array((values, columns, starts[1:]), (len(items), width))
 
-    counts = Counts.empty(len(items))
-    if has_counts(state):
-        arrays = _view(state["at_until"]), _view(state["decayed"])
-        counts = Counts(counted_until(state), *arrays, matrix("covisits"), matrix("successors"))
-    return Catalogue(items, matrix("title_words", WORD_BUCKETS), matrix("nearest_titles"), counts)
+def read_counts(state: State) -> Counts:
+    if not has_counts(state):
+        return Counts.empty(len(view(state["keys"])))
+    arrays = view(state["at_until"]), view(state["decayed"])
+    pairs = _matrix(state, "covisits"), _matrix(state, "successors")
+    return Counts(counted_until(state), *arrays, *pairs)
 
 
 def counted_until(state: State) -> float:
@@ -74,15 +77,11 @@ def counted_until(state: State) -> float:
 
 
 def write_catalogue(state: State, catalogue: Catalogue) -> None:
-    for name, values in _arrays(catalogue).items():
-        # The vectors are most of the state, and seldom change.
-        if name in state and not (name == "vectors" and _holds(state[name], values)):
-            state[name].assign(values)
+    _write(state, _arrays(catalogue))
 
 
 def write_counts(state: State, counts: Counts) -> None:
-    for name, values in _count_arrays(counts).items():
-        state[name].assign(values)
+    _write(state, _count_arrays(counts))
 
 
 @contextmanager
@@ -104,6 +103,27 @@ def gather(state: State, name: str, rows: tf.Tensor, axis: int = 0) -> tf.Tensor
     """In the graph. PAD reads row 0."""
     # After one gather from the variable itself, TensorFlow would copy it on every later read.
     return tf.gather(tf.convert_to_tensor(state[name]), tf.maximum(rows, 0), axis=axis)
+
+
+def vectors(state: State, rows: tf.Tensor) -> tf.Tensor:
+    """In the graph: the vectors of these rows, as float32."""
+    return tf.cast(gather(state, "vectors", rows), tf.float32)
+
+
+def products(state: State, queries: tf.Tensor) -> tf.Tensor:
+    """In the graph: [B, N], the products of `queries` [B, D] with every item's vector."""
+    stored = tf.convert_to_tensor(state["vectors"])
+    if stored.dtype == tf.float32:
+        return tf.matmul(queries, stored, transpose_b=True)
+
+    def part(start: tf.Tensor) -> tf.Tensor:
+        rows = start + tf.range(_ROWS_PER_PRODUCT)
+        some = vectors(state, tf.minimum(rows, tf.shape(stored)[0] - 1))
+        return tf.matmul(some, queries, transpose_b=True)
+
+    starts = tf.range(0, tf.shape(stored)[0], _ROWS_PER_PRODUCT)
+    parts = tf.map_fn(part, starts, fn_output_signature=tf.float32)  # [parts, rows, B]
+    return tf.transpose(tf.reshape(parts, [-1, tf.shape(queries)[0]])[: tf.shape(stored)[0]])
 
 
 def find(state: State, ids: tf.Tensor) -> tf.Tensor:
@@ -137,6 +157,15 @@ def _count_arrays(counts: Counts) -> dict[str, np.ndarray]:
     }
 
 
+def _matrix(state: State, name: str, width: int | None = None) -> scipy.sparse.csr_array:
+    size = len(view(state["keys"]))
+    if name + "_starts" not in state:
+        return scipy.sparse.csr_array((size, width or size), dtype=np.float32)
+    starts, columns, values = (view(state[f"{name}_{part}"]) for part in _CSR_PARTS)
+    starts = starts[1:].astype(columns.dtype)  # Or SciPy would copy the columns to int64.
+    return scipy.sparse.csr_array((values, columns, starts), (size, width or size))
+
+
 def _csr_arrays(name: str, matrix: scipy.sparse.csr_array) -> dict[str, np.ndarray]:
     return {
         f"{name}_starts": np.append(0, matrix.indptr).astype(np.int64),
@@ -145,7 +174,8 @@ def _csr_arrays(name: str, matrix: scipy.sparse.csr_array) -> dict[str, np.ndarr
     }
 
 
-def _view(variable: tf.Variable) -> np.ndarray:
+def view(variable: tf.Variable) -> np.ndarray:
+    """A variable's numbers, in its own memory and read-only. Strings are copied."""
     return (
         variable.numpy()
         if variable.dtype == tf.string
@@ -153,5 +183,10 @@ def _view(variable: tf.Variable) -> np.ndarray:
     )
 
 
-def _holds(variable: tf.Variable, values: np.ndarray) -> bool:
-    return np.may_share_memory(_view(variable), values)
+def _write(state: State, arrays: Mapping[str, np.ndarray]) -> None:
+    """Most of the state seldom changes, and an array that is still a `view` is not copied."""
+    for name in arrays.keys() & state.keys():
+        if state[name].dtype == tf.string or not np.may_share_memory(
+            view(state[name]), arrays[name]
+        ):
+            state[name].assign(arrays[name])

@@ -51,6 +51,7 @@ def replay(service: ClickService, scored: ClickLog, impressions: ImpressionScore
         saved = state.read_catalogue(service.state)
         listed = Items.of(scored.items, item_vectors(service, scored.items))
         catalogue = saved.listing(listed, scored.items).seeing(whole)
+        del listed  # It has a copy of the vectors.
         items, events = catalogue.items, catalogue.events(whole)
         counts = _counts_before(catalogue, events, scored.times.min())
         state.write_catalogue(service.state, catalogue)

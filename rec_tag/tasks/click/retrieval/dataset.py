@@ -108,6 +108,7 @@ class RankingData:
             for number, stop in enumerate(track(stops, "Replaying the log")):
                 counts = counts.plus(self.events.between(counts.until, stop))
                 state.write_counts(self.graph.state, counts)
+                counts = state.read_counts(self.graph.state)  # So that they are held once.
                 yield np.flatnonzero(which == number)
 
 

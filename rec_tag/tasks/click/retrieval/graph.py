@@ -54,9 +54,7 @@ class CatalogueGraph:
         return self.score_vectors(clicks, self.vectors(candidates))
 
     def vectors(self, rows: tf.Tensor) -> tf.Tensor:
-        return (
-            state.gather(self.state, "vectors", rows) * tf.cast(rows != PAD, tf.float32)[..., None]
-        )
+        return state.vectors(self.state, rows) * tf.cast(rows != PAD, tf.float32)[..., None]
 
     def _candidates(
         self, history: tf.Tensor, given: tf.Tensor, filters: Filters
