@@ -35,7 +35,7 @@ from rec_tag.trained.model import Model, read_model
 
 if TYPE_CHECKING:
     from rec_tag.models.classification.base import SoftmaxNet
-    from rec_tag.models.tagging.base import TaggingNet
+    from rec_tag.models.tagging.base import SigmoidNet
     from rec_tag.tasks.classification.recipe import ClassificationRecipe
     from rec_tag.tasks.click.recipe import ClickRecipe
     from rec_tag.tasks.tagging.recipe import TaggingRecipe
@@ -63,7 +63,7 @@ class FitKeywords(ReadKeywords, total=False):
 def fit(model: ClickRecipe, data: Any = None, **options: Unpack[FitKeywords]) -> ClickModel: ...
 @overload
 def fit(
-    model: TaggingRecipe | TaggingNet, data: Any = None, **options: Unpack[FitKeywords]
+    model: TaggingRecipe | SigmoidNet, data: Any = None, **options: Unpack[FitKeywords]
 ) -> TaggingModel: ...
 @overload
 def fit(
@@ -206,7 +206,8 @@ def build(model: ModelChoice, data: Any = None, **options: Any) -> keras.Model:
     reading_options, model_options = split_options(options)
     recipe = entry.configure(chosen | model_options)
     source, read_options = source_and_options(task, data, reading_options)
-    return recipe.untrained(read_training_data(task, source, read_options))
+    rows = read_training_data(task, source, read_options)
+    return recipe.adapted(rows).untrained(rows)
 
 
 def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> Any:

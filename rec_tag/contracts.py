@@ -11,7 +11,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeAlias
 
 from typing_extensions import TypeVar
 
@@ -88,7 +88,7 @@ class Stage:
 class TextEncoder(Protocol):
     """A frozen map from texts to vectors."""
 
-    key: str  # Differs whenever the vectors would.
+    key: str | None  # Differs whenever the vectors would. With None, they are not cached.
     dimensions: int
 
     def encode_all(self, texts: Sequence[str]) -> np.ndarray: ...
@@ -105,6 +105,9 @@ class Context(Protocol):
 
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
         """Fit a member, and return its Scorer."""
+
+    def within(self, name: str) -> Context:
+        """A Context whose names don't clash with this one's, for a part that comes repeatedly."""
 
     def checkpointed(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         """Run a library step, on the chief alone, and checkpoint its arrays for a resumed run."""
@@ -144,6 +147,13 @@ class Recipe(ABC, Generic[Data]):
         Returns:
             The task's kind of Scorer: a `ClickScorer`, `TagScorer` or `ClassScorer`.
         """
+
+    def adapted(self, data: Data) -> Self:
+        """This recipe, with the options that depend on the training data settled.
+
+        It is called once, before `fit`. This is where `encoder="auto"` becomes a name.
+        """
+        return self
 
     def refit_from(self, context: Context, split: Split[Data], first: Any) -> Scorer:
         """The refit. Override it to reuse parts of the `first` Scorer."""

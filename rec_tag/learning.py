@@ -39,10 +39,11 @@ def learn(
     """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small."""
     task = TASKS[entry.task]
     folds = split.folds if isinstance(split, CrossValidation) else ()
+    measured = split.pooled if isinstance(split, CrossValidation) else split
+    recipe = recipe.adapted(measured.train)
     trial = _for_folds(recipe, len(folds))
     scorer = validated = trial.fit(run, split)
     history = [asdict(epoch) for epoch in run.history]
-    measured = split.pooled if isinstance(split, CrossValidation) else split
     if folds:
         assert isinstance(task, DocumentTask) and isinstance(split, CrossValidation)
         scorers = _fold_scorers(trial, split, run, scorer)

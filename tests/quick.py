@@ -19,6 +19,7 @@ QUICK = {
     "itag": "units=16,attention_units=8,epochs=2,batch_size=32,learning_rate=0.02,max_tags=5",
     "tagger": "units=8,epochs=2",
     "tlstm": "units=16,attention_units=8,topics=4,epochs=3,batch_size=32,learning_rate=0.03",
+    "transformer_tagger": "epochs=2,learning_rate=0.003",
     "xml_cnn": "filters=16,bottleneck=32,epochs=4,batch_size=32,learning_rate=0.01",
     # classification
     "text_lstm": f"{SMALL_NET},units=16",
@@ -29,6 +30,7 @@ QUICK = {
     "kim_cnn": f"{SMALL_NET},filters=8",
     "chollet_cnn": f"{SMALL_NET},filters=16",
     "bow_mlp": "epochs=2",
+    "transformer": "epochs=2,learning_rate=0.003",
     "stack": "folds=2",
     "classifier": "folds=2",
 }
@@ -51,6 +53,7 @@ SLOW = {
     "chollet_cnn",
     "kim_cnn",
     "stack",
+    "transformer_tagger",
 }
 
 # Checked by .ci/full.
@@ -60,12 +63,14 @@ VARIANTS = [
     "din:normalize=true",
     "recommender:towers=2",
     "rnn:cell=gru",
+    "rnn:tune_layers=1",
     "rnn:cell=rnn,epochs=6,learning_rate=0.003",
     "rnn:history=20,l2=0.0001,refit=true",
     # tagging
     "itag:layers=2,beam_width=1,embeddings=random,refit=true",
     "itag:copying=false,epochs=5",
     "tagger:encoder=none",
+    "tagger:preset=best",
     "tlstm:head=softmax1",
     "tlstm:head=softmax2,topics=0",
     "xml_cnn:sample_above=0,negatives=2",
@@ -75,9 +80,11 @@ VARIANTS = [
     "han:word_layer=lstm",
     "kim_cnn:embeddings=encoder",
     "bow_mlp:layers=32,16,refit=true,learning_rate=0.02",
+    "transformer:tune_layers=0,class_weight=balanced",
     "stack:combiner=xgboost",
     "stack:members=svm,bow_mlp,refit=true",
     "classifier:encoder=none",
+    "classifier:preset=best",
 ]
 
 

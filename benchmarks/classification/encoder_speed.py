@@ -16,7 +16,7 @@ from huggingface_hub import hf_hub_download
 
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.encoders.defaults import MINI_LM
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.tasks import TASKS
 from rec_tag.text.batches import in_threads
 
@@ -66,7 +66,7 @@ def main(test: str) -> dict[str, Any]:
     copy = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     session = onnxruntime.InferenceSession(copy, options)
 
-    weights = sum(np.prod(w.shape) for block in encoder.bert.blocks for w in block.weights)
+    weights = sum(np.prod(w.shape) for block in encoder.transformer.blocks for w in block.weights)
     ours, onnx, *matmuls = seconds(
         lambda: encoder.encode_all(texts),
         lambda: [session.run(None, batch) for batch in batches],

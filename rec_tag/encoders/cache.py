@@ -21,6 +21,8 @@ _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 def cached_vectors(encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
     """[N, D] float32. Only texts that this encoder has never met are encoded, once each."""
+    if encoder.key is None:
+        return encoder.encode_all(texts)
     row_of: dict[str, int] = {}
     rows = [row_of.setdefault(text, len(row_of)) for text in texts]
     distinct = list(row_of)

@@ -1,4 +1,15 @@
-"""The encoders that models use by default."""
+"""The encoders that models pick."""
+
+AUTO = "auto"  # The value of --encoder that leaves the choice to the model.
+INT8 = "+int8"  # After a name: keep the token table in 8 bits.
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
+# Twice MiniLM's cost, and as good on topics, but far better on sentiment.
+E5_SMALL = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# Four to eight times the cost of those above.
+E5_BASE = "intfloat/e5-base-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+LABSE = "sentence-transformers/LaBSE"

@@ -1,52 +1,45 @@
-"""Texts to vectors through a frozen pretrained BERT, in ops that can be exported."""
+"""Texts to vectors through a frozen pretrained transformer, in ops that can be exported."""
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from rec_tag.encoders import hub
-from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, Tokenizer, read_tokenizer
-from rec_tag.encoders.transformer import Bert
+from rec_tag.encoders.defaults import MULTILINGUAL
+from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, Tokenizer
+from rec_tag.encoders.transformer import Transformer
 from rec_tag.errors import OptionError
 from rec_tag.ops.ragged import join_rows
-from rec_tag.progress import logger, track
+from rec_tag.progress import track
 
 SPECIAL_TOKENS = 2  # [CLS] and [SEP]
-_REVISION = 1  # Part of the key: raise it when a change to the code changes the vectors.
+_REVISION = 2  # Part of the key: raise it when a change to the code changes the vectors.
 _TOKENS_PER_BATCH = 1024
 _TEXTS_PER_CALL = 1024
 _SAMPLE_SIZE = 2000
 _MAX_UNKNOWN_SHARE = 0.3
-_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class Pretrained:
     tokenizer: Tokenizer
-    bert: Bert
-    first_token: bool
-    content_hash: str
+    transformer: Transformer
+    max_tokens: int | None  # The publisher's limit.
+    identity: str  # Differs whenever the files do.
 
 
 class Encoder:
-    """A text's vector is the mean of its token states, or [CLS]'s if the model was trained so."""
+    """Gives a text the vector that the model's publisher would."""
 
-    def __init__(self, name: str, model: _Model, max_tokens: int) -> None:
-        self.name = name
+    def __init__(self, name: str, model: Pretrained, max_tokens: int) -> None:
+        self.name, self.model = name, model
         self.max_tokens = max_tokens  # [CLS] and [SEP] count.
-        self.tokenizer = model.tokenizer
-        self.bert = model.bert
-        self.first_token = model.first_token
-        self.token_states = model.bert.token_states
-        self.dimensions: int = model.bert.words.shape[1]
-        identity = f"{_REVISION} {model.content_hash} {max_tokens}"
-        self.key = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        self.tokenizer, self.transformer = model.tokenizer, model.transformer
+        self.dimensions: int = model.transformer.head.dimensions
+        identity = f"{_REVISION} {model.identity} {max_tokens}"
+        self.key: str | None = hashlib.sha256(identity.encode()).hexdigest()[:32]
         self._traced = tf.function(
             self._encode, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
         )
@@ -63,13 +56,20 @@ class Encoder:
         texts = tf.strings.substr(texts, 0, max_tokens * BYTES_PER_TOKEN)
         return self.tokenizer(texts)[:, : max_tokens - SPECIAL_TOKENS]
 
+    def framed(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        """What `tokenize` gives, between [CLS] and [SEP], and padded to [N, max_tokens]."""
+        ids = tokens.to_tensor(shape=[None, self.max_tokens - 1])
+        ids = tf.pad(ids, [[0, 0], [1, 0]], constant_values=self.tokenizer.cls_id)
+        is_last = tf.range(self.max_tokens, dtype=tf.int64) == tokens.row_lengths()[:, None] + 1
+        return tf.where(is_last, self.tokenizer.sep_id, ids)
+
     def encode_tokens(self, tokens: tf.RaggedTensor) -> tf.Tensor:
         """Ids [N, (ids)], no more in a row than `tokenize` gives, to [N, D] float32."""
         return tf.stop_gradient(self._traced_tokens(tokens))
 
     def encode_all(self, texts: Sequence[str]) -> np.ndarray:
         """[N, D] float32, with a progress bar."""
-        raw = self._as_bytes(texts)
+        raw = self.as_bytes(texts)
         by_length = np.argsort([len(text) for text in raw], kind="stable")
         vectors = np.empty((len(raw), self.dimensions), np.float32)
         for start in track(range(0, len(raw), _TEXTS_PER_CALL), "Encoding texts"):
@@ -79,13 +79,16 @@ class Encoder:
 
     def word_table(self) -> np.ndarray:
         """[V, D]: the embedding of each token of `tokenizer.vocabulary`."""
-        return self.bert.words.numpy()[: len(self.tokenizer.vocabulary)]
+        return self.transformer.word_vectors(tf.range(len(self.tokenizer.vocabulary))).numpy()
 
     def unknown_share(self, texts: Sequence[str]) -> float:
         """The share of tokens that the vocabulary lacks, in an even sample of `texts`."""
-        sample = self._as_bytes(texts[:: len(texts) // _SAMPLE_SIZE + 1])
-        ids = self.tokenize(tf.constant(sample, tf.string)).values.numpy()
+        ids = self._tokenized_sample(texts).values.numpy()
         return float(np.mean(ids == self.tokenizer.unknown_id)) if len(ids) else 0.0
+
+    def mean_tokens(self, texts: Sequence[str] | np.ndarray) -> float:
+        """How many tokens of a text are read, on average, in an even sample of `texts`."""
+        return float(np.mean(self._tokenized_sample(texts).row_lengths())) + SPECIAL_TOKENS
 
     def misfit(self, texts: Sequence[str], source: str) -> str | None:
         """Why this encoder can't read `texts`, if it can't."""
@@ -93,16 +96,20 @@ class Encoder:
             return None
         return (
             f"The encoder {self.name} doesn't know {share:.0%} of the tokens in {source}. "
-            f"Choose one for their language, such as --encoder {_MULTILINGUAL}."
+            f"Choose one for their language, such as --encoder {MULTILINGUAL}."
         )
 
     def require_fit(self, texts: Sequence[str], source: str) -> None:
         if problem := self.misfit(texts, source):
             raise OptionError(problem)
 
-    def _as_bytes(self, texts: Sequence[str]) -> np.ndarray:
+    def as_bytes(self, texts: Sequence[str] | np.ndarray) -> np.ndarray:
         limit = self.max_tokens * BYTES_PER_TOKEN
         return np.array([text[:limit].encode(errors="ignore") for text in texts], object)
+
+    def _tokenized_sample(self, texts: Sequence[str] | np.ndarray) -> tf.RaggedTensor:
+        sample = self.as_bytes(texts[:: len(texts) // _SAMPLE_SIZE + 1])
+        return self.tokenize(tf.constant(sample, tf.string))
 
     def _encode(self, texts: tf.Tensor) -> tf.Tensor:
         distinct, source = tf.unique(texts)
@@ -116,13 +123,7 @@ class Encoder:
         tokens = tf.gather(tokens, firsts)
         lengths = tf.cast(tokens.row_lengths(), tf.int32) + SPECIAL_TOKENS
         longest_first = tf.argsort(lengths, direction="DESCENDING", stable=True)
-        ids = tf.pad(
-            tokens.to_tensor(shape=[None, self.max_tokens - 1]),
-            [[0, 0], [1, 0]],
-            constant_values=self.tokenizer.cls_id,
-        )
-        is_last = tf.range(self.max_tokens) == lengths[:, None] - 1
-        ids = tf.where(is_last, self.tokenizer.sep_id, ids)
+        ids = self.framed(tokens)
 
         def next_batch(start: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             width = lengths[longest_first[start]]
@@ -140,64 +141,9 @@ class Encoder:
         return tf.gather(vectors, source)
 
     def _pool(self, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        present = tf.sequence_mask(lengths, tf.shape(ids)[1])
-        states = self.bert(ids, present)
-        if self.first_token:
-            return tf.gather(states, tf.cumsum(lengths, exclusive=True))
-        return tf.math.segment_mean(states, tf.where(present)[:, 0])
+        return self.transformer(ids, tf.sequence_mask(lengths, tf.shape(ids)[1]))
 
 
 def token_keys(tokens: tf.RaggedTensor) -> tf.Tensor:
     """Ids [N, (ids)] to [N] strings that list them, such as "7 2023 15"."""
     return join_rows(tokens.with_values(tf.strings.as_string(tokens.values)), " ")
-
-
-def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:
-    """A BERT by hub name or folder. Loading one again shares its weights."""
-    name = str(name_or_folder)
-    folder = hub.locate(name)
-    # The shared weights must not belong to the caller's graph or distribution strategy. Both are
-    # set per thread, and TensorFlow has no public way to step out of a strategy's scope.
-    with ThreadPoolExecutor(1) as outside:
-        model = outside.submit(_read_model, folder, hub.stamp(folder)).result()
-    return _encoder(name, model, max_tokens)
-
-
-def optional_encoder(name: str, max_tokens: int, texts: Sequence[str]) -> Encoder | None:
-    """For a model that can do without: None if `name` is "none", or if it can't read `texts`."""
-    if name.casefold() == "none":
-        return None
-    encoder = load_encoder(name, max_tokens)
-    if problem := encoder.misfit(texts, "these texts"):
-        logger.warning(f"{problem} For now it is left out.")
-        return None
-    return encoder
-
-
-@lru_cache(maxsize=4)
-def _encoder(name: str, model: _Model, max_tokens: int) -> Encoder:
-    positions = model.bert.positions.shape[0]
-    if not 3 <= max_tokens <= positions:
-        raise OptionError(f"The encoder {name} reads 3 to {positions} tokens, not {max_tokens}.")
-    return Encoder(name, model, max_tokens)
-
-
-@lru_cache(maxsize=3)
-def _read_model(folder: Path, stamp: object) -> _Model:
-    """`stamp` is here for the cache to notice changed files."""
-    config = hub.read_settings(hub.BertConfig, folder / hub.CONFIG)
-    pooling = hub.read_settings(hub.Pooling, folder / hub.POOLING)
-    tokenizer = read_tokenizer(folder)
-    try:
-        bert = Bert(config, hub.read_weights(folder))
-    except KeyError as error:
-        raise OptionError(
-            f"{folder / hub.WEIGHTS} lacks {error}, so it is not the BERT that "
-            f"{hub.CONFIG} describes."
-        ) from error
-    if len(tokenizer.vocabulary) > bert.words.shape[0]:
-        raise OptionError(
-            f"The vocabulary in {folder} has {len(tokenizer.vocabulary):,} tokens, but the weights "
-            f"have {bert.words.shape[0]:,}. Take all the files from one model."
-        )
-    return _Model(tokenizer, bert, pooling.first_token, hub.content_hash(folder))

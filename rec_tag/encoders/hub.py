@@ -1,142 +1,95 @@
-"""Finding a pretrained BERT on disk or on the Hugging Face hub, and reading its files."""
+"""Finding a pretrained encoder on disk or on the Hugging Face hub, and reading its files."""
+
+from __future__ import annotations
 
 import hashlib
-import re
-from contextlib import suppress
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 from huggingface_hub import errors as hub_errors
 from huggingface_hub import snapshot_download
-from pydantic import BaseModel, PositiveInt, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from rec_tag.errors import DownloadError, OptionError
 from rec_tag.progress import logger
 
-CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
-WORD_PIECES = "vocab.txt"
-SENTENCE_PIECES = "sentencepiece.bpe.model"
-CASING = "tokenizer_config.json"
-POOLING = "1_Pooling/config.json"
-FILES = [CONFIG, WEIGHTS, WORD_PIECES, SENTENCE_PIECES, CASING, POOLING]
-
-Settings = TypeVar("Settings", bound=BaseModel)
-
-
-class BertConfig(BaseModel):
-    """What config.json says beyond the shapes of the weights."""
-
-    model_type: Literal["bert"] = "bert"
-    position_embedding_type: Literal["absolute"] = "absolute"
-    num_hidden_layers: PositiveInt
-    num_attention_heads: PositiveInt
-    hidden_act: Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu", "swish"] = "gelu"
-    layer_norm_eps: float = 1e-12
-
-
-class Casing(BaseModel):
-    do_lower_case: bool = True
-    strip_accents: bool | None = None
-
-
-class Pooling(BaseModel):
-    """sentence-transformers has written this both as flags and as a name."""
-
-    pooling_mode: Literal["mean", "cls"] = "mean"
-    pooling_mode_cls_token: bool = False
-    pooling_mode_max_tokens: Literal[False] = False
-    pooling_mode_weightedmean_tokens: Literal[False] = False
-    pooling_mode_lasttoken: Literal[False] = False
-
-    @property
-    def first_token(self) -> bool:
-        return self.pooling_mode_cls_token or self.pooling_mode == "cls"
+ARCHITECTURES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
+CONFIG, MODULES = "config.json", "modules.json"
+WEIGHTS, SHARDS = "model.safetensors", "model.safetensors.index.json"
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+_SETTINGS = ["*.json", "*vocab.txt", "*merges.txt", "*.model"]
+_FILES = [*_SETTINGS, "*model.safetensors", "*model-*-of-*.safetensors"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+_NO_PICKLES = (
+    "Pickled weights, such as pytorch_model.bin, can run code and are never read: convert them to "
+    "safetensors, or choose another model."
+)
 
 
 def locate(name: str) -> Path:
-    """The folder with the encoder's files. The network is used only if they aren't here yet."""
+    """The folder of `NAME`, `NAME@REVISION` or a path. It is downloaded only if it isn't here."""
     folder = Path(name).expanduser()
     if not (name and folder.is_dir()):
         folder = _from_hub(name)
-    if (folder / CONFIG).is_file():
-        read_settings(BertConfig, folder / CONFIG)
+    if (transformer_folder(folder) / CONFIG).is_file():
+        _require_architecture(transformer_folder(folder))
     if missing := _missing(folder):
-        advice = "Choose a BERT model that has these files."
-        if WEIGHTS in missing:
-            advice = (
-                "Pickled weights, such as pytorch_model.bin, can run code and are never read: "
-                "convert them to safetensors, or choose another model."
-            )
+        advice = _NO_PICKLES if WEIGHTS in missing else "Choose a model that has these files."
         raise OptionError(f"The encoder {name} has no {' and no '.join(missing)}. {advice}")
     return folder.resolve()
 
 
-def _missing(folder: Path) -> list[str]:
-    needs = [(CONFIG,), (WEIGHTS,), (WORD_PIECES, SENTENCE_PIECES)]
-    return [" or ".join(need) for need in needs if not any((folder / n).is_file() for n in need)]
+def transformer_folder(folder: Path) -> Path:
+    """sentence-transformers may keep the transformer in a subfolder."""
+    modules = read_json(folder / MODULES)
+    return folder / modules[0]["path"] if modules else folder
 
 
-def _from_hub(name: str) -> Path:
-    with suppress(hub_errors.LocalEntryNotFoundError, hub_errors.HFValidationError):
-        folder = Path(snapshot_download(name, allow_patterns=FILES, local_files_only=True))
-        if not _missing(folder):
-            return folder
-    # The config comes first, so that the weights of a model we can't run are never fetched.
-    folder = _download(name, [CONFIG])
-    if not (folder / CONFIG).is_file():
-        return folder
-    read_settings(BertConfig, folder / CONFIG)
-    logger.info(f"Downloading the encoder {name}.")
-    return _download(name, FILES)
-
-
-def _download(name: str, files: list[str]) -> Path:
+def read_json(path: Path) -> Any:
+    """A file that is absent reads as an empty object."""
     try:
-        return Path(snapshot_download(name, allow_patterns=files))
-    except (hub_errors.HFValidationError, hub_errors.RepositoryNotFoundError) as error:
-        raise OptionError(
-            f"The encoder {name!r} is neither a folder nor a model on the Hugging Face hub. "
-            "Check the spelling; a private or gated model also needs `hf auth login`."
-        ) from error
-    except Exception as error:  # The hub's transports share no base class for their errors.
-        raise DownloadError(
-            f"Can't download the encoder {name} ({type(error).__name__}). On a machine with a "
-            f"network, run `hf download {name} --local-dir FOLDER`; copy FOLDER here and pass "
-            "--encoder FOLDER."
-        ) from error
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError as error:
+        raise OptionError(f"{path} is damaged ({error}). Fetch it again.") from error
 
 
-def read_settings(kind: type[Settings], path: Path) -> Settings:
-    """A file that is absent gives the defaults."""
-    try:
-        return kind.model_validate_json(path.read_bytes() if path.is_file() else "{}")
-    except ValidationError as error:
-        fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"]))
-        value = "absent" if fault["type"] == "missing" else repr(fault["input"])
-        cause = f"{field} is {value}. {fault['msg']}" if field else fault["msg"]
-        raise OptionError(
-            f"{path}: {cause}. The encoder must be a BERT model with mean or CLS pooling, "
-            "such as sentence-transformers/all-MiniLM-L6-v2."
-        ) from error
+def read_original_config(folder: Path) -> Any:
+    """transformers' config, which has each architecture's defaults."""
+    settings = {"model_type": "bert"} | read_json(folder / CONFIG)  # The first BERTs name none.
+    with _reading(folder / CONFIG) as transformers:
+        return transformers.AutoConfig.for_model(**settings)
+
+
+def read_original_tokenizer(folder: Path) -> Any:
+    """transformers' tokenizer. No code from the folder is run."""
+    config = read_original_config(folder)
+    path = next((folder / name for name in VOCABULARIES if (folder / name).is_file()), folder)
+    with _reading(path) as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            folder, config=config, trust_remote_code=False
+        )
+        tokenizer("a ☃")  # A vocabulary with no unknown token fails only now.
+    return tokenizer
 
 
 def read_weights(folder: Path) -> dict[str, np.ndarray]:
-    """The weights under the names that a bare BertModel gives them today."""
-    try:
-        stored = load_file(folder / WEIGHTS)
-    except SafetensorError as error:
-        raise OptionError(f"{folder / WEIGHTS} is damaged ({error}). Fetch it again.") from error
-
-    def plain(name: str) -> str:
-        name = re.sub(r"^.*?(embeddings\.|encoder\.layer\.)", r"\1", name, count=1)
-        return name.replace(".gamma", ".weight").replace(".beta", ".bias")
-
-    return {plain(name): values.astype(np.float32, copy=False) for name, values in stored.items()}
+    """All the tensors of one file or of its shards, as float32."""
+    weights: dict[str, np.ndarray] = {}
+    for path in _weight_files(folder):
+        if not path.is_file():
+            raise OptionError(f"{folder} has no {path.name}. {_NO_PICKLES}")
+        try:
+            weights |= load_file(path)
+        except SafetensorError as error:
+            raise OptionError(f"{path} is damaged ({error}). Fetch it again.") from error
+    return {name: values.astype(np.float32, copy=False) for name, values in weights.items()}
 
 
 def stamp(folder: Path) -> tuple[tuple[int, int, int], ...]:
@@ -154,4 +107,93 @@ def content_hash(folder: Path) -> str:
 
 
 def _present(folder: Path) -> list[Path]:
-    return [folder / name for name in FILES if (folder / name).is_file()]
+    folders = {folder, *(folder / module["path"] for module in read_json(folder / MODULES))}
+    folders.add(folder / "1_Pooling")
+    return sorted({path for each in folders for pattern in _FILES for path in each.glob(pattern)})
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    shards = {} if (folder / WEIGHTS).is_file() else read_json(folder / SHARDS)
+    return [folder / name for name in sorted({*shards.get("weight_map", {0: WEIGHTS}).values()})]
+
+
+def _missing(folder: Path) -> list[str]:
+    inner = transformer_folder(folder)
+    missing = [path.name for path in (inner / CONFIG, *_weight_files(inner)) if not path.is_file()]
+    if not any((inner / name).is_file() for name in VOCABULARIES):
+        missing.append(" or ".join(VOCABULARIES))
+    return missing
+
+
+def _require_architecture(folder: Path) -> None:
+    if (kind := read_json(folder / CONFIG).get("model_type", "bert")) not in ARCHITECTURES:
+        raise OptionError(
+            f"{folder / CONFIG}: model_type is {kind!r}. Choose an encoder of one of these types: "
+            f"{', '.join(ARCHITECTURES)}."
+        )
+
+
+def _from_hub(name: str) -> Path:
+    # An earlier release fetched fewer files, and the hub's cache doesn't say what a folder lacks.
+    with suppress(hub_errors.LocalEntryNotFoundError, hub_errors.HFValidationError):
+        folder = _snapshot(name, _FILES, local_files_only=True)
+        pooled_only = (folder / "1_Pooling").is_dir() and not (folder / MODULES).is_file()
+        if not (_missing(folder) or pooled_only):
+            return folder
+    # The settings come first, so that the weights of a model we can't run are never fetched.
+    folder = _download(name, [CONFIG, MODULES])
+    _require_architecture(transformer_folder(folder))
+    logger.info(f"Downloading the encoder {name}.")
+    return _download(name, _FILES)
+
+
+def _snapshot(name: str, files: list[str], local_files_only: bool = False) -> Path:
+    repository, _, revision = name.partition("@")
+    folder = snapshot_download(
+        repository,
+        revision=revision or None,
+        allow_patterns=files,
+        ignore_patterns=_OTHER_RUNTIMES,
+        local_files_only=local_files_only,
+    )
+    return Path(folder)
+
+
+def _download(name: str, files: list[str]) -> Path:
+    try:
+        return _snapshot(name, files)
+    except hub_errors.RevisionNotFoundError as error:
+        raise OptionError(
+            f"The encoder {name!r} has no such revision. After the @, give a branch, a tag or a "
+            "commit."
+        ) from error
+    except (hub_errors.HFValidationError, hub_errors.RepositoryNotFoundError) as error:
+        raise OptionError(
+            f"The encoder {name!r} is neither a folder nor a model on the Hugging Face hub. "
+            "Check the spelling; a private or gated model also needs `hf auth login`."
+        ) from error
+    except Exception as error:  # The hub's transports share no base class for their errors.
+        raise DownloadError(
+            f"Can't download the encoder {name} ({type(error).__name__}). On a machine with a "
+            f"network, run `hf download {name.replace('@', ' --revision ')} --local-dir FOLDER`; "
+            "copy FOLDER here and pass --encoder FOLDER."
+        ) from error
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[ModuleType]:
+    """Yield transformers, which takes a second to import, and report its errors as about `path`."""
+    logging.getLogger("transformers").addFilter(_is_not_about_torch)
+    import transformers
+
+    try:
+        yield transformers
+    except Exception as error:  # The tokenizers library raises plain Exceptions.
+        reason = str(error).strip().partition("\n")[0]
+        raise OptionError(
+            f"Can't read {path} ({reason}). Fetch it again, or choose another encoder."
+        ) from error
+
+
+def _is_not_about_torch(record: logging.LogRecord) -> bool:
+    return "PyTorch was not found" not in record.getMessage()

@@ -10,7 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Context
-from rec_tag.encoders.encoder import SPECIAL_TOKENS, Encoder, optional_encoder, token_keys
+from rec_tag.encoders.encoder import SPECIAL_TOKENS, Encoder, token_keys
+from rec_tag.encoders.loading import optional_encoder
 from rec_tag.encoders.truncation import report_truncation
 from rec_tag.ops.ragged import row_numbers
 from rec_tag.progress import track
@@ -116,7 +117,7 @@ class _TokenKeyEncoder:
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self.key, self.dimensions = f"{encoder.key}-windows", encoder.dimensions
+        self.key, self.dimensions = encoder.key and f"{encoder.key}-windows", encoder.dimensions
 
     def encode_all(self, texts: Sequence[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.dimensions), np.float32)

@@ -1,5 +1,6 @@
 from . import recurrent as recurrent
 from .attention import AttentionPooling as AttentionPooling
+from .cosine import CosineHead as CosineHead
 from .history import PooledWithCandidate as PooledWithCandidate
 from .history import present as present
 from .history import root_of_count as root_of_count

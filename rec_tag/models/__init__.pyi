@@ -10,6 +10,7 @@ from rec_tag.models.classification.naive_bayes import NaiveBayes as NaiveBayes
 from rec_tag.models.classification.stack.model import Stack as Stack
 from rec_tag.models.classification.svm import Svm as Svm
 from rec_tag.models.classification.text_lstm import TextLstm as TextLstm
+from rec_tag.models.classification.transformer import Transformer as Transformer
 from rec_tag.models.click.dcn.model import Dcn as Dcn
 from rec_tag.models.click.deep_crossing import DeepCrossing as DeepCrossing
 from rec_tag.models.click.din.model import Din as Din
@@ -21,4 +22,5 @@ from rec_tag.models.tagging.itag.model import ITag as ITag
 from rec_tag.models.tagging.ovr_svm import OvrSvm as OvrSvm
 from rec_tag.models.tagging.tagger.model import Tagger as Tagger
 from rec_tag.models.tagging.tlstm.model import Tlstm as Tlstm
+from rec_tag.models.tagging.transformer_tagger import TransformerTagger as TransformerTagger
 from rec_tag.models.tagging.xml_cnn.model import XmlCnn as XmlCnn

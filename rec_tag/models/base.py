@@ -15,6 +15,7 @@ from rec_tag.options import option
 
 # An epoch repeats the rows of a small corpus, or early stopping would come before any learning.
 MIN_STEPS = 16
+WARM_UP_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,3 +70,25 @@ class NetOptions:
     def averaged_steps(self, examples: int) -> float:
         """For an epoch of so many examples. In a very long one, the average would lag behind."""
         return self.averaging * min(max(examples / self.batch_size, MIN_STEPS), 1000)
+
+
+def fine_tuning_optimizer(
+    options: NetOptions, stage: Stage
+) -> Callable[[], keras.optimizers.Optimizer]:
+    """AdamW for pretrained weights: a linear warm-up, cosine decay, and gradients clipped to 1."""
+    examples = len(next(iter(stage.examples(np.random.default_rng(0)).values())))
+    steps = stage.epochs * -(-examples // stage.batch_size)
+    warm_up = int(WARM_UP_SHARE * steps) + 1
+
+    def optimizer() -> keras.optimizers.Optimizer:
+        rate = keras.optimizers.schedules.CosineDecay(
+            options.learning_rate / warm_up,
+            steps - warm_up + 1,
+            warmup_target=options.learning_rate,
+            warmup_steps=warm_up,
+        )
+        return layers.FusedAdam(
+            rate, weight_decay=options.weight_decay or None, global_clipnorm=1.0
+        )
+
+    return optimizer

@@ -5,7 +5,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from rec_tag.encoders.transformer import Bert
+from rec_tag.encoders.transformer import Transformer
 
 
 class _TokenLayer(keras.layers.Layer):
@@ -48,22 +48,24 @@ class TokenEmbedding(_TokenLayer):
 class EncoderStates(_TokenLayer):
     """A frozen encoder's token vectors. Ids are the encoder's own plus one."""
 
-    def __init__(self, bert: Bert, **kwargs: Any) -> None:
-        super().__init__(bert.words.shape[1], **kwargs)
-        self.bert = bert
+    def __init__(self, transformer: Transformer, **kwargs: Any) -> None:
+        super().__init__(transformer.width, **kwargs)
+        self.transformer = transformer
 
     def build(self, shape: tuple[int | None, ...]) -> None:
         """The encoder made its weights when it was created."""
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(ids, [-1, tf.shape(ids)[-1]])
-        states = self.bert.token_states(tf.maximum(rows - 1, 0), rows > 0)
+        states = self.transformer.token_states(tf.maximum(rows - 1, 0), rows > 0)
         states = tf.reshape(states, tf.concat([tf.shape(ids), [self.dimensions]], 0))
         return tf.ensure_shape(states, [*ids.shape, self.dimensions])
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "mask_zero": self.mask_zero, "bert": self.bert.get_config()}
+        own = {"mask_zero": self.mask_zero, "bert": self.transformer.get_config()}
+        return {**super().get_config(), **own}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{**config, "bert": Bert.from_config(config["bert"])})
+        others = {name: value for name, value in config.items() if name != "bert"}
+        return cls(Transformer.from_config(config["bert"]), **others)

@@ -1,6 +1,7 @@
 """Texts to token ids, and the embedding that goes with those ids."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from rec_tag.text.words import split_words
 
 DEVIATION = 0.3  # Of every table's starting values.
 MAX_TRAINED_ROWS = 40_000
+# A multilingual table is cut down to this, or it would be a hundred times the size of the net.
+MAX_PRETRAINED_ROWS, MULTILINGUAL_DIMENSIONS = 60_000, 128
 
 Tokenize = Callable[[tf.Tensor], tf.RaggedTensor]
 
@@ -53,7 +56,8 @@ class Vocabulary:
 class TableVocabulary(Vocabulary):
     """Numbers the rows of `table` by their frequency in `texts`, and trains those that occur.
 
-    Without `keep_single`, a row that only one text uses is treated as one that none does.
+    Without `keep_single`, a row that only one text uses is treated as one that none does. Beyond
+    `max_rows`, the rows that no text uses are dropped from the end of the table.
     """
 
     unknown_id = 1
@@ -66,6 +70,7 @@ class TableVocabulary(Vocabulary):
         texts: Texts,
         max_tokens: int,
         keep_single: bool,
+        max_rows: int | None = None,
     ) -> None:
         rows, uses, is_kept = _count(
             lambda batch: find_rows(batch)[:, :max_tokens], texts, max_tokens, keep_single
@@ -75,8 +80,10 @@ class TableVocabulary(Vocabulary):
         counts[unknown] = counts.max() + 1
         order = np.argsort(-counts, kind="stable")
         self.find_rows = find_rows
-        self.id_of_row = tf.Variable(np.argsort(order).astype(np.int32) + 1, trainable=False)
-        self.table = np.pad(table[order], [(1, 0), (0, 0)]).astype(np.float32)
+        self.table = np.pad(table[order[:max_rows]], [(1, 0), (0, 0)]).astype(np.float32)
+        ids = np.argsort(order).astype(np.int32) + 1
+        ids[ids >= len(self.table)] = self.unknown_id
+        self.id_of_row = tf.Variable(ids, trainable=False)
         self.trained_rows = 1 + min(int(np.count_nonzero(counts)), MAX_TRAINED_ROWS)
         self.size, self.dimensions = self.table.shape
         self.max_tokens = max_tokens
@@ -97,7 +104,10 @@ class EncoderVocabulary(Vocabulary):
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self.size, self.dimensions = len(encoder.tokenizer.vocabulary) + 1, encoder.dimensions
+        self.size, self.dimensions = (
+            len(encoder.tokenizer.vocabulary) + 1,
+            encoder.transformer.width,
+        )
         self.max_tokens = encoder.max_tokens
         self.unknown_id = encoder.tokenizer.unknown_id + 1
 
@@ -105,14 +115,18 @@ class EncoderVocabulary(Vocabulary):
         return self.encoder.tokenizer(texts) + 1
 
     def embedding(self, mask_zero: bool = False) -> keras.layers.Layer:
-        return EncoderStates(self.encoder.bert, mask_zero=mask_zero)
+        return EncoderStates(self.encoder.transformer, mask_zero=mask_zero)
 
 
 def word_pieces(
     encoder: Encoder, texts: Texts, max_tokens: int, keep_single: bool = False
 ) -> Vocabulary:
     """The encoder's table, grown so that it can spell the frequent characters of `texts`."""
-    tokenizer, table = encoder.tokenizer, _standardised(encoder.word_table())
+    tokenizer = encoder.tokenizer.subwords
+    table, max_rows = encoder.word_table()[: len(tokenizer.vocabulary)], None
+    if len(table) > MAX_PRETRAINED_ROWS:
+        table, max_rows = _principal_components(table, MULTILINGUAL_DIMENSIONS), MAX_TRAINED_ROWS
+    table = _standardised(table)
     if isinstance(tokenizer, WordPieceTokenizer):
         words = tokenizer.words
 
@@ -123,11 +137,11 @@ def word_pieces(
         known = set(tokenizer.vocabulary)
         pieces = (start + chr(code) for code in characters[is_kept] for start in ("", "##"))
         added = [piece for piece in pieces if piece not in known]
-        tokenizer = WordPieceTokenizer(
-            tokenizer.vocabulary + added, tokenizer.lower_case, tokenizer.strip_accents
-        )
+        tokenizer = replace(tokenizer, vocabulary=tokenizer.vocabulary + added)
         table = np.concatenate([table, _random(len(added), table.shape[1])])
-    return TableVocabulary(tokenizer, table, tokenizer.unknown_id, texts, max_tokens, keep_single)
+    return TableVocabulary(
+        tokenizer, table, tokenizer.unknown_id, texts, max_tokens, keep_single, max_rows
+    )
 
 
 def whole_words(
@@ -200,6 +214,11 @@ def _count(tokenize: Tokenize, texts: Texts, max_tokens: int, keep_single: bool)
 def _standardised(table: np.ndarray) -> np.ndarray:
     centred = table - table.mean(0)
     return centred * (DEVIATION / (centred.std() or 1))
+
+
+def _principal_components(table: np.ndarray, count: int) -> np.ndarray:
+    axes = np.linalg.eigh(np.cov(table[::10], rowvar=False)).eigenvectors[:, -count:]
+    return table @ axes.astype(np.float32)
 
 
 def _random(rows: int, dimensions: int) -> np.ndarray:

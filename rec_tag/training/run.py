@@ -49,7 +49,10 @@ class Run:
         return net
 
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
-        return recipe.fit(replace(self, scope=f"{self.scope}{name}/"), split)
+        return recipe.adapted(split.train).fit(self.within(name), split)
+
+    def within(self, name: str) -> "Run":
+        return replace(self, scope=f"{self.scope}{name}/")
 
     def checkpointed(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         key = f"{'refit/' if self.refitting else ''}{self.scope}{name}.step"

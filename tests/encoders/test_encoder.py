@@ -6,7 +6,7 @@ import tensorflow as tf
 from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.errors import OptionError
 from rec_tag.testing.tiny_bert import write_tiny_bert
 
@@ -92,7 +92,7 @@ def test_cls_pooling_is_honoured_and_changes_the_key(tmp_path):
 
 def test_token_states_are_zero_at_padding(folder, encoder):
     ids = tf.constant([[2, 40, 41, 3], [2, 50, 0, 0], [0, 0, 0, 0]])
-    states = encoder.token_states(ids, ids > 0).numpy()
+    states = encoder.transformer.token_states(ids, ids > 0).numpy()
     np.testing.assert_allclose(states[0], numpy_states(folder, [2, 40, 41, 3]), atol=5e-5)
     np.testing.assert_allclose(states[1, :2], numpy_states(folder, [2, 50]), atol=5e-5)
     assert not states[1, 2:].any()
@@ -102,7 +102,9 @@ def test_token_states_are_zero_at_padding(folder, encoder):
 @pytest.mark.parametrize("shape", [(0, 4), (2, 0), (2, 4)])
 def test_token_states_of_a_batch_with_no_token(encoder, shape):
     ids = tf.zeros(shape, tf.int32)
-    np.testing.assert_array_equal(encoder.token_states(ids, ids), np.zeros((*shape, 32)))
+    np.testing.assert_array_equal(
+        encoder.transformer.token_states(ids, ids), np.zeros((*shape, 32))
+    )
 
 
 def test_a_vector_does_not_depend_on_its_batch(encoder):
@@ -122,7 +124,8 @@ def test_odd_requests(encoder):
 
 def test_an_export_gives_the_same_vectors(encoder, tmp_path):
     root = tf.Module()
-    root.parts = [encoder.tokenizer.table, *(weight.value for weight in encoder.bert.weights)]
+    tables = [encoder.tokenizer.subwords.table, encoder.tokenizer.added_ids]
+    root.parts = [*tables, *(weight.value for weight in encoder.transformer.weights)]
     root.encode = tf.function(encoder.__call__, input_signature=[tf.TensorSpec([None], tf.string)])
     tf.saved_model.save(root, str(tmp_path))
     loaded = tf.saved_model.load(str(tmp_path))
@@ -132,7 +135,7 @@ def test_an_export_gives_the_same_vectors(encoder, tmp_path):
 def test_weights_are_shared_until_the_files_change(tmp_path):
     first = load_encoder(str(write_tiny_bert(tmp_path / "a")))
     shorter = load_encoder(str(tmp_path / "a"), max_tokens=16)
-    assert shorter.bert is first.bert
+    assert shorter.transformer is first.transformer
     assert shorter.key != first.key
     assert load_encoder(str(write_tiny_bert(tmp_path / "copy"))).key == first.key
 
@@ -144,7 +147,7 @@ def test_weights_are_shared_until_the_files_change(tmp_path):
 def test_weights_loaded_under_a_strategy_are_plain(tmp_path):
     with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
         encoder = load_encoder(str(write_tiny_bert(tmp_path)))
-    assert not isinstance(encoder.bert.words.value, tf.distribute.DistributedValues)
+    assert not isinstance(encoder.transformer.words.value, tf.distribute.DistributedValues)
 
 
 def test_unknown_share(encoder):

@@ -8,8 +8,8 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 
-from rec_tag.encoders.encoder import load_encoder
 from rec_tag.encoders.hub import read_weights
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.errors import DownloadError, OptionError
 from rec_tag.testing.tiny_bert import write_tiny_bert
 
@@ -50,6 +50,12 @@ def test_a_cached_model_loads_without_a_request(folder, tmp_path, requests_to_em
     assert load_encoder("acme/tiny").key == load_encoder(str(folder)).key
     assert requests_to_empty_hub == []
 
+    older = write_tiny_bert(cached / "snapshots" / ("b" * 40), seed=1)
+    (cached / "refs/v1").write_text("b" * 40)
+    for revision in ("v1", "b" * 40):
+        assert load_encoder(f"acme/tiny@{revision}").key == load_encoder(older).key
+    assert requests_to_empty_hub == []
+
 
 @pytest.mark.parametrize("name", ["acme/typo", "./no/such/folder", ""])
 def test_a_wrong_name(name, requests_to_empty_hub):
@@ -64,13 +70,9 @@ def test_no_network(requests_to_empty_hub, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-def test_older_names_and_half_precision_are_read(folder, dtype):
+def test_half_precision_is_read(folder, dtype):
     weights = {k: v.astype(dtype) for k, v in load_file(folder / "model.safetensors").items()}
-    renamed = {
-        "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): w
-        for name, w in weights.items()
-    }
-    save_file(renamed, folder / "model.safetensors")
+    save_file(weights, folder / "model.safetensors")
     read = read_weights(folder)
     assert read.keys() == weights.keys()
     for name, values in weights.items():
@@ -86,7 +88,7 @@ def test_pickled_weights_are_refused(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "roberta"}, "model_type is 'roberta'"),
+        ({"model_type": "gpt2"}, "model_type is 'gpt2'"),
         ({"position_embedding_type": "relative_key"}, "relative_key"),
         ({"hidden_act": "mish"}, "hidden_act is 'mish'"),
         ({"num_hidden_layers": 2}, "lacks 'encoder.layer.1"),

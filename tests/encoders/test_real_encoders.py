@@ -1,72 +1,94 @@
-"""Published models against the reference implementations. These download about 700 MB."""
+"""Published models against their reference implementations. These download about 6 GB."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
-from huggingface_hub import hf_hub_download
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rec_tag
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders import hub
+from rec_tag.encoders.defaults import E5_SMALL, LABSE, MINI_LM, MPNET, MULTILINGUAL
+from rec_tag.encoders.loading import load_encoder
+from rec_tag.encoders.tokenizers import read_tokenizer
 from rec_tag.testing.serving import check_serves, used_ops
 
 pytestmark = pytest.mark.slow
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ROBERTA, XLM_R = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
+DISTILBERT = "distilbert/distilbert-base-uncased"
+NAMES = ["variant", MINI_LM, E5_SMALL, MULTILINGUAL, DISTILBERT, MPNET, ROBERTA, XLM_R, LABSE]
 TEXTS = [
     "Why is my bread so dense?",
     "U.S. stocks fall 3.5% — here's what “experts” say…",
-    "Crème brûlée in der Straße: ﬁne, ＦＵＬＬ width",
+    "Crème brûlée in der Straße: ﬁne, ＦＵＬＬ width, cafe\u0301, ΟΔΟΣ, İstanbul",
     "我的面包为什么这么硬？",
-    "Привет, мир! こんにちは 안녕하세요 🍞 𓀀",
-    "tabs\tand\nlines\u00a0too",
+    "Привет, мир! こんにちは 안녕하세요 🍞 👩‍👩‍👧 ❤️ 𓀀",
+    "  tabs\tand\n\nlines\u00a0too  ",
+    "a [SEP] and a </s> or a <mask> in the text",
+    "あ" * 60 + " " + "a" * 101,
     "",
-    "a long text about baking " * 30,
+    "a long text about baking " * 120,
 ]
 
 
-def reference_tokenizer(name):
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.padding = tokenizer.truncation = None
-    return tokenizer.compile()
-
-
-@pytest.mark.parametrize("name", [MINILM, MULTILINGUAL])
-def test_ids_match_the_tokenizers_library(name):
-    ours, reference = load_encoder(name).tokenizer, reference_tokenizer(name)
-    framed = [[ours.cls_id, *ids, ours.sep_id] for ids in ours(tf.constant(TEXTS)).to_list()]
-    assert framed == [reference.encode(text).ids for text in TEXTS]
-    assert ours.vocabulary == [reference.id_to_token(n) for n in range(len(ours.vocabulary))]
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """A folder with sentence-transformers' vectors. It gets an environment of its own."""
+    folder = tmp_path_factory.mktemp("reference")
+    if not (python := os.environ.get("SENTENCE_TRANSFORMERS_PYTHON")):
+        python = folder / "venv/bin/python"
+        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        packages = ["torch==2.13.0", "sentence-transformers", "sentencepiece"]
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+    (folder / "texts.json").write_text(json.dumps(TEXTS))
+    subprocess.run([python, Path(__file__).with_name("reference.py"), folder, *NAMES], check=True)
+    return folder
 
 
-def test_minilm_matches_its_onnx_copy():
-    import onnxruntime
-
-    onnx = onnxruntime.InferenceSession(
-        hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    )
-    tokenizer = reference_tokenizer(MINILM)
-    for text, vector in zip(TEXTS, load_encoder(MINILM).encode_all(TEXTS), strict=True):
-        *start, sep = tokenizer.encode(text).ids
-        ids = np.array([[*start[:63], sep]])
-        inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        np.testing.assert_allclose(vector, onnx.run(None, inputs)[0][0].mean(0), atol=1e-4)
+def test_vectors_are_those_of_sentence_transformers(reference, subtests):
+    for number, name in enumerate(NAMES):
+        with subtests.test(name):
+            encoder = load_encoder(reference / name if name == "variant" else name, 512)
+            expected = np.load(reference / f"{number}.npy")
+            np.testing.assert_allclose(encoder.encode_all(TEXTS), expected, atol=1e-4)
 
 
-def test_the_multilingual_model_pairs_translations():
+@pytest.mark.parametrize("name", [MPNET, ROBERTA, XLM_R])
+def test_ids_are_those_of_transformers(name):
+    folder = hub.locate(name)
+    ours, original = read_tokenizer(folder), hub.read_original_tokenizer(folder)
+    traced = tf.function(ours.__call__, input_signature=[tf.TensorSpec([None], tf.string)])
+    pieces = [*"aasS1!'.-é面ΣИ🍞▁ \t\n\r\u00a0\u0085\u3000", "  ", "'re", "the", "<mask>", "</s>"]
+
+    @settings(derandomize=True, deadline=None, max_examples=200)
+    @given(st.lists(st.lists(st.sampled_from(pieces), max_size=30).map("".join), min_size=1))
+    def check(texts):
+        assert traced(texts).to_list() == original(texts, add_special_tokens=False)["input_ids"]
+
+    check()
+
+
+def test_a_table_in_8_bits_barely_moves_the_vectors():
     texts = ["Why is my bread so hard?", "我的面包为什么这么硬？", "Stocks fell on Monday"]
-    vectors = load_encoder(MULTILINGUAL).encode_all(texts)
-    english, chinese, unrelated = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    assert english @ chinese > 0.8
-    assert english @ unrelated < 0.3
+    exact, small = (load_encoder(MULTILINGUAL + end).encode_all(texts) for end in ("", "+int8"))
+    assert (np.linalg.norm(small - exact, axis=1) < 0.02 * np.linalg.norm(exact, axis=1)).all()
 
 
-def test_the_multilingual_model_is_exported(tmp_path):
-    rows = pd.DataFrame({"text": ["面包", "烤面包", "股票", "银行股票"], "label": list("aabb")})
-    model = rec_tag.fit("classifier", rows, valid=rows, encoder=MULTILINGUAL, refit=False)
+@pytest.mark.parametrize(("name", "megabytes"), [("classifier", 200), ("kim_cnn", 25)])
+def test_chinese_gets_the_multilingual_encoder_and_a_small_export(tmp_path, name, megabytes):
+    texts = ["我的面包为什么这么硬", "怎么在家里烤面包", "今天股票市场下跌", "银行的股票上涨了"]
+    rows = pd.DataFrame({"text": texts, "label": list("aabb")})
+    model = rec_tag.fit(name, rows, valid=rows, refit=False)
+    assert model.manifest.options["encoder"] == MULTILINGUAL + "+int8"
     folder = model.save(tmp_path)
     check_serves(folder, model.service)
     assert "SentencepieceTokenizeOp" in used_ops(folder)
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < megabytes * 2**20

@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_earlier_predictions_whole(trained, capsys):
 
 def test_a_full_disk_costs_the_cache_only_its_new_entries(tiny_bert, tmp_path, monkeypatch):
     from rec_tag.encoders.cache import cached_vectors
-    from rec_tag.encoders.encoder import load_encoder
+    from rec_tag.encoders.loading import load_encoder
 
     monkeypatch.setenv("REC_TAG_CACHE", str(tmp_path))
     encoder, texts = load_encoder(tiny_bert), [f"title {number}" for number in range(2000)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.errors import DataError
 from rec_tag.testing.tiny_bert import write_tiny_bert
 from rec_tag.text import vocabulary
@@ -47,7 +47,7 @@ def test_unseen_pieces_keep_their_pretrained_vectors_frozen(encoder):
 def test_encoder_states_ignore_padding(encoder):
     words = vocabulary.EncoderVocabulary(encoder)
     own = encoder.tokenizer(tf.constant(["rye oat"])).to_tensor()
-    expected = encoder.token_states(own, tf.ones_like(own))[0]
+    expected = encoder.transformer.token_states(own, tf.ones_like(own))[0]
     np.testing.assert_allclose(vectors(words, "rye oat")[:2], expected, atol=1e-5)
 
 

@@ -44,7 +44,7 @@ class SoftmaxNet(ClassOptions, DocumentNet):
         errors = tf.nn.softmax(net(inputs, training=False)) - tf.one_hot(labels[:, 0], sizes.labels)
         return 1 - tf.reduce_sum(errors**2, axis=1) / 2
 
-    def scorer(self, net: keras.Model, features: text.Featurizer) -> ClassScorer:
+    def scorer(self, net: keras.Model, features: Any) -> ClassScorer:
         return _NetScorer(net, features, self.needs_shared_terms())
 
     def needs_shared_terms(self) -> bool:

@@ -16,6 +16,7 @@ from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
 from rec_tag.models.click.monitor import auc_monitor
 from rec_tag.models.click.sampling import ExampleSampler
+from rec_tag.models.click.title_tuning import tuned_on_co_clicks
 from rec_tag.options import option
 from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
@@ -60,6 +61,7 @@ class ClickNet(NetOptions, ClickRecipe):
     history_examples: int = option(4, "examples from the histories for each impression", ge=0)
     negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=100)
     dropout: float = option(0.3, "the dropout rate on the title embeddings", ge=0, lt=1)
+    tune_layers: int = option(0, "first fine-tune so many of the encoder's top layers", ge=0)
     batch_size: int = 128
     averaging: float = 1.5
 
@@ -72,7 +74,10 @@ class ClickNet(NetOptions, ClickRecipe):
         return self.build(ClickSizes(self.history, dimensions))
 
     def fit(self, context: Context, split: Split[ClickLog]) -> ClickScorer:
-        titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
+        encoder = encoders.load_encoder(self.encoder, self.max_tokens)
+        if self.tune_layers:
+            encoder = tuned_on_co_clicks(context, split.train, encoder, self.tune_layers)
+        titles = TitleVectors.of(context, split.train, encoder)
         table = NetScorer(titles, self.history, None).table(context, split.train.items)
         examples = ExampleSampler(split.train, self.history, self.negatives)
         impressions = max(len(examples.impressions), MIN_IMPRESSIONS)

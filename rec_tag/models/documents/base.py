@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rec_tag import encoders, text
 from rec_tag.contracts import Batch, Context, Recipe, Scorer, Split, Stage
-from rec_tag.encoders.defaults import TINY_BERT
+from rec_tag.encoders.defaults import AUTO, TINY_BERT
+from rec_tag.encoders.language import choose_encoder
 from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
@@ -54,9 +55,17 @@ class TokenOptions(TermOptions):
         "word-pieces (the encoder's table, trained further), encoder (its frozen token vectors), "
         "random, or a GloVe or word2vec text file",
     )
-    encoder: str = option(TINY_BERT, "the BERT behind --embeddings: a hub name or a folder")
+    encoder: str = option(
+        AUTO,
+        "the encoder behind --embeddings; auto picks one by the language",
+    )
     embedding_size: int = option(128, "the size of random embeddings", ge=1)
     max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
+
+    def adapted(self, data: Corpus) -> Self:
+        if self.encoder != AUTO or self.embeddings not in ("word-pieces", "encoder"):
+            return self
+        return replace(self, encoder=choose_encoder(TINY_BERT, data.texts))
 
     def featurizer(self, train: Corpus) -> text.Featurizer:
         return self.vocabulary(train)
@@ -125,7 +134,7 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
         """[B], higher is better. Its mean on validation data stops the training."""
 
     @abstractmethod
-    def scorer(self, net: keras.Model, features: text.Featurizer) -> Scorer: ...
+    def scorer(self, net: keras.Model, features: Any) -> Scorer: ...
 
     def row_weights(self, train: Corpus) -> Callable[[tf.Tensor], tf.Tensor] | None:
         """A map from `labels` to weights [B] for `loss` and `measure`, if rows differ in weight."""
@@ -145,7 +154,7 @@ class DocumentNet(NetOptions, Recipe[Corpus]):
         prior = self.prior(train).astype(np.float32)
         return Sizes(len(train.names), keras.initializers.Constant(prior.tolist()), features)
 
-    def stage(self, context: Context, split: Split[Corpus], features: text.Featurizer) -> Stage:
+    def stage(self, context: Context, split: Split[Corpus], features: Any) -> Stage:
         sizes, train = self.sizes(split.train, features), BatchSource(split.train, features)
         weigh = self.row_weights(split.train)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,24 +17,26 @@ from rec_tag.tasks.documents.corpus import Corpus
 _BATCHES_SORTED_TOGETHER = 32
 
 
+def padded_labels(corpus: Corpus) -> Callable[[tf.Tensor], tf.Tensor]:
+    """A map from row numbers to each row's label numbers, padded with at least one -1."""
+    columns, starts = corpus.labels.indices.astype("int32"), corpus.labels.indptr.astype("int64")
+    labels = tf.RaggedTensor.from_row_splits(columns, starts)
+    return lambda rows: tf.pad(
+        tf.gather(labels, rows).to_tensor(-1), [[0, 0], [0, 1]], constant_values=-1
+    )
+
+
 class BatchSource:
     """A corpus as tensors, from which batches are gathered by row number."""
 
     def __init__(self, corpus: Corpus, features: text.Featurizer) -> None:
-        self.features = text.FeatureStore(features, corpus.texts)
-        columns, starts = corpus.labels.indices, corpus.labels.indptr
-        self.labels = tf.RaggedTensor.from_row_splits(
-            columns.astype("int32"), starts.astype("int64")
-        )
+        """A featurizer may have a `store` of its own, with `FeatureStore`'s interface."""
+        store = getattr(features, "store", partial(text.FeatureStore, features))
+        self.features, self.padded_labels = store(corpus.texts), padded_labels(corpus)
 
     def take(self, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:
         """The net's inputs, and the labels."""
         return self.features.take(rows), self.padded_labels(rows)
-
-    def padded_labels(self, rows: tf.Tensor) -> tf.Tensor:
-        """Each row's label numbers, padded with at least one -1."""
-        labels = tf.gather(self.labels, rows).to_tensor(-1)
-        return tf.pad(labels, [[0, 0], [0, 1]], constant_values=-1)
 
     def specs(self) -> Any:
         """The types and shapes of what `take` gives, for any rows."""

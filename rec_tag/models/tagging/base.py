@@ -18,22 +18,8 @@ from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer, top_tag
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaggingNet(TokenOptions, TagOptions, DocumentNet):
-    """The base of a net with one sigmoid per tag.
-
-    A subclass gives `build`, from token ids [B, T] to logits [B, tags]. Its fields are its options.
-
-    Example:
-        >>> @rec_tag.register("mean_net", task="tagging")
-        ... class MeanNet(rec_tag.TaggingNet):
-        ...     def build(self, sizes):
-        ...         tokens = sizes.tokens()
-        ...         vectors = sizes.embedding(mask_zero=True)(tokens)
-        ...         mean = keras.layers.GlobalAveragePooling1D()(vectors)
-        ...         return keras.Model(tokens, sizes.output()(mean))
-    """
-
-    averaging: float = 1.0
+class SigmoidNet(TagOptions, DocumentNet):
+    """One sigmoid per tag, on any inputs. A subclass gives `featurizer` and `build`."""
 
     monitored = "ndcg@5"
 
@@ -67,8 +53,27 @@ class TaggingNet(TokenOptions, TagOptions, DocumentNet):
         ndcg = gains / tf.gather(np.float32(ideal_dcg(k)), true)
         return tf.where(true > 0, ndcg, 1 - scores[:, 0])
 
-    def scorer(self, net: keras.Model, features: text.Featurizer) -> TagScorer:
+    def scorer(self, net: keras.Model, features: Any) -> TagScorer:
         return _NetScorer(self, net, features)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggingNet(TokenOptions, SigmoidNet):
+    """The base of a net with one sigmoid per tag.
+
+    A subclass gives `build`, from token ids [B, T] to logits [B, tags]. Its fields are its options.
+
+    Example:
+        >>> @rec_tag.register("mean_net", task="tagging")
+        ... class MeanNet(rec_tag.TaggingNet):
+        ...     def build(self, sizes):
+        ...         tokens = sizes.tokens()
+        ...         vectors = sizes.embedding(mask_zero=True)(tokens)
+        ...         mean = keras.layers.GlobalAveragePooling1D()(vectors)
+        ...         return keras.Model(tokens, sizes.output()(mean))
+    """
+
+    averaging: float = 1.0
 
 
 def softmax_loss(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
@@ -93,7 +98,7 @@ class DropoutOptions:
 
 
 class _NetScorer(TagScorer):
-    def __init__(self, recipe: TaggingNet, net: keras.Model, features: text.Featurizer) -> None:
+    def __init__(self, recipe: SigmoidNet, net: keras.Model, features: text.Featurizer) -> None:
         self.recipe, self.net, self.features = recipe, net, features
 
     def net_inputs(self, texts: tf.Tensor) -> Any:

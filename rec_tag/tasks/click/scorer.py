@@ -32,10 +32,13 @@ class TitleVectors:
 
     @classmethod
     def fit(cls, context: Context, clicks: ClickLog, encoder: str, max_tokens: int) -> TitleVectors:
-        loaded = encoders.load_encoder(encoder, max_tokens)
+        return cls.of(context, clicks, encoders.load_encoder(encoder, max_tokens))
+
+    @classmethod
+    def of(cls, context: Context, clicks: ClickLog, encoder: encoders.Encoder) -> TitleVectors:
         titles = clicks.items["title"].iloc[clicks.used_items()].tolist()
-        loaded.require_fit(titles, clicks.source)
-        return cls(loaded, context.vectors(loaded, titles).mean(axis=0, dtype=np.float64))
+        encoder.require_fit(titles, clicks.source)
+        return cls(encoder, context.vectors(encoder, titles).mean(axis=0, dtype=np.float64))
 
     def __call__(self, texts: tf.Tensor, encode: Encode) -> tf.Tensor:
         """[N] to [N, D]; zeros for an empty text."""

@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.models.tagging.itag.mentions import TokensAndMentions
 from rec_tag.text.features import padded
 from rec_tag.text.vocabulary import whole_words, word_pieces

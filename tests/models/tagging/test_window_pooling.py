@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.encoders.encoder import load_encoder
+from rec_tag.encoders.loading import load_encoder
 from rec_tag.encoders.windows import WindowedEncoder
 from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge

@@ -46,7 +46,7 @@ class EmbeddingFeatures:
         self.name_cosines = self.kernel.cosines_to(name_vectors)
 
     def scorer(self, members: LinearMap | None, blend: Arrays) -> EmbeddingScorer | None:
-        """None if the saved model has no need of the encoder."""
+        """None if the model has no need of the encoder. `blend` may give it a zero-shot part."""
         zero_shot = None
         if "slope" in blend:
             zero_shot = self.name_cosines * float(blend["slope"])

@@ -10,7 +10,6 @@ import numpy as np
 from rec_tag.contracts import Arrays, Context
 from rec_tag.models.classification.blend import choose_blend, out_of_fold_scores
 from rec_tag.models.classification.classifier.members import (
-    EMBEDDING,
     Member,
     members_for,
     names_are_informative,
@@ -34,20 +33,22 @@ class Ensemble:
     train: Corpus
     matrices: Mapping[str, Matrix]
     class_weights: np.ndarray
-    name_cosines: LinearMap | None  # On the EMBEDDING features.
+    name_cosines: Mapping[str, LinearMap]  # For the features of each encoder.
     most_folds: int
 
     @cached_property
     def members(self) -> list[Member]:
-        return members_for(self.matrices, len(self.train.names), self.name_cosines)
+        return members_for(len(self.train.names), list(self.name_cosines), self.name_cosines)
 
     def fit_blend(self) -> Arrays:
         """Weigh the members by their out-of-fold scores."""
-        members, train = self.members, self.train
-        if self.name_cosines and not names_are_informative(
-            self.name_cosines, self.matrices[EMBEDDING], train.classes
-        ):
-            members = members_for(self.matrices, len(train.names), None)
+        train = self.train
+        informative = {
+            name: cosines
+            for name, cosines in self.name_cosines.items()
+            if names_are_informative(cosines, self.matrices[name], train.classes)
+        }
+        members = members_for(len(train.names), list(self.name_cosines), informative)
         folds = self._folds(max(BLEND_ROWS, BLEND_ROWS_PER_CLASS * len(train.names)))
         weights = np.array([member.default_weight for member in members])
         bias = np.zeros(len(train.names))
@@ -81,8 +82,10 @@ class Ensemble:
         return out_of_fold_scores(member.solve, matrix, classes, self.class_weights, folds)
 
     def _fit_zero_shot(self, blend: Arrays) -> Arrays:
-        if (cosines := self.name_cosines) is None or self.train.counts.all():
+        """By the first encoder."""
+        if not self.name_cosines or self.train.counts.all():
             return {}
+        name, cosines = next(iter(self.name_cosines.items()))
 
         def logits(fold: Fold) -> np.ndarray:
             used = (member for member in self.members if blend.get(member.name))
@@ -91,7 +94,7 @@ class Ensemble:
 
         return fit_zero_shot(
             logits,
-            lambda rows: cosines.scores(self.matrices[EMBEDDING][rows]),
+            lambda rows: cosines.scores(self.matrices[name][rows]),
             self.train.classes,
             self.train.counts,
             self._folds(MAX_TEST_ROWS),

@@ -1,6 +1,6 @@
 """The linear models that `classifier` adds up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,9 +8,8 @@ import numpy as np
 from scipy import stats
 
 from rec_tag.models.classification import solvers
-from rec_tag.models.classification.linear_map import LinearMap, Matrix
+from rec_tag.models.classification.linear_map import LinearMap
 
-EMBEDDING = "embedding"  # The name of the features that come from the encoder.
 _NAME_TRIAL_ROWS = 1000
 
 
@@ -23,9 +22,9 @@ class Member:
 
 
 def members_for(
-    matrices: Mapping[str, Matrix], classes: int, name_cosines: LinearMap | None
+    classes: int, embeddings: Sequence[str], name_cosines: Mapping[str, LinearMap]
 ) -> list[Member]:
-    """Those that have their features, and that can afford so many classes."""
+    """Those that can afford so many classes. `embeddings` names the features of each encoder."""
     members = [
         Member("svm", "words", solvers.svm, 1.5),
         Member("naive Bayes", "words", solvers.naive_bayes, 0),
@@ -35,13 +34,19 @@ def members_for(
         members.append(Member("svm on characters", "characters", solvers.svm, 1))
         members.append(Member("svm on log-count ratios", "presence", solvers.ratio_svm, 0))
         members.append(Member("svm on prefixes", "prefixes", solvers.ratio_svm, 0))
-    if EMBEDDING in matrices:
+    for name in embeddings:
         # Fine distinctions want little regularisation, and noisy ones much.
-        members.append(Member("kernel ridge", EMBEDDING, partial(solvers.ridge, alpha=0.1), 10))
-        members.append(Member("smooth kernel ridge", EMBEDDING, partial(solvers.ridge, alpha=3), 0))
-    if name_cosines is not None:
-        members.append(Member("class names", EMBEDDING, lambda *_: name_cosines, 12))
+        sharp, smooth = (partial(solvers.ridge, alpha=alpha) for alpha in (0.1, 3))
+        members.append(Member(f"kernel ridge on {name}", name, sharp, 10 / len(embeddings)))
+        members.append(Member(f"smooth kernel ridge on {name}", name, smooth, 0))
+    for name, cosines in name_cosines.items():
+        fixed = partial(_fixed, cosines)
+        members.append(Member(f"class names in {name}", name, fixed, 12 / len(name_cosines)))
     return members
+
+
+def _fixed(fitted: LinearMap, *training_data: object) -> LinearMap:
+    return fitted
 
 
 def names_are_informative(

@@ -30,35 +30,33 @@ class EmbeddingScorer:
 class BlendScorer(ClassScorer):
     boilerplate: BoilerplateFilter
     terms: list[tuple[Callable[[Words], tf.SparseTensor], LinearLayer]]
-    embedding: EmbeddingScorer | None
+    embeddings: list[EmbeddingScorer]  # The one that counts most is first.
     bias: FrozenArray
     has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
     needs_shared_terms: bool
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         texts = self.boilerplate(texts)
-        windows = self.embedding.encoder(texts) if self.embedding else None
+        windows = [embedding.encoder(texts) for embedding in self.embeddings]
         return self._blend(self._term_logits(texts), windows)
 
     def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
         texts = self.boilerplate.filter_all(texts)
-        windows = (
-            self.embedding.encoder.encode_all(context, texts.tolist()) if self.embedding else None
-        )
+        windows = [each.encoder.encode_all(context, texts.tolist()) for each in self.embeddings]
         return self._blend(call_scorer(self._term_logits, texts), windows).numpy()
 
     def _term_logits(self, texts: tf.Tensor) -> tf.Tensor:
         words, logits = Words(texts), tf.zeros_like(texts, tf.float32)[:, None] + self.bias.all
         return sum((linear(featurizer(words)) for featurizer, linear in self.terms), logits)
 
-    def _blend(self, logits: tf.Tensor, windows: Windows | None) -> tf.Tensor:
+    def _blend(self, logits: tf.Tensor, windows: list[Windows]) -> tf.Tensor:
         by_name = ABSENT_LOGIT
-        if self.embedding and windows:
-            vectors = self.embedding.pooling(windows)
-            if self.embedding.members:
-                logits += self.embedding.members(vectors)
-            if self.embedding.zero_shot:
-                by_name = self.embedding.zero_shot(vectors)
+        for embedding, own in zip(self.embeddings, windows, strict=True):
+            vectors = embedding.pooling(own)
+            if embedding.members:
+                logits += embedding.members(vectors)
+            if embedding.zero_shot:
+                by_name = embedding.zero_shot(vectors)
         has_rows = self.has_rows.all
         mean = tf.reduce_sum(logits * has_rows, 1, keepdims=True) / tf.reduce_sum(has_rows)
         return tf.nn.softmax(tf.where(has_rows > 0, logits - mean, by_name))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +12,6 @@ from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilt
 from rec_tag.models.classification.classifier.embedding import EmbeddingFeatures
 from rec_tag.models.classification.classifier.ensemble import Ensemble
 from rec_tag.models.classification.classifier.features import fit_term_features
-from rec_tag.models.classification.classifier.members import EMBEDDING
 from rec_tag.models.classification.classifier.scorer import BlendScorer
 from rec_tag.models.classification.linear_map import LinearLayer, LinearMap, Matrix
 from rec_tag.models.classification.solvers import affordable_terms
@@ -27,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def train_classifier(options: Classifier, context: Context, train: Corpus) -> BlendScorer:
-    encoder = _encoder(options, context, train)
+    encoders = _encoders(options, context, train)
     boilerplate = BoilerplateFilter(_boilerplate(options, context, train))
     texts = boilerplate.filter_all(train.texts)
     max_terms = affordable_terms(len(train.names), Terms.max_terms)
@@ -35,11 +33,12 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     terms = fit_term_features(texts, words)
     matrices: dict[str, Matrix] = {name: features.matrix for name, features in terms.items()}
 
-    embedding = None
-    if encoder:
-        embedding = EmbeddingFeatures(context, train, texts, encoder, matrices["words"])
-        matrices[EMBEDDING] = embedding.matrix
-    name_cosines = embedding.name_cosines if embedding else None
+    embeddings = {
+        name: EmbeddingFeatures(context.within(name), train, texts, encoder, matrices["words"])
+        for name, encoder in encoders.items()
+    }
+    matrices |= {name: embedding.matrix for name, embedding in embeddings.items()}
+    name_cosines = {name: embedding.name_cosines for name, embedding in embeddings.items()}
     ensemble = Ensemble(
         context, train, matrices, options.class_weights(train), name_cosines, options.folds
     )
@@ -49,29 +48,42 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     fitted = {
         name: LinearMap.from_arrays(weights, name) for name in matrices if f"{name}.bias" in weights
     }
+    scorers = {
+        name: embedding.scorer(fitted.get(name), {} if number else blend)
+        for number, (name, embedding) in enumerate(embeddings.items())
+    }
+    strongest_first = sorted(scorers, key=lambda name: -_ridge_weight(ensemble, blend, name))
     return BlendScorer(
         boilerplate,
         [(terms[name].featurizer, LinearLayer(fitted[name])) for name in terms if name in fitted],
-        embedding.scorer(fitted.get(EMBEDDING), blend) if embedding else None,
+        [scorer for name in strongest_first if (scorer := scorers[name])],
         # A refit may have new classes, from the user's validation data.
         bias=FrozenArray(np.pad(blend["bias"], (0, len(train.names) - len(blend["bias"])))),
         has_rows=FrozenArray(train.counts > 0),
-        needs_shared_terms=not (encoder or options.keep_single_terms),
+        needs_shared_terms=not (encoders or options.keep_single_terms),
     )
 
 
-def _encoder(options: Classifier, context: Context, train: Corpus) -> WindowedEncoder | None:
-    """None if there is to be none, or if it can't read the texts."""
-    load = partial(optional_windowed_encoder, options.encoder, options.encoder_tokens)
+def _encoders(options: Classifier, context: Context, train: Corpus) -> dict[str, WindowedEncoder]:
+    """Those that can read the texts, under short names that differ."""
+    names, tokens = [options.encoder, *options.extra_encoders], options.encoder_tokens
 
     def try_on_texts() -> Arrays:
-        return {"used": np.array(load(train.texts.tolist()) is not None)}
+        loaded = (optional_windowed_encoder(name, tokens, train.texts.tolist()) for name in names)
+        return {"used": np.array([encoder is not None for encoder in loaded])}
 
-    if context.frozen_on_refit("encoder", try_on_texts)["used"]:
-        return load(texts=[])
-    if not train.counts.all():
+    found = {}
+    for number in np.flatnonzero(context.frozen_on_refit("encoders", try_on_texts)["used"]):
+        if encoder := optional_windowed_encoder(names[number], tokens, []):
+            found[f"encoder {number + 1}" if len(names) > 1 else "embeddings"] = encoder
+    if not (found or train.counts.all()):
         logger.warning("Without an encoder, a class that has no training row is never predicted.")
-    return None
+    return found
+
+
+def _ridge_weight(ensemble: Ensemble, blend: Arrays, features: str) -> float:
+    own = (member for member in ensemble.members if member.features == features)
+    return sum(float(blend.get(member.name, 0)) for member in own if "ridge" in member.name)
 
 
 def _boilerplate(options: Classifier, context: Context, train: Corpus) -> np.ndarray:

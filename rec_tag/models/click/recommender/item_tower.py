@@ -11,11 +11,10 @@ from rec_tag.contracts import Arrays, Batch
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.lazy import keras, tf
-from rec_tag.models.click.sampling import choose_users
+from rec_tag.models.click.co_clicks import co_click_loss, draw_clicks
 from rec_tag.tasks.click.scorer import Encode, TitleVectors
 
 CLICKS_PER_USER = 16
-TEMPERATURE = 0.1
 FIELD_DROPOUT = 0.3  # Of batches, for each field: the tower has to do without it at times.
 MAX_CATEGORIES = 10_000
 GROUPINGS = ("category", "subcategory")
@@ -64,30 +63,16 @@ def build_tower(fields: Fields, units: int, dropout: float) -> keras.Model:
     return keras.Model(inputs, layers.UnitNormalization()(text + change))
 
 
-def draw_clicks(users: RaggedArray, rng: np.random.Generator, count: int) -> Arrays:
+def draw_examples(users: RaggedArray, rng: np.random.Generator, count: int) -> Arrays:
     """For `count` users, some of their clicks as item rows, and which fields to drop."""
-    chosen = choose_users(users, rng, count)
-    rows = np.full((count, CLICKS_PER_USER), PAD, np.int32)
-    for user in range(count):
-        clicks = rng.permutation(np.unique(chosen[user]))[:CLICKS_PER_USER]
-        rows[user, : len(clicks)] = clicks
+    rows = draw_clicks(users, rng, count, CLICKS_PER_USER)
     return {"rows": rows, "shown": rng.random((count, 3)) >= FIELD_DROPOUT}
 
 
-def co_click_loss(tower: keras.Model, table: Mapping[str, tf.Tensor], batch: Batch) -> tf.Tensor:
-    """[B]: a user's other clicks have to pick each of their clicks from the other users'."""
-    places = tf.where(batch["rows"] != PAD)
-    rows = tf.gather_nd(batch["rows"], places)
+def tower_loss(tower: keras.Model, table: Mapping[str, tf.Tensor], batch: Batch) -> tf.Tensor:
+    rows = batch["rows"][batch["rows"] != PAD]
     inputs = {field: tf.gather(values, rows) for field, values in table.items()}
     for index, field in enumerate((*GROUPINGS, "abstract")):
         if field in inputs:
             inputs[field] *= tf.cast(batch["shown"][0, index], inputs[field].dtype)
-    vectors = tower(inputs, training=True)
-
-    shape = [CLICKS_PER_USER, tf.shape(batch["rows"], tf.int64)[0], vectors.shape[-1]]
-    clicks = tf.scatter_nd(places[:, ::-1], vectors, shape)  # [K, B, D]
-    present = tf.transpose(tf.cast(batch["rows"] != PAD, tf.float32))
-    others = tf.math.l2_normalize(tf.reduce_sum(clicks, axis=0) - clicks, axis=-1, epsilon=1e-6)
-    logits = tf.matmul(others, clicks, transpose_b=True) / TEMPERATURE  # [K, B, B]
-    hits = tf.linalg.diag_part(tf.nn.log_softmax(logits - 1e4 * (1 - present[:, None])))
-    return -tf.reduce_mean(hits * present, axis=0)
+    return co_click_loss(tower(inputs, training=True), batch["rows"])

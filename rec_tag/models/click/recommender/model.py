@@ -18,8 +18,8 @@ from rec_tag.models.click.recommender.ctr_prior import CtrPrior
 from rec_tag.models.click.recommender.item_tower import (
     Fields,
     build_tower,
-    co_click_loss,
-    draw_clicks,
+    draw_examples,
+    tower_loss,
 )
 from rec_tag.models.click.recommender.reranker import fit_reranker
 from rec_tag.models.click.recommender.scorer import (
@@ -58,11 +58,12 @@ class Recommender(NetOptions, ClickRecipe):
     units: int = option(256, "the size of a tower's hidden layer", ge=1)
     dropout: float = option(0.2, "the dropout rate in the item towers", ge=0, lt=1)
     reranker_requests: int = option(24_000, "the most requests that the reranker learns from", ge=1)
-    encoder: str = MINI_LM
     learning_rate: float = 0.001
     epochs: int = 6
     patience: int = 2
     refit: bool = True
+
+    english_encoder = MINI_LM
 
     def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
@@ -124,9 +125,9 @@ class Recommender(NetOptions, ClickRecipe):
         return self.make_stage(
             name,
             build=lambda: build_tower(fields, self.units, self.dropout),
-            examples=lambda rng: draw_clicks(histories, rng, count),
+            examples=lambda rng: draw_examples(histories, rng, count),
             epoch_size=count,
-            loss=lambda tower, batch: co_click_loss(tower, table, batch),
+            loss=lambda tower, batch: tower_loss(tower, table, batch),
             monitor=monitor,
             metric="auc",
         )

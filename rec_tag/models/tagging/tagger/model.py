@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import MINI_LM
 from rec_tag.models.base import NetOptions
+from rec_tag.models.documents.presets import EncoderOptions
 from rec_tag.models.terms import TermOptions
 from rec_tag.options import option
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.tagging.recipe import TaggingRecipe
+from rec_tag.tasks.tagging.recipe import TaggingRecipe, TagScorer
 
 if TYPE_CHECKING:
+    from rec_tag.models.tagging.tagger.fine_tuned import MixedScorer
     from rec_tag.models.tagging.tagger.scorer import RerankingScorer
 
 
 @register("tagger", task="tagging")
-class Tagger(TermOptions, NetOptions, TaggingRecipe):
+class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
     """The best default: neighbours, tag names and linear models propose tags, a net ranks them.
 
     It takes the names and descriptions in `--labels`, and predicts listed tags that have no row.
@@ -29,10 +31,6 @@ class Tagger(TermOptions, NetOptions, TaggingRecipe):
         Condorcet and Individual Rank Learning Methods.
     """
 
-    encoder: str = option(MINI_LM, "a BERT's hub name or folder, or none, which is much quicker")
-    encoder_tokens: int = option(
-        512, "the most tokens of a text that the encoder reads, in windows of 64", ge=3
-    )
     reranker_rows: int = option(8000, "the most rows that the reranker learns from", ge=1)
     units: int = option(64, "the width of the reranker's layers", ge=1)
     refit: bool = True
@@ -42,14 +40,19 @@ class Tagger(TermOptions, NetOptions, TaggingRecipe):
     learning_rate: float = 0.01
     weight_decay: float = 0.05
 
-    def fit(self, context: Context, split: Split[Corpus]) -> RerankingScorer:
-        from rec_tag.models.tagging.tagger import training
+    english_encoder = MINI_LM
 
-        return training.fit(self, context, split)
+    def fit(self, context: Context, split: Split[Corpus]) -> TagScorer:
+        from rec_tag.models.tagging.tagger import fine_tuned, training
+
+        return fine_tuned.with_fine_tuning(self, context, split, training.fit(self, context, split))
 
     def refit_from(
-        self, context: Context, split: Split[Corpus], first: RerankingScorer
-    ) -> RerankingScorer:
-        from rec_tag.models.tagging.tagger import training
+        self, context: Context, split: Split[Corpus], first: RerankingScorer | MixedScorer
+    ) -> TagScorer:
+        from rec_tag.models.tagging.tagger import fine_tuned, training
 
-        return training.refit(self, context, split, first)
+        if not isinstance(first, fine_tuned.MixedScorer):
+            return training.refit(self, context, split, first)
+        reranking = training.refit(self, context, split, first.reranking)
+        return fine_tuned.refitted(first, context, split, reranking)

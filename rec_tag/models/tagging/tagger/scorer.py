@@ -8,14 +8,14 @@ import tensorflow as tf
 
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
-from rec_tag.models.tagging.tagger.window_pooling import WindowPooling
+from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
 
 
 @dataclass
 class RerankingScorer(TagScorer):
-    pooling: WindowPooling | None  # None without an encoder.
+    poolings: list[WindowPooling]  # One for each encoder.
     generator: CandidateGenerator
     net: keras.Model | None = None  # None if the data had nothing to teach a reranker.
     zero_shot_bias: float = 0.0  # Added to the logit of a tag that has no example.
@@ -25,11 +25,11 @@ class RerankingScorer(TagScorer):
         return self.net is not None
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        vectors = tf.zeros([tf.size(texts), 0]) if self.pooling is None else self.pooling(texts)
-        return self._rank(texts, vectors, k)
+        vectors = [pooling(texts) for pooling in self.poolings]
+        return self._rank(texts, joined(self.poolings, vectors, tf.size(texts)), k)
 
     def rank_all(self, context: Context, texts: np.ndarray, k: int) -> Ranking:
-        vectors = text_vectors(context, self.pooling, texts)
+        vectors = text_vectors(context, self.poolings, texts)
         traced = tf.function(
             lambda texts, vectors: self._rank(texts, vectors, k)[:2], autograph=False
         )
@@ -56,8 +56,7 @@ class RerankingScorer(TagScorer):
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
 
 
-def text_vectors(context: Context, pooling: WindowPooling | None, texts: np.ndarray) -> np.ndarray:
+def text_vectors(context: Context, poolings: list[WindowPooling], texts: np.ndarray) -> np.ndarray:
     """[N, D] through the vector cache, where D is 0 without an encoder."""
-    if pooling is None:
-        return np.zeros((len(texts), 0), np.float32)
-    return pooling.encode_all(context, texts)
+    vectors = [pooling.encode_all(context, texts) for pooling in poolings]
+    return joined(poolings, vectors, len(texts)).numpy()

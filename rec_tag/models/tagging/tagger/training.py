@@ -26,7 +26,12 @@ from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
-from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, fit_pooling
+from rec_tag.models.tagging.tagger.window_pooling import (
+    WindowPooling,
+    best_poolings,
+    fit_pooling,
+    joined,
+)
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -42,11 +47,11 @@ MAX_GROWTH = 1.4  # A reranker is kept for an index of up to so many times its o
 
 def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingScorer:
     train, index = split.train, TrainingIndex.of(split.train)
-    pooling = _pooling(options, context, index)
+    poolings = _poolings(options, context, index)
     width = max(CANDIDATES, options.max_tags)
     with_ridge = kernel_ridge.is_worthwhile(index)
     config = GeneratorConfig(width, with_ridge, len(index), options.keep_single_terms)
-    builder = _GeneratorBuilder.of(context, train, index, pooling, config)
+    builder = _GeneratorBuilder.of(context, train, index, poolings, config)
     index = builder.index
 
     zero_shot = train.is_listed & (train.counts == 0)
@@ -67,14 +72,14 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
 
     def validation_examples() -> Examples:
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
-        vectors, new = text_vectors(context, pooling, valid.texts), np.full(len(valid), -1)
+        vectors, new = text_vectors(context, poolings, valid.texts), np.full(len(valid), -1)
         return gather_examples(generator, valid.texts, vectors, valid.labels, new)
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
     negatives = sum(np.count_nonzero(part.fused_scores) for part in parts) - positives
     if positives < MIN_POSITIVES or not negatives:
         logger.info("There are too few examples to train the reranker, so it is left out.")
-        return RerankingScorer(pooling, generator)
+        return RerankingScorer(poolings, generator)
     min_known_share = _min_known_share(parts)
     train_set = RerankerDataset(parts)
     del parts
@@ -86,7 +91,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
     else:
         net = context.train(_stage(options, train_set, validation_examples))
     return RerankingScorer(
-        pooling, generator, net, _zero_shot_bias(index, zero_shot), min_known_share
+        poolings, generator, net, _zero_shot_bias(index, zero_shot), min_known_share
     )
 
 
@@ -98,23 +103,26 @@ def refit(
     config = first.generator.config._replace(keep_single_terms=options.keep_single_terms)
     if first.net is None or len(index) > MAX_GROWTH * config.texts:
         return fit(options, context, split)
-    builder = _GeneratorBuilder.of(context, train, index, first.pooling, config)
+    builder = _GeneratorBuilder.of(context, train, index, first.poolings, config)
     zero_shot = train.is_listed & (train.counts == 0)
     generator = builder.build("index", builder.index, zero_shot, leave_one_out=False)
     return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(index, zero_shot))
 
 
-def _pooling(options: Tagger, context: Context, index: TrainingIndex) -> WindowPooling | None:
-    texts = index.texts.tolist()
-    encoder = optional_windowed_encoder(options.encoder, options.encoder_tokens, texts)
-    if encoder is None:
-        return None
-    pooling = fit_pooling(context, encoder, index)
-    remedy = "Raise --encoder-tokens to read more."
-    if pooling.encoder.max_windows < encoder.max_windows:
-        remedy = "On a sample of them, reading more gained next to nothing."
-    pooling.encoder.report_truncation(texts, remedy)
-    return pooling
+def _poolings(options: Tagger, context: Context, index: TrainingIndex) -> list[WindowPooling]:
+    texts, poolings = index.texts.tolist(), list[WindowPooling]()
+    for number, name in enumerate([options.encoder, *options.extra_encoders]):
+        if encoder := optional_windowed_encoder(name, options.encoder_tokens, texts):
+            remedy = "Raise --encoder-tokens to read more."
+            if poolings:  # A larger encoder reads no more than the first found useful.
+                encoder = replace(encoder, max_windows=poolings[0].encoder.max_windows)
+            pooling = fit_pooling(context.within(f"encoder {number + 1}"), encoder, index)
+            if pooling.encoder.max_windows < encoder.max_windows:
+                remedy = "On a sample of them, reading more gained next to nothing."
+            if not poolings:
+                pooling.encoder.report_truncation(texts, remedy)
+            poolings.append(pooling)
+    return best_poolings(context, poolings, index) if len(poolings) > 1 else poolings
 
 
 @dataclass(frozen=True)
@@ -132,18 +140,22 @@ class _GeneratorBuilder:
         context: Context,
         train: Corpus,
         index: TrainingIndex,
-        pooling: WindowPooling | None,
+        poolings: list[WindowPooling],
         config: GeneratorConfig,
     ) -> _GeneratorBuilder:
         names, descriptions = train.readable_names, train.descriptions
-        vectors = np.zeros((len(names), 0), np.float32)
-        if pooling is not None:
+        spelled = [re.sub("[-_]", " ", name) for name in names]
+        described = [tag for tag, description in enumerate(descriptions) if description]
+
+        def tag_vectors(pooling: WindowPooling) -> np.ndarray:
             encode = partial(context.vectors, pooling.encoder.encoder)
-            vectors = encode([re.sub("[-_]", " ", name) for name in names])
-            described = [tag for tag, description in enumerate(descriptions) if description]
+            vectors = encode(spelled)
             vectors[described] += encode([descriptions[tag] for tag in described])
             vectors[described] /= 2
-        index = replace(index, vectors=text_vectors(context, pooling, index.texts))
+            return vectors
+
+        vectors = joined(poolings, [*map(tag_vectors, poolings)], len(names)).numpy()
+        index = replace(index, vectors=text_vectors(context, poolings, index.texts))
         return cls(context, index, TagNames(names, descriptions, vectors), config)
 
     def build(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import tensorflow as tf
@@ -14,6 +15,7 @@ from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
+from rec_tag.progress import logger
 
 SAMPLED_TEXTS = 2000
 SAMPLED_TAGS = 200
@@ -22,6 +24,7 @@ MIN_TEXTS_TO_TRUNCATE = 500  # and fewer than this can't show that later windows
 GAINS, DECAYS = (1.0, 0.0, 3.0), (0.25, 0.0, 1.0)  # The first of each is the default.
 # The judge may lose this share of the variance it explains: the other retrievers make up for it.
 TOLERANCE = 0.04
+MIN_GAIN = 0.002  # Of that variance, for each extra encoder.
 
 
 @dataclass(frozen=True)
@@ -58,17 +61,74 @@ def fit_pooling(context: Context, encoder: WindowedEncoder, index: TrainingIndex
     """Choose the weights, and how many windows to read, on a sample of the training texts."""
     sample = index.first(SAMPLED_TEXTS)
     windows = encoder.encode_all(context, list(sample.texts))
-    targets = sample.labels[:, :SAMPLED_TAGS].toarray()
-    targets -= targets.mean(0)
-    mean, weights = _window_ridge(windows, targets)
+    mean, weights = _window_ridge(windows, _targets(sample))
     pooling = WindowPooling(encoder, FrozenArray(mean), FrozenArray(weights))
     if np.count_nonzero(windows.positions == 1) >= MIN_LONG_TEXTS:
-        best = context.checkpointed("pooling", lambda: _search(pooling, sample, windows, targets))
+        best = context.checkpointed("pooling", lambda: _search(pooling, sample, windows))
         encoder = replace(encoder, max_windows=int(best["windows"]))
         pooling = replace(
             pooling, encoder=encoder, gain=float(best["gain"]), decay=float(best["decay"])
         )
     return pooling
+
+
+def joined(poolings: list[WindowPooling], vectors: list[tf.Tensor], rows: tf.Tensor) -> tf.Tensor:
+    """[rows, D]: the `vectors` of each encoder side by side. Several are made to count alike."""
+    if len(poolings) > 1:
+        pairs = zip(vectors, poolings, strict=True)
+        vectors = [centre_and_normalise(each, pooling.mean.all) for each, pooling in pairs]
+    return tf.concat([tf.zeros([rows, 0]), *vectors], axis=1)
+
+
+def best_poolings(
+    context: Context, poolings: list[WindowPooling], index: TrainingIndex
+) -> list[WindowPooling]:
+    """The combination that does best on a sample of the texts, for what its encoders cost."""
+    sample = index.first(SAMPLED_TEXTS)
+    subsets = [
+        subset
+        for size in range(1, len(poolings) + 1)
+        for subset in combinations(range(len(poolings)), size)
+    ]
+
+    def choose() -> Arrays:
+        explained = _judge(sample)
+        vectors = [pooling.encode_all(context, sample.texts) for pooling in poolings]
+
+        def worth(subset: tuple[int, ...]) -> float:
+            parts = [poolings[n] for n in subset], [vectors[n] for n in subset]
+            return explained(joined(*parts, len(sample)).numpy()) - MIN_GAIN * np.count_nonzero(
+                subset
+            )
+
+        return {"chosen": np.array(max(subsets, key=worth))}
+
+    chosen = [poolings[number] for number in context.frozen_on_refit("encoders", choose)["chosen"]]
+    names = " and ".join(pooling.encoder.encoder.name for pooling in chosen)
+    logger.info(f"Leave-one-out scores on a sample of the texts are best with {names}.")
+    return chosen
+
+
+def _targets(sample: TrainingIndex) -> np.ndarray:
+    targets = sample.labels[:, :SAMPLED_TAGS].toarray()
+    return targets - targets.mean(0)
+
+
+def _judge(sample: TrainingIndex) -> Callable[[np.ndarray], float]:
+    """The share of the tags' variance that kernel ridge regression explains, leaving one out.
+
+    It has the texts' vectors, and the words of the whole text.
+    """
+    _, terms = sample.fit_terms(*kernel_ridge.TERMS)
+    lexical, targets = (terms @ terms.T).toarray(), _targets(sample)
+
+    def explained(vectors: np.ndarray) -> float:
+        units = centre_and_normalise(vectors, vectors.mean(0))
+        gram = lexical + rbf_kernel(units, units, kernel_ridge.GAMMA).numpy()
+        errors = targets - kernel_ridge.solve(gram, targets, leave_one_out=True)["left_out"]
+        return 1 - float(np.sum(errors**2)) / max(float(np.sum(targets**2)), 1e-9)
+
+    return explained
 
 
 def _window_ridge(windows: Windows, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -79,19 +139,11 @@ def _window_ridge(windows: Windows, targets: np.ndarray) -> tuple[np.ndarray, np
     return mean, np.linalg.solve(scatter, inputs.T @ targets[windows.rows])
 
 
-def _search(
-    pooling: WindowPooling, sample: TrainingIndex, windows: Windows, targets: np.ndarray
-) -> Arrays:
-    """The judge is kernel ridge regression, on the vectors and on the words of the whole text."""
-    _, terms = sample.fit_terms(*kernel_ridge.TERMS)
-    lexical = (terms @ terms.T).toarray()
+def _search(pooling: WindowPooling, sample: TrainingIndex, windows: Windows) -> Arrays:
+    judge = _judge(sample)
 
     def explained(candidate: WindowPooling, count: int) -> float:
-        vectors = candidate.pool(windows.first(count)).numpy()
-        vectors = centre_and_normalise(vectors, vectors.mean(0))
-        gram = lexical + rbf_kernel(vectors, vectors, kernel_ridge.GAMMA).numpy()
-        errors = targets - kernel_ridge.solve(gram, targets, leave_one_out=True)["left_out"]
-        return 1 - float(np.sum(errors**2)) / max(float(np.sum(targets**2)), 1e-9)
+        return judge(candidate.pool(windows.first(count)).numpy())
 
     most = pooling.encoder.max_windows
     grid = [replace(pooling, gain=gain, decay=decay) for gain, decay in product(GAINS, DECAYS)]

@@ -1,0 +1,46 @@
+"""Picking an encoder for the language of the training texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from rec_tag.encoders.defaults import INT8, MULTILINGUAL
+from rec_tag.progress import logger
+
+_SAMPLE_SIZE, _CHARACTERS = 1000, 300
+# How much likelier than English a language must be. A name or a code could be in any.
+_MIN_ODDS = 10
+_AS_ENGLISH = ("en", "pcm", "zxx")  # Nigerian Pidgin, and no language at all.
+# Of English titles and posts, up to 2% pass for another language.
+_MIN_SHARE, _MIN_TEXTS = 0.1, 2
+
+
+def choose_encoder(english: str, texts: Sequence[str] | np.ndarray) -> str:
+    """`english` if it suits `texts`, or else the multilingual encoder. The choice is logged."""
+    sample = [text[:_CHARACTERS] for text in texts[:: len(texts) // _SAMPLE_SIZE + 1] if text]
+    others = Counter(filter(None, map(_other_language, sample)))
+    if others.total() < max(_MIN_SHARE * len(sample), _MIN_TEXTS):
+        logger.info(f"The texts are in English, so the encoder is {english}.")
+        return english
+    logger.info(
+        f"{others.total() / len(sample):.0%} of the texts are not in English (the commonest "
+        f"language is {others.most_common(1)[0][0]!r}), so the encoder is {MULTILINGUAL}."
+    )
+    return MULTILINGUAL + INT8
+
+
+def _other_language(text: str) -> str | None:
+    ranked = _identifier().rank(text)
+    language, probability = ranked[0]
+    is_clear = probability > _MIN_ODDS * dict(ranked)["en"]
+    return language if is_clear and language not in _AS_ENGLISH else None
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid import langid
+
+    return langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)

@@ -1,0 +1,48 @@
+import pandas as pd
+import pytest
+from huggingface_hub import constants
+
+import rec_tag
+from rec_tag.encoders.defaults import MULTILINGUAL
+from rec_tag.encoders.language import choose_encoder
+from rec_tag.errors import DownloadError
+from rec_tag.registry import entries
+from rec_tag.tasks import TASKS
+
+ENGLISH = ["Why is my bread so dense?", "refund", "The bank reports its earnings", "Pasta tips"]
+GERMAN = ["Warum ist mein Brot so hart?", "Die Bank meldet heute ihre Gewinne"]
+CHINESE = ["面包", "烤面包", "股票", "银行股票"]
+PORTUGUESE = ["Como a computação em nuvem está mudando os negócios no Brasil"]
+
+
+@pytest.mark.parametrize(
+    "texts", [GERMAN, CHINESE, ENGLISH * 4 + PORTUGUESE * 3, [""] * 99 + GERMAN]
+)
+def test_other_languages_get_the_multilingual_encoder(texts, caplog):
+    with caplog.at_level("INFO", "rec_tag"):
+        assert choose_encoder("english", texts) == MULTILINGUAL + "+int8"
+    assert "not in English" in caplog.text and MULTILINGUAL in caplog.text
+
+
+@pytest.mark.parametrize(
+    "texts", [ENGLISH, ENGLISH * 20 + GERMAN, [f"Item {n}" for n in range(99)], ["", "?", "7"], []]
+)
+def test_english_and_codes_keep_the_english_one(texts):
+    assert choose_encoder("english", texts) == "english"
+
+
+def test_every_model_with_an_encoder_settles_it_and_keeps_a_named_one():
+    samples = {name: task.sample() for name, task in TASKS.items()}
+    for entry in entries():
+        if entry.built_in and "encoder" in entry.option_names:
+            assert "/" in entry.configure({}).adapted(samples[entry.task]).encoder
+            assert entry.configure({}).adapted(samples[entry.task]).encoder[-4:] != "int8"
+            assert entry.configure({"encoder": "mine"}).adapted(None).encoder == "mine"
+
+
+def test_offline_the_message_names_what_to_download(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    rows = pd.DataFrame({"text": CHINESE, "label": list("aabb")})
+    with pytest.raises(DownloadError, match=f"hf download {MULTILINGUAL} --local-dir"):
+        rec_tag.fit("classifier", rows, verbose=False)
