@@ -27,5 +27,9 @@ class TaskBench(Bench):
         """In-scope accuracy and out-of-scope recall, for a set that has a validation file."""
         return self._cached("out_of_scope", train, test, spec)
 
+    def prefix(self, train: Path, test: Path, folder: Path) -> Result:
+        """See `prefix.py`."""
+        return self._module("prefix", train)
+
     def _cached(self, *arguments: str | Path) -> Result:
         return json.loads(subprocess.check_output([*PYTHON, f"{self.package}.quality", *arguments]))
