@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rec_tag.tasks.click.retrieval.dataset import RankingSet
-from rec_tag.tasks.click.retrieval.fallback import WithFallback, fallback_weight
+from rec_tag.tasks.click.retrieval.fallback import WithFallback, choose_fallback
 from rec_tag.tasks.click.retrieval.features import FEATURES
 
 
@@ -26,6 +26,13 @@ def test_only_a_ranker_that_fails_on_stale_counts_yields_to_newest_first(
     count, clicked, first_when_stale
 ):
     valid = requests(count, 100, clicked)
-    ranker = WithFallback(oldest_first, fallback_weight(valid, oldest_first(valid.features)))
+    ranker = WithFallback(oldest_first, *choose_fallback(valid, oldest_first(valid.features)))
     assert np.argmax(ranker(requests(1, 100, 0).features)) == first_when_stale
     assert np.argmax(ranker(requests(1, 24, 0).features)) == 19
+
+
+@pytest.mark.parametrize(("clicked", "hours"), [((0, 19, 0), 48), ((0, 0, 19), 12), ((0, 0, 0), 4)])
+def test_the_fallback_starts_where_the_ranker_stops_winning(clicked, hours):
+    parts = [requests(200, age, item) for age, item in zip((100, 24, 6), clicked, strict=True)]
+    valid = RankingSet(*(np.concatenate([part[n] for part in parts]) for n in range(4)), 1.0)
+    assert choose_fallback(valid, oldest_first(valid.features))[0] == hours

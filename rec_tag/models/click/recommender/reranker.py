@@ -11,7 +11,7 @@ from rec_tag.lazy import keras, tf
 from rec_tag.metrics.replay import NDCG
 from rec_tag.models.base import MIN_STEPS, NetOptions
 from rec_tag.tasks.click.retrieval.dataset import RankingData, RankingSet
-from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, fallback_weight
+from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, choose_fallback
 from rec_tag.tasks.click.retrieval.features import FEATURES
 
 MONITORED_REQUESTS = 2000
@@ -61,8 +61,8 @@ def fit_reranker(context: Context, data: RankingData, options: NetOptions, most:
         metric=NDCG,
     )
     net = context.train(stage)
-    return WithFallback(
-        net, fallback_weight(valid, _scores(net, valid)) if len(valid.hits) else 0.0
+    return (
+        WithFallback(net, *choose_fallback(valid, _scores(net, valid))) if len(valid.hits) else net
     )
 
 

@@ -10,7 +10,7 @@ import scipy
 from rec_tag.contracts import Arrays, Context
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, fallback_weight
+from rec_tag.tasks.click.retrieval.fallback import Ranker, WithFallback, choose_fallback
 from rec_tag.tasks.click.retrieval.features import FEATURES
 
 REQUESTS = 1500
@@ -46,13 +46,13 @@ def fit_linear_ranker(context: Context, data: RankingData) -> Ranker:
         weights = weights / weights[0]
         return {
             "weights": np.bincount(columns, weights, len(FEATURES)).astype(np.float32),
-            "fallback": np.array(fallback_weight(valid, features @ weights)),
+            "fallback": np.array(choose_fallback(valid, features @ weights)),
         }
 
     fitted = context.checkpointed("age and popularity", fit)
     return WithFallback(
         lambda features: tf.reduce_sum(features * fitted["weights"], axis=-1),
-        float(fitted["fallback"]),
+        *map(float, fitted["fallback"]),
     )
 
 
