@@ -151,7 +151,8 @@ class Recipe(ABC, Generic[Data]):
     def adapted(self, data: Data) -> Self:
         """This recipe, with the options that depend on the training data settled.
 
-        It is called once, before `fit`. This is where `encoder="auto"` becomes a name.
+        It is called before `fit`, also on its own result. This is where `encoder="auto"` becomes
+        a name.
         """
         return self
 

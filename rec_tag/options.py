@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import os
 import textwrap
 import typing
 from collections.abc import Iterable, Mapping
@@ -98,10 +99,12 @@ def _metadata(config: type, name: str) -> Mapping[str, Any]:
 
 
 def _checked(option: Option, value: Any, metadata: Mapping[str, Any]) -> Any:
-    if isinstance(value, str | Integral) and typing.get_origin(option.type) is tuple:
+    is_list = typing.get_origin(option.type) is tuple
+    if is_list and isinstance(value, str | Integral):
         value = [part.strip() for part in str(value).split(",") if part.strip()]
-    elif hasattr(value, "__fspath__"):
-        value = value.__fspath__()
+    elif is_list and isinstance(value, list | tuple | os.PathLike):
+        value = [*map(_plain, [value] if isinstance(value, os.PathLike) else value)]
+    value = _plain(value)
     rule: Any = typing.Annotated[option.type, Field(**metadata)]
     # A DataFrame's columns are often numbered, so `target=1` names the column "1".
     settings = ConfigDict(
@@ -112,3 +115,7 @@ def _checked(option: Option, value: Any, metadata: Mapping[str, Any]) -> Any:
     except ValidationError as error:
         reason = error.errors()[0]["msg"].replace("Input", "It")
         raise OptionError(f"{flag(option.name)} can't be {value!r}. {reason}.") from None
+
+
+def _plain(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -23,7 +23,8 @@ from rec_tag.progress import logger
 ARCHITECTURES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
 CONFIG, MODULES = "config.json", "modules.json"
 WEIGHTS, SHARDS = "model.safetensors", "model.safetensors.index.json"
-VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+SENTENCE_PIECES = "sentencepiece.bpe.model"
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", SENTENCE_PIECES)
 _SETTINGS = ["*.json", "*vocab.txt", "*merges.txt", "*.model"]
 _FILES = [*_SETTINGS, "*model.safetensors", "*model-*-of-*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
@@ -72,10 +73,17 @@ def read_original_tokenizer(folder: Path) -> Any:
     config = read_original_config(folder)
     path = next((folder / name for name in VOCABULARIES if (folder / name).is_file()), folder)
     with _reading(path) as transformers:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
+        # This file alone says nothing of special tokens, and XLM-R's are the only ones in use.
+        kind = "XLMRobertaTokenizer" if path.name == SENTENCE_PIECES else "AutoTokenizer"
+        tokenizer = getattr(transformers, kind).from_pretrained(
             folder, config=config, trust_remote_code=False
         )
         tokenizer("a ☃")  # A vocabulary with no unknown token fails only now.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise OptionError(
+            f"{path} is not the file of a {type(tokenizer).__name__}. Take all the files from one "
+            "model."
+        )
     return tokenizer
 
 
@@ -113,8 +121,9 @@ def _present(folder: Path) -> list[Path]:
 
 
 def _weight_files(folder: Path) -> list[Path]:
-    shards = {} if (folder / WEIGHTS).is_file() else read_json(folder / SHARDS)
-    return [folder / name for name in sorted({*shards.get("weight_map", {0: WEIGHTS}).values()})]
+    if (folder / WEIGHTS).is_file() or not (folder / SHARDS).is_file():
+        return [folder / WEIGHTS]
+    return [folder / name for name in sorted({*read_json(folder / SHARDS)["weight_map"].values()})]
 
 
 def _missing(folder: Path) -> list[str]:
@@ -134,17 +143,26 @@ def _require_architecture(folder: Path) -> None:
 
 
 def _from_hub(name: str) -> Path:
-    # An earlier release fetched fewer files, and the hub's cache doesn't say what a folder lacks.
     with suppress(hub_errors.LocalEntryNotFoundError, hub_errors.HFValidationError):
         folder = _snapshot(name, _FILES, local_files_only=True)
-        pooled_only = (folder / "1_Pooling").is_dir() and not (folder / MODULES).is_file()
-        if not (_missing(folder) or pooled_only):
+        if not (_missing(folder) or _lacks_modules(folder)):
             return folder
     # The settings come first, so that the weights of a model we can't run are never fetched.
     folder = _download(name, [CONFIG, MODULES])
     _require_architecture(transformer_folder(folder))
     logger.info(f"Downloading the encoder {name}.")
-    return _download(name, _FILES)
+    folder = _download(name, _FILES)
+    if _lacks_modules(folder):
+        logger.warning(
+            f"The copy of {name} here has no {MODULES}, so any steps after its pooling are left "
+            "out. Run this once with a network to complete it."
+        )
+    return folder
+
+
+def _lacks_modules(folder: Path) -> bool:
+    """The hub's cache doesn't say whether a download was of some files only."""
+    return (folder / "1_Pooling").is_dir() and not (folder / MODULES).is_file()
 
 
 def _snapshot(name: str, files: list[str], local_files_only: bool = False) -> Path:
@@ -176,7 +194,8 @@ def _download(name: str, files: list[str]) -> Path:
         raise DownloadError(
             f"Can't download the encoder {name} ({type(error).__name__}). On a machine with a "
             f"network, run `hf download {name.replace('@', ' --revision ')} --local-dir FOLDER`; "
-            "copy FOLDER here and pass --encoder FOLDER."
+            "copy FOLDER here and pass --encoder FOLDER, or --extra-encoders FOLDER for one that "
+            "--preset best adds. tagger and classifier also run with --encoder none."
         ) from error
 
 

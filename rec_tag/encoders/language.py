@@ -20,7 +20,9 @@ _MIN_SHARE, _MIN_TEXTS = 0.1, 2
 
 def choose_encoder(english: str, texts: Sequence[str] | np.ndarray) -> str:
     """`english` if it suits `texts`, or else the multilingual encoder. The choice is logged."""
-    sample = [text[:_CHARACTERS] for text in texts[:: len(texts) // _SAMPLE_SIZE + 1] if text]
+    # Not every nth row: a bilingual file may alternate.
+    rows = np.random.default_rng(0).choice(len(texts), min(len(texts), _SAMPLE_SIZE), False)
+    sample = [texts[row][:_CHARACTERS] for row in rows if texts[row]]
     others = Counter(filter(None, map(_other_language, sample)))
     if others.total() < max(_MIN_SHARE * len(sample), _MIN_TEXTS):
         logger.info(f"The texts are in English, so the encoder is {english}.")

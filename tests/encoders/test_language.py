@@ -16,7 +16,14 @@ PORTUGUESE = ["Como a computação em nuvem está mudando os negócios no Brasil
 
 
 @pytest.mark.parametrize(
-    "texts", [GERMAN, CHINESE, ENGLISH * 4 + PORTUGUESE * 3, [""] * 99 + GERMAN]
+    "texts",
+    [
+        GERMAN,
+        CHINESE,
+        ENGLISH * 4 + PORTUGUESE * 3,
+        [""] * 99 + GERMAN,
+        [ENGLISH[0], GERMAN[0]] * 750,
+    ],
 )
 def test_other_languages_get_the_multilingual_encoder(texts, caplog):
     with caplog.at_level("INFO", "rec_tag"):

@@ -92,3 +92,11 @@ def test_chinese_gets_the_multilingual_encoder_and_a_small_export(tmp_path, name
     check_serves(folder, model.service)
     assert "SentencepieceTokenizeOp" in used_ops(folder)
     assert sum(path.stat().st_size for path in folder.rglob("*")) < megabytes * 2**20
+
+
+def test_a_sentencepiece_file_alone_is_enough(tmp_path):
+    whole = hub.locate(MULTILINGUAL)
+    for name in ("config.json", "tokenizer_config.json", "sentencepiece.bpe.model"):
+        (tmp_path / name).symlink_to(whole / name)
+    found, expected = (read_tokenizer(folder)(tf.constant(TEXTS)) for folder in (tmp_path, whole))
+    assert found.to_list() == expected.to_list()

@@ -73,7 +73,7 @@ def test_a_model_with_two_encoders_and_a_tuned_one_is_exported(
     extra = write_tiny_bert(tmp_path / "extra", WORDS, seed=1)
     data = planted("tagging" if name == "tagger" else "classification")
     model = rec_tag.fit(
-        name, data.train, verbose=False, extra_encoders=[str(extra)], tune_layers=1, **options
+        name, data.train, verbose=False, extra_encoders=extra, tune_layers=1, **options
     )
     assert model.service.parts.share == 0.5
     metrics = rec_tag.load(model.save(tmp_path / "saved")).evaluate(data.test)
@@ -90,3 +90,11 @@ def test_fine_tuning_that_hurts_is_left_out(tiny_bert, monkeypatch, caplog):
     with caplog.at_level("INFO", "rec_tag"):
         model = rec_tag.fit("classifier", CLASSES.train, verbose=False, **options)
     assert "left out" in caplog.text and not hasattr(model.service.parts, "tuned")
+
+
+def test_a_refit_tunes_again_for_a_label_that_only_the_validation_rows_had():
+    sample = TASKS["classification"].sample().with_all_names()
+    has_rows = sample.counts > 0
+    assert not presets.needs_tuning_again(has_rows, sample)
+    assert presets.needs_tuning_again(has_rows & (np.arange(len(has_rows)) > 0), sample)
+    assert presets.needs_tuning_again(has_rows[:-1], sample)

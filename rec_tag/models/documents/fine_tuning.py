@@ -50,7 +50,10 @@ class FineTunedNet(DocumentNet):
     def featurizer(self, train: Corpus) -> encoders.LowerLayers:
         encoder = encoders.load_encoder(self.encoder, self.max_tokens)
         encoder.require_fit(train.texts.tolist(), train.documents.source)
-        read, remedy = encoder.max_tokens - 2, "Raise --max-tokens to read more."
+        read, remedy = (
+            encoder.max_tokens - 2,
+            "For `transformer` and its tagger, --max-tokens sets that.",
+        )
         encoders.report_truncation("The net", encoder.tokenizer, read, train.texts, remedy)
         return encoders.LowerLayers(encoder, self.tune_layers)
 
@@ -70,7 +73,10 @@ class FineTunedNet(DocumentNet):
             net.get_layer("head").set_weights(head)
             return net
 
-        return replace(stage, build=build, optimizer=fine_tuning_optimizer(self, stage))
+        # Validating an epoch is costly here, so it is skipped where it would decide nothing.
+        monitor = stage.monitor if self.patience else None
+        optimizer = fine_tuning_optimizer(self, stage)
+        return replace(stage, build=build, optimizer=optimizer, monitor=monitor)
 
     def _head_stage(self, context: Context, train: Corpus, lower: encoders.LowerLayers) -> Stage:
         """Each label's vector starts as the mean of its texts'."""

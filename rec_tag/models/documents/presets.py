@@ -15,14 +15,15 @@ from rec_tag.encoders.language import choose_encoder
 from rec_tag.options import option
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.cross_validation import is_small
+from rec_tag.tasks.documents.cross_validation import MAX_FOLDS, is_small
 
 BEST_TUNED_LAYERS = 4
 SHARES = (0.0, 0.25, 0.5)  # Of the fine-tuned net's logits.
-MIN_EPOCHS, MAX_EPOCHS, WANTED_STEPS = 2, 8, 400
-# The operations that fine-tuning may take for each 10,000 texts: about six minutes on two cores.
+MIN_EPOCHS, MAX_EPOCHS = 2, 8
+WANTED_ROWS = 10_000  # Over all the epochs, where three would give fewer.
+# The operations that fine-tuning may take for each 10,000 texts: about eight minutes on two cores.
 # A budget in seconds would make the result depend on the machine.
-TUNING_BUDGET = 6e13
+TUNING_BUDGET = 5e13
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,25 +62,29 @@ class EncoderOptions:
 
         With --tune-layers, the budget only sets the number of epochs.
         """
-        layers = self.tune_layers
-        layers = BEST_TUNED_LAYERS * (self.preset == "best") if layers is None else layers
-        if not (layers and candidates) or split.valid is split.train:
+        if not (self.tune_layers or (self.tune_layers is None and self.preset == "best")):
             return None
-        rows = len(split.train)
-        wanted = int(np.clip(WANTED_STEPS * 32 // rows, MIN_EPOCHS + 1, MAX_EPOCHS))
+        if not candidates or split.valid is split.train:
+            lacking = "no validation rows" if candidates else "no use for an encoder"
+            logger.info(f"Nothing is fine-tuned, because the model has {lacking}.")
+            return None
         for encoder in candidates:
-            count = self.tune_layers or min(layers, len(encoder.transformer.blocks))
-            # A layer has 12 D² weights, and training takes 6 operations for each and each token.
-            cost = (
-                72 * encoder.transformer.width**2 * count * encoder.mean_tokens(split.train.texts)
-            )
-            epochs = min(int(TUNING_BUDGET * max(1 / rows, 1 / 10_000) / cost), wanted)
+            layers = min(self.tune_layers or BEST_TUNED_LAYERS, len(encoder.transformer.blocks))
+            epochs = _affordable_epochs(encoder, layers, split.train)
             if epochs >= MIN_EPOCHS or self.tune_layers:
-                logger.info(f"Fine-tuning the top {count} layers of {encoder.name}.")
+                logger.info(f"Fine-tuning the top {layers} layers of {encoder.name}.")
                 chosen = {"encoder": encoder.name, "max_tokens": encoder.max_tokens}
-                return chosen | {"tune_layers": count, "epochs": max(epochs, MIN_EPOCHS)}
+                return chosen | {"tune_layers": layers, "epochs": max(epochs, MIN_EPOCHS)}
         logger.info("Fine-tuning would take too long on these texts. --tune-layers 4 forces it.")
         return None
+
+
+def _affordable_epochs(encoder: encoders.Encoder, layers: int, train: Corpus) -> int:
+    rows, fits = len(train), MAX_FOLDS + 1 if is_small(train) else 1
+    # A layer has 12 D² weights, and training takes 6 operations for each of them and each token.
+    cost = 72 * encoder.transformer.width**2 * layers * encoder.mean_tokens(train.texts) * rows
+    wanted = int(np.clip(WANTED_ROWS // rows, MIN_EPOCHS + 1, MAX_EPOCHS))
+    return min(int(TUNING_BUDGET * max(1, rows / 10_000) / fits / cost), wanted)
 
 
 def choose_share(context: Context, loss: Callable[[], Callable[[float], float]]) -> float:
@@ -94,6 +99,9 @@ def choose_share(context: Context, loss: Callable[[], Callable[[float], float]])
     return float(context.frozen_on_refit("fine-tuned share", choose)["share"])
 
 
-def needs_tuning_again(first_names: tuple[str, ...], train: Corpus) -> bool:
-    """In a refit. Unless the data is small, the validation rows aren't worth twice the time."""
-    return is_small(train) or first_names != train.names
+def needs_tuning_again(has_rows: np.ndarray, train: Corpus) -> bool:
+    """In a refit. `has_rows` marks the labels that the first net had rows of.
+
+    Unless the data is small or has new labels, the validation rows aren't worth twice the time.
+    """
+    return is_small(train) or not np.array_equal(has_rows, train.counts > 0)

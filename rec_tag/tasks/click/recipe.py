@@ -27,6 +27,7 @@ class ClickMetadata(ClickTuned):
     only_clicks: bool
     history: int
     encoder: str
+    fine_tuned: NotRequired[bool]
     title_dimensions: int
     max_top_k: int
 

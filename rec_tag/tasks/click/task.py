@@ -212,6 +212,7 @@ def _service(
         "only_clicks": bool(train.sampled_negatives),
         "history": scorer.history,
         "encoder": Path(recipe.encoder).name,
+        "fine_tuned": scorer.titles.encoder.key is None,
         "title_dimensions": scorer.titles.encoder.dimensions,
         "max_top_k": recipe.max_top_k,
     }

@@ -28,7 +28,6 @@ class MixedScorer(ClassScorer):
     blend: BlendScorer
     recipe: Transformer
     tuned: TransformerScorer
-    names: tuple[str, ...]
     share: float = 0.0
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
@@ -54,7 +53,7 @@ def with_fine_tuning(
     if (chosen := options.tuning_options(encoders, split)) is None:
         return blend
     recipe = Transformer(**chosen, patience=0, class_weight=options.class_weight)
-    mixed = MixedScorer(blend, recipe, context.fit("tuned", recipe, split), split.train.names)
+    mixed = MixedScorer(blend, recipe, context.fit("tuned", recipe, split))
 
     def brier_score() -> Callable[[float], float]:
         valid = split.valid.take(np.flatnonzero(split.valid.classes >= 0))
@@ -79,6 +78,6 @@ def refitted(
 ) -> ClassScorer:
     if not isinstance(first, MixedScorer):
         return blend
-    if needs_tuning_again(first.names, split.train):
+    if needs_tuning_again(first.blend.has_rows.all.numpy(), split.train):
         first = replace(first, tuned=context.fit("tuned", first.recipe, split))
     return replace(first, blend=blend)

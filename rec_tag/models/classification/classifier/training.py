@@ -48,9 +48,10 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     fitted = {
         name: LinearMap.from_arrays(weights, name) for name in matrices if f"{name}.bias" in weights
     }
+    zero_shot_by = next(iter(embeddings), None)
     scorers = {
-        name: embedding.scorer(fitted.get(name), {} if number else blend)
-        for number, (name, embedding) in enumerate(embeddings.items())
+        name: embedding.scorer(fitted.get(name), blend if name == zero_shot_by else {})
+        for name, embedding in embeddings.items()
     }
     strongest_first = sorted(scorers, key=lambda name: -_ridge_weight(ensemble, blend, name))
     return BlendScorer(

@@ -15,6 +15,7 @@ from rec_tag.models.documents.presets import choose_share, needs_tuning_again
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer
 from rec_tag.models.tagging.transformer_tagger import TransformerTagger, TransformerTagScorer
 from rec_tag.ops.frozen import FrozenArray
+from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 MIN_EXAMPLES = 5  # The net has no say on a rarer tag.
 MAX_TAGS = 5000  # With more, its output layer would cost more than the encoder's layers.
+MAX_RISE = 3.0  # Of a logit: only the reranker knows when a text is off topic.
 _JUDGED_TAGS, _MARGIN = 20, 1e-6
 
 
@@ -33,12 +35,15 @@ class MixedScorer(TagScorer):
     reranking: RerankingScorer
     recipe: TransformerTagger
     tuned: TransformerTagScorer
-    names: tuple[str, ...]
+    has_rows: np.ndarray
     is_frequent: FrozenArray
     share: float = 0.0
 
     def __post_init__(self) -> None:
         self.net = self.reranking.net
+
+    def is_calibrated(self) -> bool:
+        return self.reranking.is_calibrated()
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
         return self.mixed(self.reranking.rank(texts, k), self.tuned.logits(texts))
@@ -50,7 +55,8 @@ class MixedScorer(TagScorer):
     def mixed(self, ranking: Ranking, logits: tf.Tensor) -> Ranking:
         tags, scores = tf.maximum(ranking.tags, 0), ranking.scores
         own = tf.math.log(scores + _MARGIN) - tf.math.log(1 + _MARGIN - scores)
-        own += self.share * self.is_frequent[tags] * (tf.gather(logits, tags, batch_dims=1) - own)
+        change = tf.minimum(tf.gather(logits, tags, batch_dims=1) - own, MAX_RISE)
+        own += self.share * self.is_frequent[tags] * change
         best, places = tf.math.top_k(tf.where(ranking.tags >= 0, own, -np.inf), tf.shape(tags)[1])
         return Ranking(tf.gather(ranking.tags, places, batch_dims=1), tf.sigmoid(best))
 
@@ -59,12 +65,16 @@ def with_fine_tuning(
     options: Tagger, context: Context, split: Split[Corpus], reranking: RerankingScorer
 ) -> TagScorer:
     train, valid = split.train, split.valid
-    encoders = [pooling.encoder.encoder for pooling in reversed(reranking.poolings)]
-    if len(train.names) > MAX_TAGS or not (chosen := options.tuning_options(encoders, split)):
+    encoders = [pooling.encoder.encoder for pooling in reranking.poolings]
+    encoders.sort(key=lambda encoder: -encoder.transformer.width)
+    if not (chosen := options.tuning_options(encoders, split)):
+        return reranking
+    if len(train.names) > MAX_TAGS:
+        logger.info(f"With more than {MAX_TAGS:,} tags, fine-tuning is left out after all.")
         return reranking
     recipe = TransformerTagger(**chosen, patience=0)
     tuned = context.fit("tuned", recipe, split)
-    mixed = MixedScorer(reranking, recipe, tuned, train.names, _frequent(train))
+    mixed = MixedScorer(reranking, recipe, tuned, train.counts > 0, _frequent(train))
 
     def brier_score() -> Callable[[float], float]:
         ranking = reranking.rank_all(context, valid.texts, min(_JUDGED_TAGS, len(train.names)))
@@ -83,7 +93,7 @@ def with_fine_tuning(
 def refitted(
     first: MixedScorer, context: Context, split: Split[Corpus], reranking: RerankingScorer
 ) -> MixedScorer:
-    if needs_tuning_again(first.names, split.train):
+    if needs_tuning_again(first.has_rows, split.train):
         tuned = context.fit("tuned", first.recipe, split)
         first = replace(first, tuned=tuned, is_frequent=_frequent(split.train))
     return replace(first, reranking=reranking)

@@ -97,9 +97,8 @@ def best_poolings(
 
         def worth(subset: tuple[int, ...]) -> float:
             parts = [poolings[n] for n in subset], [vectors[n] for n in subset]
-            return explained(joined(*parts, len(sample)).numpy()) - MIN_GAIN * np.count_nonzero(
-                subset
-            )
+            extras = len({*subset} - {0})
+            return explained(joined(*parts, len(sample)).numpy()) - MIN_GAIN * extras
 
         return {"chosen": np.array(max(subsets, key=worth))}
 

@@ -73,7 +73,8 @@ def assess(service: ClickService, data: ClickLog) -> Assessment:
         logger.info(
             f"Replayed {len(replayed.requests):,} requests. {_refreshing(scored.refresh_every)}"
         )
-    name = f"untrained cosine ({service.metadata['encoder']})"
+    kind = "fine-tuned" if service.metadata.get("fine_tuned") else "untrained"
+    name = f"{kind} cosine ({service.metadata['encoder']})"
     return Assessment(scored, scores, cosines, name, replayed)
 
 

@@ -39,7 +39,9 @@ def choose_fallback(valid: RankingSet, scores: np.ndarray) -> tuple[float, float
     ages, chosen = np.expm1(valid.features[:, 0, _STALENESS].astype(float)), np.inf
     for hours, errors in STALE_HOURS.items():
         found = gains[(hours < ages) & (ages <= chosen)]
-        if len(found) < MIN_REQUESTS or found.mean() > errors * found.std() / np.sqrt(len(found)):
+        if len(found) < MIN_REQUESTS:
+            continue
+        if found.mean() > errors * found.std() / np.sqrt(len(found)):
             break
         chosen = hours
     if chosen == np.inf:
