@@ -37,6 +37,7 @@ from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TaggingRecipe, TagScorer
 from rec_tag.trained import ClassificationModel, ClickModel, Model, TaggingModel
+from rec_tag.tuning import tune
 
 __version__ = importlib.metadata.version("rec_tag")
 
@@ -46,6 +47,7 @@ __all__ = [  # noqa: RUF022  Grouped by use.
     "load",
     "build",
     "compare",
+    "tune",
     "models",
     "Model",
     "ClickModel",

@@ -222,12 +222,16 @@ def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> An
     return task.sample()
 
 
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
+
+
 def _check_plan(
     seed: int, base: Path | None, resume: bool, keep: int | None, logs: Path | None
 ) -> None:
     """What can be found wrong before the work starts."""
-    if not isinstance(seed, Integral) or seed < 0:
-        raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
+    require_seed(seed)
     if base is None and (resume or keep is not None):
         raise OptionError("resume and keep need `out`, the folder to save to.")
     if logs is not None:

@@ -14,23 +14,27 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from rec_tag.errors import OptionError
 
 T = TypeVar("T")
+SearchRange = tuple[float, ...] | list[Any]
 
 
-def option(default: T, help: str, **bounds: float) -> T:
+def option(default: T, help: str, *, search: SearchRange = (), **bounds: float) -> T:
     """Declare an option of a model. It becomes a keyword of `fit` and a flag of `rec-tag train`.
 
     Args:
         default: The value that the option has unless it is given.
         help: What the option does, as `--help` shows it.
+        search: What `tune` tries: the lowest and highest number as a tuple, or a list of values.
         **bounds: Limits on the value, in pydantic's terms: `ge`, `gt`, `le`, `lt`, `min_length`.
 
     Returns:
         A dataclass field. Values are converted to the field's annotated type.
 
     Example:
-        >>> units: int = rec_tag.option(64, "the size of the hidden layer", ge=1)
+        >>> units: int = rec_tag.option(64, "the size of the hidden layer", search=(16, 256), ge=1)
     """
-    return dataclasses.field(default=default, metadata={"description": help, **bounds})
+    return dataclasses.field(
+        default=default, metadata={"description": help, "search": search, **bounds}
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Option:
     default: Any
     help: str
     choices: tuple[Any, ...]
+    search: SearchRange
 
 
 def options_of(config: type) -> list[Option]:
@@ -54,6 +59,7 @@ def options_of(config: type) -> list[Option]:
             field.default,
             describe(config, field.name),
             typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else (),
+            _metadata(config, field.name).get("search", ()),
         )
         for field in dataclasses.fields(config)
     ]
@@ -73,6 +79,15 @@ def configure(config: type[T], values: Mapping[str, Any], owner: str) -> T:
 def flag(name: str) -> str:
     """An option's name on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def shown_value(value: Any) -> str:
+    """An option's value on the command line, or on and off for a flag."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple | list):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 def suggest(wrong: str, names: Iterable[str]) -> str:
@@ -105,7 +120,8 @@ def _checked(option: Option, value: Any, metadata: Mapping[str, Any]) -> Any:
     elif is_list and isinstance(value, list | tuple | os.PathLike):
         value = [*map(_plain, [value] if isinstance(value, os.PathLike) else value)]
     value = _plain(value)
-    rule: Any = typing.Annotated[option.type, Field(**metadata)]
+    bounds = {name: bound for name, bound in metadata.items() if name != "search"}
+    rule: Any = typing.Annotated[option.type, Field(**bounds)]
     # A DataFrame's columns are often numbered, so `target=1` names the column "1".
     settings = ConfigDict(
         allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True

@@ -49,7 +49,9 @@ class Entry:
         return {field.name for field in dataclasses.fields(self.recipe)}
 
     def configure(self, options: Mapping[str, Any]) -> Recipe:
-        return configure(self.recipe, options, self.name)
+        """A recipe's `presets` map a value of its `preset` option to other options' defaults."""
+        preset = getattr(self.recipe, "presets", {}).get(str(options.get("preset")), {})
+        return configure(self.recipe, {**preset, **options}, self.name)
 
 
 _entries: dict[str, Entry] = {}

@@ -1,13 +1,14 @@
 """Flags made from options' dataclasses. Values stay text until `options.configure` checks them."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
-from rec_tag.options import Option, flag, options_of
-from rec_tag.registry import lookup
+from rec_tag.options import Option, flag, options_of, shown_value
+from rec_tag.registry import entries, lookup
+from rec_tag.tasks import TASKS
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,6 +24,28 @@ class Parser(argparse.ArgumentParser):
         if action.dest == "model":  # The registry has better hints than a list of all choices.
             lookup(value)
         super()._check_value(action, value)
+
+
+def add_model_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    """A subcommand for each model, with what training it takes. The caller may add more flags."""
+    models = parser.add_subparsers(dest="model", required=True, metavar="MODEL", title="models")
+    for entry in entries():
+        summary = f"{entry.task}: {entry.summary}".replace("%", "%%")
+        model = models.add_parser(entry.name, help=summary, description=entry.summary)
+        add = model.add_argument
+        add("--data", metavar="PATH|NAME", help="what to learn from (default: a generated sample)")
+        add("--out", metavar="DIR", help=f"where to save (default: saved_models/{entry.name})")
+        add("--seed", metavar="N", type=int, help="the seed of all that is random (default: 0)")
+        add("--json", dest="as_json", action="store_true", help="print only the metrics, as JSON")
+        yield model
+        add_read_options(model, set(TASKS[entry.task].reading_options) - {"since"})
+        add_options(model, f"options of {entry.name}", options_of(entry.recipe))
+
+
+def default_out(model: str, options: Mapping[str, Any]) -> str:
+    """The sample's model gets a folder of its own, since it may not be saved beside a real one."""
+    generated = "data" not in options and "events" not in options
+    return f"saved_models/{model}{'-sample' if generated else ''}"
 
 
 def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[Option]) -> None:
@@ -59,11 +82,3 @@ def add_keep(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep", metavar="N", type=int, help="delete all but the N newest versions"
     )
-
-
-def shown_value(value: Any) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    return "" if value is None else str(value)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from rec_tag import progress
-from rec_tag.cli import compare, evaluate, models, predict, recommend, refresh, serve, train
+from rec_tag.cli import compare, evaluate, models, predict, recommend, refresh, serve, train, tune
 from rec_tag.cli.arguments import Parser
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.errors import RecTagError
@@ -17,6 +17,7 @@ COMMANDS = {
     "evaluate": evaluate,
     "predict": predict,
     "compare": compare,
+    "tune": tune,
     "recommend": recommend,
     "refresh": refresh,
     "serve": serve,

@@ -4,8 +4,7 @@ import argparse
 from collections import defaultdict
 from itertools import groupby
 
-from rec_tag.cli.arguments import shown_value
-from rec_tag.options import flag, options_of
+from rec_tag.options import flag, options_of, shown_value
 from rec_tag.registry import Entry, entries
 
 

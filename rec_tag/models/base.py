@@ -24,9 +24,11 @@ class NetOptions:
     patience: int = option(
         3, "stop after this many epochs with no gain; 0 runs them all and keeps the last", ge=0
     )
-    batch_size: int = option(64, "examples per step", ge=1)
-    learning_rate: float = option(0.002, "Adam's step size", gt=0)
-    weight_decay: float = option(0.0, "decoupled weight decay, as in AdamW", ge=0)
+    batch_size: int = option(64, "examples per step", search=[16, 32, 64, 128], ge=1)
+    learning_rate: float = option(0.002, "Adam's step size", search=(0.0003, 0.01), gt=0)
+    weight_decay: float = option(
+        0.0, "decoupled weight decay, as in AdamW", search=[0.0, 0.01, 0.1, 0.5], ge=0
+    )
     averaging: float = option(
         0.5, "keep the weights' moving average over about so many epochs; 0 for none", ge=0
     )

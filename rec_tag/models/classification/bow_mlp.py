@@ -22,8 +22,12 @@ class BowMlp(BagOptions, RegularisedNet):
     Prevent Neural Networks from Overfitting.
     """
 
-    layers: tuple[PositiveInt, ...] = option((64,), "the hidden layers' sizes", min_length=1)
-    dropout: float = option(0.5, "the share of each hidden layer that is dropped", ge=0, lt=1)
+    layers: tuple[PositiveInt, ...] = option(
+        (64,), "the hidden layers' sizes", search=[(32,), (256,)], min_length=1
+    )
+    dropout: float = option(
+        0.5, "the share of each hidden layer that is dropped", search=(0.1, 0.8), ge=0, lt=1
+    )
     max_terms: int = 50_000
 
     def featurizer(self, train: Corpus) -> text.BagOfTerms:

@@ -18,7 +18,7 @@ class CholletCnn(TokenNet):
     """
 
     filters: int = option(128, "filters in each block, and the size of the dense layer", ge=1)
-    width: int = option(5, "the convolutions' width", ge=1)
+    width: int = option(5, "the convolutions' width", search=[3, 7], ge=1)
     pool: int = option(5, "how many places the first two blocks pool into one", ge=1)
     dropout: float = 0.3
     max_tokens: int = 256

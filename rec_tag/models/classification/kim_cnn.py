@@ -20,9 +20,12 @@ class KimCnn(TokenNet):
     """
 
     widths: tuple[PositiveInt, ...] = option(
-        (3, 4, 5), "the convolutions' widths, in tokens", min_length=1
+        (3, 4, 5),
+        "the convolutions' widths, in tokens",
+        search=[(1, 2, 3), (2, 3, 4)],
+        min_length=1,
     )
-    filters: int = option(100, "filters of each width", ge=1)
+    filters: int = option(100, "filters of each width", search=[50, 200], ge=1)
 
     def build(self, sizes: Sizes) -> keras.Model:
         tokens = sizes.tokens()

@@ -25,9 +25,13 @@ class NaiveBayes(LinearClassifier):
     """
 
     variant: Literal["multinomial", "bernoulli"] = option(
-        "multinomial", "bernoulli sees only whether a term occurs, whatever --weighting says"
+        "multinomial",
+        "bernoulli sees only whether a term occurs, whatever --weighting says",
+        search=["bernoulli"],
     )
-    smoothing: float = option(0.1, "added to each term's total in each class", gt=0)
+    smoothing: float = option(
+        0.1, "added to each term's total in each class", search=(0.003, 3.0), gt=0
+    )
 
     def fit_bag(self, train: Corpus) -> tuple[text.BagOfTerms, csr_array]:
         weighting = "binary" if self.variant == "bernoulli" else self.weighting

@@ -15,7 +15,9 @@ class Svm(LinearClassifier):
     Joachims (1998), Text Categorization with Support Vector Machines.
     """
 
-    cost: float = option(1.0, "the SVM's C: higher fits the training data more closely", gt=0)
+    cost: float = option(
+        1.0, "the SVM's C: higher fits the training data more closely", search=(0.03, 30.0), gt=0
+    )
 
     def solver(self, seed: int) -> solvers.Solver:
         return partial(solvers.svm, cost=self.cost, seed=seed)

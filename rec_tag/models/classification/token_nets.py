@@ -13,7 +13,9 @@ from rec_tag.options import option
 
 @dataclass(frozen=True, kw_only=True)
 class RegularisedNet(SoftmaxNet):
-    dropout: float = option(0.5, "the share of inputs and of last features dropped", ge=0, lt=1)
+    dropout: float = option(
+        0.5, "the share of inputs and of last features dropped", search=(0.1, 0.7), ge=0, lt=1
+    )
     patience: int = 2
 
     def logits(self, sizes: Sizes, features: keras.KerasTensor) -> keras.KerasTensor:
@@ -32,7 +34,9 @@ class TokenNet(RegularisedNet, ClassificationNet):
 
 @dataclass(frozen=True, kw_only=True)
 class LstmNet(TokenNet):
-    units: int = option(64, "the size of an LSTM's state, in each direction", ge=1)
+    units: int = option(
+        64, "the size of an LSTM's state, in each direction", search=[32, 128], ge=1
+    )
     learning_rate: float = 0.004
 
     def bilstm(

@@ -57,10 +57,18 @@ class ClickNet(NetOptions, ClickRecipe):
     hold far more clicks, so it starts on those, and they stay in every batch.
     """
 
-    pretrain_epochs: int = option(2, "epochs on the histories alone, before the impressions", ge=0)
-    history_examples: int = option(4, "examples from the histories for each impression", ge=0)
-    negatives: int = option(7, "non-clicks that each click is ranked against", ge=1, le=100)
-    dropout: float = option(0.3, "the dropout rate on the title embeddings", ge=0, lt=1)
+    pretrain_epochs: int = option(
+        2, "epochs on the histories alone, before the impressions", search=(0, 6), ge=0
+    )
+    history_examples: int = option(
+        4, "examples from the histories for each impression", search=[2, 8], ge=0
+    )
+    negatives: int = option(
+        7, "non-clicks that each click is ranked against", search=[3, 15], ge=1, le=100
+    )
+    dropout: float = option(
+        0.3, "the dropout rate on the title embeddings", search=(0.0, 0.6), ge=0, lt=1
+    )
     tune_layers: int = option(0, "first fine-tune so many of the encoder's top layers", ge=0)
     batch_size: int = 128
     averaging: float = 1.5

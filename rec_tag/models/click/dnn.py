@@ -21,7 +21,9 @@ class Dnn(ClickNet):
         RecSys.
     """
 
-    units: tuple[PositiveInt, ...] = option((256,), "the hidden layers' sizes", min_length=1)
+    units: tuple[PositiveInt, ...] = option(
+        (256,), "the hidden layers' sizes", search=[(128,), (512,), (256, 128)], min_length=1
+    )
 
     def build(self, sizes: ClickSizes) -> keras.Model:
         history, candidates = sizes.inputs()

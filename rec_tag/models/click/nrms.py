@@ -18,7 +18,7 @@ class Nrms(ClickNet):
         Wu et al. (2019), Neural News Recommendation with Multi-Head Self-Attention. EMNLP.
     """
 
-    heads: int = option(4, "attention heads", ge=1)
+    heads: int = option(4, "attention heads", search=[2, 8], ge=1)
     head_size: int = option(32, "the size of each head", ge=1)
     attention_units: int = option(64, "the size of the additive attention", ge=1)
 

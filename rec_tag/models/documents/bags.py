@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class BagOptions(TermOptions):
     ngrams: tuple[int, ...] = option(
-        (1, 2), "the shortest and the longest word n-gram, such as 1,2"
+        (1, 2), "the shortest and the longest word n-gram, such as 1,2", search=[(1, 1), (1, 3)]
     )
-    weighting: Literal["tfidf", "counts", "binary"] = option("tfidf", "the value of a term")
+    weighting: Literal["tfidf", "counts", "binary"] = option(
+        "tfidf", "the value of a term", search=["tfidf", "binary"]
+    )
     max_terms: int = option(2_000_000, "how many of the most frequent terms are kept", ge=1)
 
     def fit_bag(self, train: Corpus) -> tuple[text.BagOfTerms, csr_array]:

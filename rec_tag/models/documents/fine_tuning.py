@@ -35,10 +35,12 @@ class FineTunedNet(DocumentNet):
     tune_layers: int | None = option(
         None, "train only so many top layers, over cached lower ones; by default all", ge=0
     )
-    dropout: float = option(0.1, "the dropout rate in the layers that are trained", ge=0, lt=1)
+    dropout: float = option(
+        0.1, "the dropout rate in the layers that are trained", search=(0.0, 0.3), ge=0, lt=1
+    )
     epochs: int = 4
     batch_size: int = 32
-    learning_rate: float = 1e-4
+    learning_rate: float = option(1e-4, "Adam's step size", search=(2e-5, 3e-4), gt=0)
     weight_decay: float = 0.01
     averaging: float = 0.0
 

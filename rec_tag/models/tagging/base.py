@@ -85,9 +85,15 @@ def softmax_loss(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class DropoutOptions:
-    dropout: float = option(0.3, "the share of the pooled features that training drops", ge=0, lt=1)
+    dropout: float = option(
+        0.3, "the share of the pooled features that training drops", search=(0.0, 0.6), ge=0, lt=1
+    )
     embedding_dropout: float = option(
-        0.2, "the share of a text's tokens, and of their dimensions, that it drops", ge=0, lt=1
+        0.2,
+        "the share of a text's tokens, and of their dimensions, that it drops",
+        search=(0.0, 0.5),
+        ge=0,
+        lt=1,
     )
 
     def with_dropout(self, vectors: keras.KerasTensor) -> keras.KerasTensor:

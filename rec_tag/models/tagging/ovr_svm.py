@@ -35,7 +35,9 @@ class OvrSvm(BagOptions, TaggingRecipe):
         Relevant Features. ECML.
     """
 
-    cost: float = option(1.0, "the SVMs' C: higher fits the training data more closely", gt=0)
+    cost: float = option(
+        1.0, "the SVMs' C: higher fits the training data more closely", search=(0.1, 10.0), gt=0
+    )
     prune: float = option(0.01, "drop weights that are smaller than this", ge=0)
 
     def fit(self, context: Context, split: Split[Corpus]) -> SvmScorer:

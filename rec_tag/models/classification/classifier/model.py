@@ -21,7 +21,9 @@ class Classifier(EncoderOptions, TermOptions, ClassificationRecipe):
     """
 
     keep_boilerplate: bool = option(
-        False, "also read passages that recur whatever the class, such as greetings and signatures"
+        False,
+        "also read passages that recur whatever the class, such as greetings and signatures",
+        search=[True],
     )
     folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
     refit: bool = True

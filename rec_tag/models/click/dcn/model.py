@@ -24,8 +24,10 @@ class Dcn(ClickNet):
     """
 
     form: Literal["vector", "matrix"] = option("matrix", "the cross layers of 2017, or of 2021")
-    cross_layers: int = option(2, "how many cross layers", ge=1)
-    units: tuple[PositiveInt, ...] = option((256,), "the MLP's layer sizes", min_length=1)
+    cross_layers: int = option(2, "how many cross layers", search=(1, 4), ge=1)
+    units: tuple[PositiveInt, ...] = option(
+        (256,), "the MLP's layer sizes", search=[(128,), (256, 128)], min_length=1
+    )
 
     def build(self, sizes: ClickSizes) -> keras.Model:
         from rec_tag.models.click.dcn.cross import Cross

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Literal
 
 import numpy as np
 
@@ -54,9 +56,14 @@ class Recommender(NetOptions, ClickRecipe):
         >>> model.recommend(["N1", "N2"])
     """
 
+    preset: Literal["default", "best"] = option(
+        "default", "best has twice the towers, and thrice the reranker's requests"
+    )
     towers: int = option(3, "how many item towers are averaged", ge=1)
-    units: int = option(256, "the size of a tower's hidden layer", ge=1)
-    dropout: float = option(0.2, "the dropout rate in the item towers", ge=0, lt=1)
+    units: int = option(256, "the size of a tower's hidden layer", search=[128, 512], ge=1)
+    dropout: float = option(
+        0.2, "the dropout rate in the item towers", search=(0.0, 0.5), ge=0, lt=1
+    )
     reranker_requests: int = option(24_000, "the most requests that the reranker learns from", ge=1)
     learning_rate: float = 0.001
     epochs: int = 6
@@ -64,6 +71,7 @@ class Recommender(NetOptions, ClickRecipe):
     refit: bool = True
 
     english_encoder = MINI_LM
+    presets = MappingProxyType({"best": {"towers": 6, "reranker_requests": 72_000}})
 
     def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)

@@ -24,7 +24,7 @@ class Rnn(ClickNet):
     """
 
     cell: Literal["rnn", "gru", "lstm"] = option("lstm", "the recurrent cell")
-    units: int = option(128, "the size of the cell's state", ge=1)
+    units: int = option(128, "the size of the cell's state", search=[64, 256], ge=1)
     l2: float = option(0.0, "L2 penalty on the cell's weights", ge=0)
     history: int = 5
 

@@ -23,7 +23,7 @@ class ITag(DropoutOptions, TaggingNet):
         Tang et al. (2019), An Integral Tag Recommendation Model for Textual Content. AAAI.
     """
 
-    units: int = option(128, "the size of the GRUs' states", ge=1)
+    units: int = option(128, "the size of the GRUs' states", search=[192, 256], ge=1)
     layers: int = option(1, "how many GRUs the encoder has, and the decoder", ge=1)
     attention_units: int = option(64, "the size of the attention's hidden layer", ge=1)
     copying: bool = option(True, "let the decoder copy tags whose names are in the text")

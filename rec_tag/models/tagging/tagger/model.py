@@ -31,8 +31,10 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
         Condorcet and Individual Rank Learning Methods.
     """
 
-    reranker_rows: int = option(8000, "the most rows that the reranker learns from", ge=1)
-    units: int = option(64, "the width of the reranker's layers", ge=1)
+    reranker_rows: int = option(
+        8000, "the most rows that the reranker learns from", search=[16000], ge=1
+    )
+    units: int = option(64, "the width of the reranker's layers", search=[32, 128], ge=1)
     refit: bool = True
     epochs: int = 6
     patience: int = 2

@@ -33,7 +33,7 @@ class Tlstm(DropoutOptions, TaggingNet):
         "a tag above 0.5 (softmax1) or the best --top-k (softmax2)",
     )
     top_k: int = option(3, "how many tags softmax2 keeps", ge=1)
-    units: int = option(128, "the size of the LSTM's state", ge=1)
+    units: int = option(128, "the size of the LSTM's state", search=[64, 256], ge=1)
     attention_units: int = option(64, "the size of the attention's hidden layer", ge=1)
     topics: int = option(100, "how many LDA topics; 0 leaves plain attention", ge=0)
     max_tokens: int = 64

@@ -27,9 +27,11 @@ class XmlCnn(DropoutOptions, TaggingNet):
     """
 
     widths: tuple[int, ...] = option((1, 2, 4), "the convolutions' widths", min_length=1)
-    filters: int = option(128, "how many filters of each width", ge=1)
-    chunks: int = option(2, "into how many parts a text is pooled", ge=1)
-    bottleneck: int = option(256, "the size of the layer before the output; 0 for none", ge=0)
+    filters: int = option(128, "how many filters of each width", search=[64, 256], ge=1)
+    chunks: int = option(2, "into how many parts a text is pooled", search=[1, 4], ge=1)
+    bottleneck: int = option(
+        256, "the size of the layer before the output; 0 for none", search=[128, 512], ge=0
+    )
     objective: Literal["binary", "softmax"] = option(
         "binary", "the cross-entropy of a sigmoid per tag, or of one softmax over all tags"
     )
