@@ -229,3 +229,9 @@ def test_a_tsv_that_quotes_its_cells_may_hold_what_looks_like_rows(read, other):
     rows = [[other, "x"], ["a\tb\nc", "y"]]
     csv.writer(buffer := io.StringIO(), delimiter="\t").writerows([["title", "tags"], *rows])
     assert rows_of(read(buffer.getvalue(), "a.tsv")) == rows
+
+
+def test_one_json_object_of_columns_is_not_taken_for_one_row(read):
+    with pytest.raises(DataError, match="one row, or 2 rows stored by column"):
+        read('{"title": ["Salt", "Rye"], "tags": ["a", "b"]}\n\n', "posts.json")
+    assert len(read('{"title": "Salt", "tags": ["a", "b"]}', "posts.json")) == 1

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,12 @@ def json_parts(lines: Lines, name: str) -> Iterator[Table]:
     first = next((line for line in lines if line[1].strip()), None)
     if first is None:
         raise DataError(f"{name} is empty.")
-    lines = chain([first], lines)
     if not first[1].lstrip().startswith("["):
-        return json_line_parts(batches(lines), name)
-    records = _parse("".join(line for _, line in lines), name, first[0], many_lines=True)
+        second = list(islice((line for line in lines if line[1].strip()), 1))
+        if not second and is_object(first[1]):
+            _require_row(json.loads(first[1], strict=False), name)
+        return json_line_parts(batches(chain([first], second, lines)), name)
+    records = _parse("".join(line for _, line in chain([first], lines)), name, first[0], many_lines=True)
     return _tables(batches(enumerate(records, start=1)), name, "record")
 
 
@@ -40,6 +42,15 @@ def json_line_parts(parts: Iterable[list[Line]], name: str) -> Iterator[Table]:
         [(row, _parse(line, name, row)) for row, line in part if line.strip()] for part in parts
     )
     return _tables(values, name, "line")
+
+
+def _require_row(record: dict[str, Any], name: str) -> None:
+    lengths = {len(value) if isinstance(value, list) else 0 for value in record.values()}
+    if len(lengths) == 1 and (length := lengths.pop()) > 1:
+        raise DataError(
+            f"{name} could be one row, or {length:,} rows stored by column. {_REMEDY} "
+            "pandas writes that with to_json(orient='records', lines=True)."
+        )
 
 
 def _tables(parts: Iterable[list[tuple[int, Any]]], name: str, unit: str) -> Iterator[Table]:
