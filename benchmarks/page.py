@@ -9,6 +9,7 @@ import jinja2
 from benchmarks import results
 from benchmarks.clicks.tables import replay_lines
 from benchmarks.results import Result
+from benchmarks.standard import standard_lines
 from rec_tag.report.comparison import Comparison
 
 PAGE = results.HERE.parent / "docs/benchmarks.md"
@@ -20,6 +21,7 @@ def render() -> str:
     return TEMPLATES.get_template("page.md.j2").render(
         machine=next(iter(found["clicks"].values())),
         sections=_sections,
+        standard=standard_lines(found),
         not_run=[row for task in found for row in results.rows(task) if row not in found[task]],
     )
 

@@ -33,7 +33,9 @@ def json_parts(lines: Lines, name: str) -> Iterator[Table]:
         if not second and is_object(first[1]):
             _require_row(json.loads(first[1], strict=False), name)
         return json_line_parts(batches(chain([first], second, lines)), name)
-    records = _parse("".join(line for _, line in chain([first], lines)), name, first[0], many_lines=True)
+    records = _parse(
+        "".join(line for _, line in chain([first], lines)), name, first[0], many_lines=True
+    )
     return _tables(batches(enumerate(records, start=1)), name, "record")
 
 
