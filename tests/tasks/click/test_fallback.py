@@ -36,3 +36,11 @@ def test_the_fallback_starts_where_the_ranker_stops_winning(clicked, hours):
     parts = [requests(200, age, item) for age, item in zip((100, 24, 6), clicked, strict=True)]
     valid = RankingSet(*(np.concatenate([part[n] for part in parts]) for n in range(4)), 1.0)
     assert choose_fallback(valid, oldest_first(valid.features))[0] == hours
+
+
+def test_a_small_gain_is_not_enough_for_a_margin():
+    valid = requests(200, 100, 4)
+    scores = -valid.features[..., FEATURES.index("newer items")]
+    scores[:, [3, 4]] = scores[:, [4, 3]]  # Fourth in place of fifth gains 11%.
+    assert choose_fallback(valid, scores) == (0, 0)
+    assert choose_fallback(valid, scores, margin=0.25)[0] == 48

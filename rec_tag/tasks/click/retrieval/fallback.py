@@ -33,9 +33,14 @@ class WithFallback:
         return self.ranker(features) - self.weight * stale * features[..., _NEWER]
 
 
-def choose_fallback(valid: RankingSet, scores: np.ndarray) -> tuple[float, float]:
-    """`hours` and `weight`: from what age of the counts the `scores` don't beat newest first."""
-    gains = valid.ndcg(scores) - valid.ndcg(-valid.features[..., _NEWER])
+def choose_fallback(
+    valid: RankingSet, scores: np.ndarray, margin: float = 0.0
+) -> tuple[float, float]:
+    """`hours` and `weight`: from what age of the counts the `scores` don't beat newest first.
+
+    They must also beat it by `margin`, as a share of its nDCG.
+    """
+    gains = valid.ndcg(scores) - (1 + margin) * valid.ndcg(-valid.features[..., _NEWER])
     ages, chosen = np.expm1(valid.features[:, 0, _STALENESS].astype(float)), np.inf
     for hours, errors in STALE_HOURS.items():
         found = gains[(hours < ages) & (ages <= chosen)]

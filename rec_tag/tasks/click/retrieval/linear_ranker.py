@@ -26,6 +26,9 @@ PRIOR = {
     "clicks infh": 0.0,
 }
 LEAST_MODEL_WEIGHT = 0.02
+# The ranker is compared with newest first on the very requests that it was fitted on, and a small
+# gain in those days is often a loss in the next. So on stale counts it must be this much better.
+MARGIN = 0.25
 
 
 def fit_linear_ranker(context: Context, data: RankingData) -> Ranker:
@@ -46,7 +49,7 @@ def fit_linear_ranker(context: Context, data: RankingData) -> Ranker:
         weights = weights / weights[0]
         return {
             "weights": np.bincount(columns, weights, len(FEATURES)).astype(np.float32),
-            "fallback": np.array(choose_fallback(valid, features @ weights)),
+            "fallback": np.array(choose_fallback(valid, features @ weights, MARGIN)),
         }
 
     fitted = context.checkpointed("age and popularity", fit)
