@@ -58,7 +58,8 @@ def job(tiny_bert, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "spec", ["recommender", "tagger", "classifier", "xml_cnn:sample_above=0,negatives=2"]
+    "spec",
+    ["recommender", "tagger", "classifier", "transformer", "xml_cnn:sample_above=0,negatives=2"],
 )
 def test_two_workers_learn_as_well_as_one_and_only_the_chief_saves(job, trained, spec):
     command = [*TRAIN, *job(spec)]
