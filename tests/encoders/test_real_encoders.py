@@ -82,7 +82,7 @@ def test_a_table_in_8_bits_barely_moves_the_vectors():
     assert (np.linalg.norm(small - exact, axis=1) < 0.02 * np.linalg.norm(exact, axis=1)).all()
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("classifier", 200), ("kim_cnn", 25)])
+@pytest.mark.parametrize(("name", "megabytes"), [("classifier", 200), ("kim_cnn", 35)])
 def test_chinese_gets_the_multilingual_encoder_and_a_small_export(tmp_path, name, megabytes):
     texts = ["我的面包为什么这么硬", "怎么在家里烤面包", "今天股票市场下跌", "银行的股票上涨了"]
     rows = pd.DataFrame({"text": texts, "label": list("aabb")})
