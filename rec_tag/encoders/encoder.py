@@ -48,7 +48,8 @@ class Encoder:
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         """[N] strings to [N, D] float32."""
-        return tf.stop_gradient(self._traced(texts))
+        # TensorFlow would count the encoders of a cross-validation as one that keeps retracing.
+        return tf.stop_gradient(self._traced.get_concrete_function()(texts))
 
     def tokenize(self, texts: tf.Tensor, max_tokens: int | None = None) -> tf.RaggedTensor:
         """[N] strings to the ids that fit in `max_tokens` beside [CLS] and [SEP], [N, (ids)]."""
