@@ -13,6 +13,11 @@ class TaskBench(Bench):
     package = __package__
     variants, generators = sets.VARIANTS, sets.GENERATORS
 
+    def quality(self, train: Path, test: Path, folder: Path, spec: str) -> Result:
+        """Test metrics of a model such as `tagger:preset=best`, without times."""
+        command = [*PYTHON, f"{self.package}.scoring", "quality", train, test, spec]
+        return json.loads(subprocess.check_output(command))
+
     def off_topic(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
         """The share of sst2's test sentences that the model of the `train` row leaves untagged."""
         _, sentences = self.files("classification/sst2")

@@ -12,6 +12,7 @@ from benchmarks.scoring import main, score_model
 from benchmarks.tagging.sets import read_tagged
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.metrics.tagging import DEPTH, find_hits
+from rec_tag.registry import parse_spec
 from rec_tag.tasks.tagging.task import outcome_of
 
 
@@ -24,6 +25,12 @@ def peer(folder: Path, train: Path, test: Path) -> Result:
     training, truth = read_tagged(train, test)
     kept = np.full(len(truth), DEPTH)
     return {"metrics": outcome_of(predicted, kept, truth, training.counts, len(training)).metrics()}
+
+
+def quality(train: Path, test: Path, spec: Path) -> Result:
+    name, options = parse_spec(str(spec))
+    model = rec_tag.fit(name, train, **options)
+    return {"metrics": model.evaluate(test), "validation": model.metrics}
 
 
 def untagged(folder: Path, table: Path) -> Result:
@@ -46,4 +53,4 @@ def _figures(task: Any, service: Any, rows: Any) -> Result:
 
 
 if __name__ == "__main__":
-    main(ours=ours, peer=peer, untagged=untagged)
+    main(ours=ours, peer=peer, quality=quality, untagged=untagged)

@@ -1,3 +1,4 @@
+from .encoder import SPECIAL_TOKENS as SPECIAL_TOKENS
 from .encoder import Encoder as Encoder
 from .loading import load_encoder as load_encoder
 from .loading import optional_encoder as optional_encoder

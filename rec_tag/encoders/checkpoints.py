@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 
 from rec_tag.encoders import hub
 from rec_tag.errors import OptionError
@@ -48,7 +48,7 @@ class TransformerConfig(BaseModel):
 
     position_embedding_type: Literal["absolute"] = "absolute"
     is_decoder: Literal[False] = False
-    num_hidden_layers: PositiveInt
+    num_hidden_layers: NonNegativeInt
     num_attention_heads: PositiveInt
     hidden_act: Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu", "swish"] = "gelu"
     layer_norm_eps: float = 1e-12
@@ -90,11 +90,3 @@ def checked(settings: dict[str, Any], source: Path) -> TransformerConfig:
             f"{source}: {fault['loc'][0]} is {fault['input']!r}, which is not supported. "
             f"{fault['msg']}. Choose another encoder."
         ) from error
-
-
-def with_8_bit_words(weights: Weights) -> Weights:
-    """Each row of the token table as whole numbers from -127 to 127, times a scale of its own."""
-    table = weights[WORDS]
-    scales = np.maximum(np.maximum(table.max(1), -table.min(1)), 1e-12)[:, None] / 127
-    scaled = table / scales
-    return weights | {WORDS: np.rint(scaled, out=scaled).astype(np.int8), WORD_SCALES: scales}

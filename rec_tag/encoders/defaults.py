@@ -1,7 +1,9 @@
 """The encoders that models pick."""
 
 AUTO = "auto"  # The value of --encoder that leaves the choice to the model.
-INT8 = "+int8"  # After a name: keep the token table in 8 bits.
+# After a name:
+COMPACT = "+compact"  # The token table in 8 bits, and the layers in 16.
+STATIC = "+static"  # No layers: the mean of the tokens' embeddings.
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rec_tag.encoders.defaults import INT8, MULTILINGUAL
+from rec_tag.encoders.defaults import AUTO, COMPACT, MULTILINGUAL, TINY_BERT
+from rec_tag.options import option
 from rec_tag.progress import logger
 
 _SAMPLE_SIZE, _CHARACTERS = 1000, 300
@@ -18,6 +20,20 @@ _AS_ENGLISH = ("en", "pcm", "zxx")  # Nigerian Pidgin, and no language at all.
 _MIN_SHARE, _MIN_TEXTS = 0.1, 2
 
 
+@dataclass(frozen=True, kw_only=True)
+class EncoderChoice:
+    """For a Recipe that has an encoder, on data that has `texts`."""
+
+    english_encoder: ClassVar[str] = TINY_BERT
+
+    encoder: str = option(AUTO, "the encoder's hub name or folder; auto picks one by the language")
+
+    def adapted(self, data: Any) -> Self:
+        if self.encoder != AUTO:
+            return self
+        return replace(self, encoder=choose_encoder(self.english_encoder, data.texts))
+
+
 def choose_encoder(english: str, texts: Sequence[str] | np.ndarray) -> str:
     """`english` if it suits `texts`, or else the multilingual encoder. The choice is logged."""
     # Not every nth row: a bilingual file may alternate.
@@ -25,13 +41,13 @@ def choose_encoder(english: str, texts: Sequence[str] | np.ndarray) -> str:
     sample = [texts[row][:_CHARACTERS] for row in rows if texts[row]]
     others = Counter(filter(None, map(_other_language, sample)))
     if others.total() < max(_MIN_SHARE * len(sample), _MIN_TEXTS):
-        logger.info(f"The texts are in English, so the encoder is {english}.")
+        logger.info(f"The texts are in English, so the encoder is {english.removesuffix(COMPACT)}.")
         return english
     logger.info(
         f"{others.total() / len(sample):.0%} of the texts are not in English (the commonest "
         f"language is {others.most_common(1)[0][0]!r}), so the encoder is {MULTILINGUAL}."
     )
-    return MULTILINGUAL + INT8
+    return MULTILINGUAL + COMPACT
 
 
 def _other_language(text: str) -> str | None:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from rec_tag.encoders import hub
-from rec_tag.encoders.checkpoints import checked, read_checkpoint, with_8_bit_words
-from rec_tag.encoders.defaults import INT8
+from rec_tag.encoders.checkpoints import checked, read_checkpoint
+from rec_tag.encoders.compression import COMPRESSIONS
 from rec_tag.encoders.encoder import Encoder, Pretrained
 from rec_tag.encoders.modules import read_modules
 from rec_tag.encoders.tokenizers import read_tokenizer
@@ -20,8 +20,8 @@ def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:
     """Load a frozen encoder.
 
     Args:
-        name_or_folder: A hub name, `NAME@REVISION` or a folder. With `+int8` at the end, the
-            token table is kept in 8 bits.
+        name_or_folder: A hub name, `NAME@REVISION` or a folder. With `+compact` at the end,
+            the weights are rounded to save space. With `+static`, the layers are left out.
         max_tokens: How many tokens of a text are read, with the two special ones. The
             publisher's own limit holds if it is lower.
 
@@ -30,11 +30,12 @@ def load_encoder(name_or_folder: str, max_tokens: int = 64) -> Encoder:
         DownloadError: It is not on this machine, and can't be fetched.
     """
     name = str(name_or_folder)
-    folder = hub.locate(name.removesuffix(INT8))
+    suffix = next(filter(name.endswith, COMPRESSIONS), "")
+    folder = hub.locate(name.removesuffix(suffix))
     # The shared weights must not belong to the caller's graph or distribution strategy. Both are
     # set per thread, and TensorFlow has no public way to step out of a strategy's scope.
     with ThreadPoolExecutor(1) as outside:
-        model = outside.submit(_read, folder, name.endswith(INT8), hub.stamp(folder)).result()
+        model = outside.submit(_read, folder, suffix, hub.stamp(folder)).result()
     return _encoder(name, model, max_tokens)
 
 
@@ -58,15 +59,15 @@ def _encoder(name: str, model: Pretrained, max_tokens: int) -> Encoder:
 
 
 @lru_cache(maxsize=3)
-def _read(folder: Path, int8: bool, stamp: object) -> Pretrained:
+def _read(folder: Path, suffix: str, stamp: object) -> Pretrained:
     """`stamp` is here for the cache to notice changed files."""
     modules, inner = read_modules(folder), hub.transformer_folder(folder)
     tokenizer = read_tokenizer(inner, modules.lower_case)
     settings, weights = read_checkpoint(inner)
     config = checked(settings | {"pooling": modules.pooling, "head": modules.head}, folder)
     try:
-        weights = with_8_bit_words(weights) if int8 else weights
-        transformer = Transformer(config, weights | modules.weights)
+        published = config, weights | modules.weights
+        transformer = Transformer(*(COMPRESSIONS[suffix](*published) if suffix else published))
     except KeyError as error:
         raise OptionError(
             f"{inner / hub.WEIGHTS} lacks {error}, so it is not the model that "
@@ -77,5 +78,5 @@ def _read(folder: Path, int8: bool, stamp: object) -> Pretrained:
             f"The vocabulary in {inner} has {len(tokenizer.vocabulary):,} tokens, but the weights "
             f"have {transformer.words.shape[0]:,}. Take all the files from one model."
         )
-    identity = hub.content_hash(folder) + INT8 * int8
+    identity = hub.content_hash(folder) + suffix
     return Pretrained(tokenizer, transformer, modules.max_tokens, identity)

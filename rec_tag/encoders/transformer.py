@@ -32,7 +32,9 @@ class Transformer(keras.Model):
         self.word_scales = (
             pretrained(self, weights[WORD_SCALES]) if WORD_SCALES in weights else None
         )
-        self.norm = LayerNorm(weights, "embeddings", config.layer_norm_eps)
+        self.norm = keras.layers.Identity()
+        if config.num_hidden_layers:  # In a plain mean, a vector's length is its token's weight.
+            self.norm = LayerNorm(weights, "embeddings", config.layer_norm_eps)
         self.blocks = [
             TransformerBlock(config, weights, number) for number in range(config.num_hidden_layers)
         ]

@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 from rec_tag.contracts import Metadata, Service
 from rec_tag.errors import StorageError
 from rec_tag.export.batching_config import write_batching_config
+from rec_tag.export.half_precision import narrowed
 
 RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
 
@@ -23,16 +24,24 @@ def write_service(service: Service, folder: Path) -> None:
 
     Tracking the Keras models themselves would also trace and store their Python call paths.
     """
-    functions: list[Any] = list(service.signatures.values())
     root = tf.Module()
     root.state = dict(service.state)
-    root.weights = list({id(v): v for function in functions for v in function.variables}.values())
+    root.weights = [narrowed(each, f"weight_{n}") for n, each in enumerate(_frozen(service))]
     root.resources = _resources(service.parts)
     root.net = service.net
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with as_storage_error(folder), _without_notes():
         tf.saved_model.save(root, str(folder), dict(service.signatures), options)
     write_batching_config(folder)
+
+
+def _frozen(service: Service) -> list[tf.Variable]:
+    """The signatures' variables, but for those that Python reads by name or as a net's weights."""
+    functions: list[Any] = list(service.signatures.values())
+    named = [*service.state.values(), *getattr(service.net, "net_weights", ())]
+    skipped = {id(each.handle) for each in [*named, *getattr(service.net, "input_weights", ())]}
+    used = {id(each.handle): each for function in functions for each in function.variables}
+    return [each for key, each in used.items() if key not in skipped]
 
 
 @contextmanager

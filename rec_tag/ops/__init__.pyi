@@ -1,4 +1,5 @@
 from .frozen import FrozenArray as FrozenArray
+from .frozen import round_to_half as round_to_half
 from .hashing import find_hashes as find_hashes
 from .hashing import hash_terms as hash_terms
 from .linear import SparseLinear as SparseLinear

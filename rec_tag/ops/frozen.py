@@ -6,6 +6,12 @@ import numpy as np
 import tensorflow as tf
 
 
+def round_to_half(values: np.ndarray) -> np.ndarray:
+    """float32 with float16's three digits. A SavedModel stores such an array in half the space."""
+    limit = np.finfo(np.float16).max
+    return np.clip(values, -limit, limit).astype(np.float16).astype(np.float32)
+
+
 class FrozenArray:
     """An array in a variable, because graph constants stop at 2 GB."""
 

@@ -150,7 +150,7 @@ def test_what_would_give_other_vectors_is_refused(folder):
 
 
 def test_a_table_in_8_bits_is_near_and_has_its_own_key(folder):
-    exact, small = load_encoder(folder), load_encoder(f"{folder}+int8")
+    exact, small = load_encoder(folder), load_encoder(f"{folder}+compact")
     assert small.transformer.words.dtype == "int8" and small.key != exact.key
     np.testing.assert_allclose(small.word_table(), exact.word_table(), atol=0.02)
     np.testing.assert_allclose(small.encode_all(TEXTS), exact.encode_all(TEXTS), atol=0.02)

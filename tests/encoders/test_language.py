@@ -27,7 +27,7 @@ PORTUGUESE = ["Como a computação em nuvem está mudando os negócios no Brasil
 )
 def test_other_languages_get_the_multilingual_encoder(texts, caplog):
     with caplog.at_level("INFO", "rec_tag"):
-        assert choose_encoder("english", texts) == MULTILINGUAL + "+int8"
+        assert choose_encoder("english", texts) == MULTILINGUAL + "+compact"
     assert "not in English" in caplog.text and MULTILINGUAL in caplog.text
 
 
@@ -43,7 +43,7 @@ def test_every_model_with_an_encoder_settles_it_and_keeps_a_named_one():
     for entry in entries():
         if entry.built_in and "encoder" in entry.option_names:
             assert "/" in entry.configure({}).adapted(samples[entry.task]).encoder
-            assert entry.configure({}).adapted(samples[entry.task]).encoder[-4:] != "int8"
+            assert MULTILINGUAL not in entry.configure({}).adapted(samples[entry.task]).encoder
             assert entry.configure({"encoder": "mine"}).adapted(None).encoder == "mine"
 
 

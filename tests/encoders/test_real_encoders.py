@@ -78,7 +78,7 @@ def test_ids_are_those_of_transformers(name):
 
 def test_a_table_in_8_bits_barely_moves_the_vectors():
     texts = ["Why is my bread so hard?", "我的面包为什么这么硬？", "Stocks fell on Monday"]
-    exact, small = (load_encoder(MULTILINGUAL + end).encode_all(texts) for end in ("", "+int8"))
+    exact, small = (load_encoder(MULTILINGUAL + end).encode_all(texts) for end in ("", "+compact"))
     assert (np.linalg.norm(small - exact, axis=1) < 0.02 * np.linalg.norm(exact, axis=1)).all()
 
 
@@ -87,7 +87,7 @@ def test_chinese_gets_the_multilingual_encoder_and_a_small_export(tmp_path, name
     texts = ["我的面包为什么这么硬", "怎么在家里烤面包", "今天股票市场下跌", "银行的股票上涨了"]
     rows = pd.DataFrame({"text": texts, "label": list("aabb")})
     model = rec_tag.fit(name, rows, valid=rows, refit=False)
-    assert model.manifest.options["encoder"] == MULTILINGUAL + "+int8"
+    assert model.manifest.options["encoder"] == MULTILINGUAL + "+compact"
     folder = model.save(tmp_path)
     check_serves(folder, model.service)
     assert "SentencepieceTokenizeOp" in used_ops(folder)

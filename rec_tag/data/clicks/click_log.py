@@ -99,6 +99,11 @@ class ClickLog:
         repeated = pd.Index(users * len(self.items) + items).duplicated()
         return ~repeated | (self.users == "")[owners]
 
+    @property
+    def texts(self) -> np.ndarray:
+        """The items' titles."""
+        return self.items["title"].to_numpy(object)
+
     def used_items(self) -> np.ndarray:
         """The rows of `items` that these impressions refer to."""
         used = np.zeros(len(self.items), bool)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from rec_tag import encoders, text
 from rec_tag.contracts import Batch, Context, Recipe, Scorer, Split, Stage
-from rec_tag.encoders.defaults import AUTO, TINY_BERT
-from rec_tag.encoders.language import choose_encoder
+from rec_tag.encoders.defaults import AUTO
+from rec_tag.encoders.language import EncoderChoice
 from rec_tag.errors import OptionError
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
@@ -47,7 +47,7 @@ class Sizes:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TokenOptions(TermOptions):
+class TokenOptions(EncoderChoice, TermOptions):
     """For a DocumentNet that reads tokens."""
 
     embeddings: str = option(
@@ -55,17 +55,12 @@ class TokenOptions(TermOptions):
         "word-pieces (the encoder's table, trained further), encoder (its frozen token vectors), "
         "random, or a GloVe or word2vec text file",
     )
-    encoder: str = option(
-        AUTO,
-        "the encoder behind --embeddings; auto picks one by the language",
-    )
+    encoder: str = option(AUTO, "the encoder behind --embeddings; auto picks one by the language")
     embedding_size: int = option(128, "the size of random embeddings", ge=1)
     max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
 
     def adapted(self, data: Corpus) -> Self:
-        if self.encoder != AUTO or self.embeddings not in ("word-pieces", "encoder"):
-            return self
-        return replace(self, encoder=choose_encoder(TINY_BERT, data.texts))
+        return super().adapted(data) if self.embeddings in ("word-pieces", "encoder") else self
 
     def featurizer(self, train: Corpus) -> text.Featurizer:
         return self.vocabulary(train)

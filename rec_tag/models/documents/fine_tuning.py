@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
 
 import numpy as np
 
 from rec_tag import encoders, layers, ops
 from rec_tag.contracts import Context, Scorer, Split, Stage
-from rec_tag.encoders.defaults import AUTO
-from rec_tag.encoders.language import choose_encoder
+from rec_tag.encoders.language import EncoderChoice
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions, fine_tuning_optimizer
 from rec_tag.models.documents.base import DocumentNet, Sizes
@@ -22,15 +20,12 @@ HEAD_STEPS = 600
 
 
 @dataclass(frozen=True, kw_only=True)
-class FineTunedNet(DocumentNet):
+class FineTunedNet(EncoderChoice, DocumentNet):
     """The head is first trained alone, so that its errors don't distort the encoder.
 
     The net's input is the states of the frozen layers. The embeddings are always frozen.
     """
 
-    english_encoder: ClassVar[str]
-
-    encoder: str = option(AUTO, "the encoder's hub name or folder; auto picks one by the language")
     max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
     tune_layers: int | None = option(
         None, "train only so many top layers, over cached lower ones; by default all", ge=0
@@ -44,18 +39,11 @@ class FineTunedNet(DocumentNet):
     weight_decay: float = 0.01
     averaging: float = 0.0
 
-    def adapted(self, data: Corpus) -> Self:
-        if self.encoder != AUTO:
-            return self
-        return replace(self, encoder=choose_encoder(self.english_encoder, data.texts))
-
     def featurizer(self, train: Corpus) -> encoders.LowerLayers:
         encoder = encoders.load_encoder(self.encoder, self.max_tokens)
         encoder.require_fit(train.texts.tolist(), train.documents.source)
-        read, remedy = (
-            encoder.max_tokens - 2,
-            "For `transformer` and its tagger, --max-tokens sets that.",
-        )
+        read = encoder.max_tokens - encoders.SPECIAL_TOKENS
+        remedy = "For `transformer` and its tagger, --max-tokens sets that."
         encoders.report_truncation("The net", encoder.tokenizer, read, train.texts, remedy)
         return encoders.LowerLayers(encoder, self.tune_layers)
 
@@ -82,10 +70,8 @@ class FineTunedNet(DocumentNet):
 
     def _head_stage(self, context: Context, train: Corpus, lower: encoders.LowerLayers) -> Stage:
         """Each label's vector starts as the mean of its texts'."""
-        vectors, sizes = (
-            context.vectors(lower.encoder, train.texts.tolist()),
-            self.sizes(train, lower),
-        )
+        vectors = context.vectors(lower.encoder, train.texts.tolist())
+        sizes = self.sizes(train, lower)
         mean, rng = vectors.mean(0), context.rng("head")
         centroids = train.labels.T @ ops.centre_and_normalise(vectors, mean).numpy()
         centroids += rng.normal(0, 1e-6, centroids.shape)  # A label may have no row.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from rec_tag import encoders
 from rec_tag.contracts import Context, Split
-from rec_tag.encoders.defaults import AUTO, E5_BASE, INT8, LABSE, MPNET
-from rec_tag.encoders.language import choose_encoder
+from rec_tag.encoders.defaults import AUTO, COMPACT, E5_BASE, LABSE, MPNET
+from rec_tag.encoders.language import EncoderChoice
 from rec_tag.options import option
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
@@ -19,6 +19,7 @@ from rec_tag.tasks.documents.cross_validation import MAX_FOLDS, is_small
 
 BEST_TUNED_LAYERS = 4
 SHARES = (0.0, 0.25, 0.5)  # Of the fine-tuned net's logits.
+MAX_LABELS = 5000  # With more, the net's output layer would cost more than the encoder's layers.
 MIN_EPOCHS, MAX_EPOCHS = 2, 8
 WANTED_ROWS = 10_000  # Over all the epochs, where three would give fewer.
 # The operations that fine-tuning may take for each 10,000 texts: about eight minutes on two cores.
@@ -27,9 +28,7 @@ TUNING_BUDGET = 5e13
 
 
 @dataclass(frozen=True, kw_only=True)
-class EncoderOptions:
-    english_encoder: ClassVar[str]
-
+class EncoderOptions(EncoderChoice):
     preset: Literal["default", "best"] = option(
         "default", "best also tries larger encoders and fine-tuning, and keeps what validates"
     )
@@ -47,13 +46,12 @@ class EncoderOptions:
     )
 
     def adapted(self, data: Corpus) -> Self:
-        if self.encoder != AUTO:
-            return self
-        encoder, extras = choose_encoder(self.english_encoder, data.texts), self.extra_encoders
-        if self.preset == "best" and not extras:
-            extras = (MPNET, E5_BASE) if encoder == self.english_encoder else (LABSE + INT8,)
-            logger.info(f"Also trying {' and '.join(extras)}.")
-        return replace(self, encoder=encoder, extra_encoders=extras)
+        chosen = super().adapted(data)
+        if self.preset != "best" or self.encoder != AUTO or self.extra_encoders:
+            return chosen
+        extras = (MPNET, E5_BASE) if chosen.encoder == self.english_encoder else (LABSE,)
+        logger.info(f"Also trying {' and '.join(extras)}.")
+        return replace(chosen, extra_encoders=tuple(name + COMPACT for name in extras))
 
     def tuning_options(
         self, candidates: list[encoders.Encoder], split: Split[Corpus]
@@ -67,6 +65,9 @@ class EncoderOptions:
         if not candidates or split.valid is split.train:
             lacking = "no validation rows" if candidates else "no use for an encoder"
             logger.info(f"Nothing is fine-tuned, because the model has {lacking}.")
+            return None
+        if len(split.train.names) > MAX_LABELS:
+            logger.info(f"With more than {MAX_LABELS:,} labels, nothing is fine-tuned.")
             return None
         for encoder in candidates:
             layers = min(self.tune_layers or BEST_TUNED_LAYERS, len(encoder.transformer.blocks))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NotRequired, Self, TypeAlias, TypedDict, cast
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypeAlias, TypedDict, cast
 
 from rec_tag.contracts import Context, Recipe, Service, Split
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.encoders.defaults import AUTO, TINY_BERT
-from rec_tag.encoders.language import choose_encoder
+from rec_tag.encoders.language import EncoderChoice
 from rec_tag.options import option
 from rec_tag.tasks.click.retrieval.dataset import RankingData
 from rec_tag.tasks.click.retrieval.linear_ranker import fit_linear_ranker
@@ -36,7 +35,7 @@ ClickService: TypeAlias = Service[ClickMetadata]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClickRecipe(Recipe[ClickLog]):
+class ClickRecipe(EncoderChoice, Recipe[ClickLog]):
     """The base of a click model that is not one net. Its `fit` returns a `ClickScorer`.
 
     The task adds the catalogue, the signatures and a ranker for `recommend`.
@@ -49,18 +48,9 @@ class ClickRecipe(Recipe[ClickLog]):
         ...         return CosineScorer(titles, self.history)
     """
 
-    english_encoder: ClassVar[str] = TINY_BERT
-
-    encoder: str = option(AUTO, "the encoder's hub name or folder; auto picks one by the language")
     max_tokens: int = option(48, "how many tokens of a text the encoder reads", ge=3)
     history: int = option(50, "how many of a user's latest clicks count", ge=1, le=1000)
     max_top_k: int = option(100, "how many items the recommend signature returns", ge=1)
-
-    def adapted(self, data: ClickLog) -> Self:
-        if self.encoder != AUTO:
-            return self
-        titles = data.items["title"].to_numpy(object)
-        return replace(self, encoder=choose_encoder(self.english_encoder, titles))
 
     def fit_rankers(self, context: Context, scorer: ClickScorer, data: RankingData) -> None:
         """Give `scorer` the parts that read the catalogue's counts.

@@ -28,6 +28,7 @@ from rec_tag.data.clicks.outliers import without_outliers
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
 from rec_tag.data.read_options import CLICK_OPTIONS, ReadOptions
+from rec_tag.encoders.defaults import COMPACT
 from rec_tag.errors import OptionError
 from rec_tag.metrics import replay as replay_metrics
 from rec_tag.progress import logger
@@ -211,7 +212,7 @@ def _service(
         "columns": train.columns,
         "only_clicks": bool(train.sampled_negatives),
         "history": scorer.history,
-        "encoder": Path(recipe.encoder).name,
+        "encoder": Path(recipe.encoder).name.removesuffix(COMPACT),
         "fine_tuned": scorer.titles.encoder.key is None,
         "title_dimensions": scorer.titles.encoder.dimensions,
         "max_top_k": recipe.max_top_k,

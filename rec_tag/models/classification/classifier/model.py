@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rec_tag.contracts import Context, Split
-from rec_tag.encoders.defaults import E5_SMALL
+from rec_tag.encoders.defaults import COMPACT, E5_SMALL
 from rec_tag.models.documents.presets import EncoderOptions
 from rec_tag.models.terms import TermOptions
 from rec_tag.options import option
@@ -28,7 +28,7 @@ class Classifier(EncoderOptions, TermOptions, ClassificationRecipe):
     folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
     refit: bool = True
 
-    english_encoder = E5_SMALL
+    english_encoder = E5_SMALL + COMPACT
     weighs_classes = True
 
     def fit(self, context: Context, split: Split[Corpus]) -> ClassScorer:

@@ -12,7 +12,7 @@ import numpy as np
 from rec_tag.contracts import Context, Split, Stage
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
-from rec_tag.encoders.defaults import MINI_LM
+from rec_tag.encoders.defaults import COMPACT, MINI_LM
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
 from rec_tag.models.click.monitor import auc_monitor
@@ -70,7 +70,7 @@ class Recommender(NetOptions, ClickRecipe):
     patience: int = 2
     refit: bool = True
 
-    english_encoder = MINI_LM
+    english_encoder = MINI_LM + COMPACT
     presets = MappingProxyType({"best": {"towers": 6, "reranker_requests": 72_000}})
 
     def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:

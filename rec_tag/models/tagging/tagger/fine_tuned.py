@@ -15,7 +15,6 @@ from rec_tag.models.documents.presets import choose_share, needs_tuning_again
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer
 from rec_tag.models.tagging.transformer_tagger import TransformerTagger, TransformerTagScorer
 from rec_tag.ops.frozen import FrozenArray
-from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from rec_tag.models.tagging.tagger.model import Tagger
 
 MIN_EXAMPLES = 5  # The net has no say on a rarer tag.
-MAX_TAGS = 5000  # With more, its output layer would cost more than the encoder's layers.
 MAX_RISE = 3.0  # Of a logit: only the reranker knows when a text is off topic.
 _JUDGED_TAGS, _MARGIN = 20, 1e-6
 
@@ -68,9 +66,6 @@ def with_fine_tuning(
     encoders = [pooling.encoder.encoder for pooling in reranking.poolings]
     encoders.sort(key=lambda encoder: -encoder.transformer.width)
     if not (chosen := options.tuning_options(encoders, split)):
-        return reranking
-    if len(train.names) > MAX_TAGS:
-        logger.info(f"With more than {MAX_TAGS:,} tags, fine-tuning is left out after all.")
         return reranking
     recipe = TransformerTagger(**chosen, patience=0)
     tuned = context.fit("tuned", recipe, split)

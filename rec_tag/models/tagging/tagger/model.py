@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from rec_tag.contracts import Context, Split
-from rec_tag.encoders.defaults import MINI_LM
+from rec_tag.encoders.defaults import COMPACT, MINI_LM
 from rec_tag.models.base import NetOptions
 from rec_tag.models.documents.presets import EncoderOptions
 from rec_tag.models.terms import TermOptions
@@ -42,7 +42,7 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
     learning_rate: float = 0.01
     weight_decay: float = 0.05
 
-    english_encoder = MINI_LM
+    english_encoder = MINI_LM + COMPACT
 
     def fit(self, context: Context, split: Split[Corpus]) -> TagScorer:
         from rec_tag.models.tagging.tagger import fine_tuned, training
