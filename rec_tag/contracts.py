@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rec_tag.data.read_options import ReadOptions
 
 Arrays: TypeAlias = "Mapping[str, np.ndarray]"
+RowStep: TypeAlias = "Callable[[np.ndarray], Sequence[np.ndarray]]"
 Batch: TypeAlias = "Mapping[str, tf.Tensor]"
 Metadata: TypeAlias = Mapping[str, Any]  # Values that JSON can hold. Each task has a TypedDict.
 Metrics: TypeAlias = Mapping[str, float]
@@ -115,8 +116,14 @@ class Context(Protocol):
     def frozen_on_refit(self, name: str, step: Callable[[], Arrays]) -> Arrays:
         """As `checkpointed`, for a step that uses validation data: a refit keeps its result."""
 
+    def shared(self, step: RowStep, count: int) -> list[np.ndarray]:
+        """Split the row numbers below `count` among the workers, and join what `step` gives.
+
+        `step` maps ascending row numbers to arrays of numbers, with a row for each.
+        """
+
     def vectors(self, encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
-        """[N, D] float32, from the disk cache where it has them."""
+        """[N, D] float32, from the disk cache where it has them. The workers share the rest."""
 
 
 @dataclass(frozen=True, kw_only=True)

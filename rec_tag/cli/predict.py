@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_saved_model
+from rec_tag.cli.startup import load_without_keras, optimised_if_large
 from rec_tag.data.io.predictions import require_output, write_predictions
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
@@ -30,9 +30,10 @@ def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) ->
     path = Path(out).expanduser()
     inputs = [read_options[name] for name in ("data", "events", "items") if name in read_options]
     require_output(path, inputs)
-    model = api.load(folder)
+    model = load_without_keras(folder)
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
-    rows = write_predictions(model.predict_in_parts(top_k=top_k, **read_options), path)
+    with optimised_if_large(Path(read_options.get("data") or "")):
+        rows = write_predictions(model.predict_in_parts(top_k=top_k, **read_options), path)
     if out != "-":
         print(f"Wrote {rows:,} results to {path}.")

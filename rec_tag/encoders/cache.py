@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -19,8 +19,16 @@ _TEXTS_PER_WRITE = 50_000  # A killed run loses no more work than this.
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 
-def cached_vectors(encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
-    """[N, D] float32. Only texts that this encoder has never met are encoded, once each."""
+def cached_vectors(
+    encoder: TextEncoder,
+    texts: Sequence[str],
+    everywhere: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> np.ndarray:
+    """[N, D] float32. Only texts that this encoder has never met are encoded, once each.
+
+    `everywhere` narrows a mask of cached texts to those in every worker's cache, so that the
+    workers agree on what is left to encode.
+    """
     if encoder.key is None:
         return encoder.encode_all(texts)
     row_of: dict[str, int] = {}
@@ -35,7 +43,7 @@ def cached_vectors(encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
         for row, vector in _read(path, hashes):
             vectors[row], found[row] = vector, True
 
-    missing = np.flatnonzero(~found)
+    missing = np.flatnonzero(~everywhere(found))
     for start in range(0, len(missing), _TEXTS_PER_WRITE):
         new = missing[start : start + _TEXTS_PER_WRITE]
         if len(missing) > _TEXTS_PER_WRITE:

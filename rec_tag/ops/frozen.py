@@ -29,6 +29,9 @@ class FrozenArray:
     def all(self) -> tf.Tensor:
         return tf.convert_to_tensor(self.variable)
 
+    def __len__(self) -> int:
+        return self.variable.shape[0]
+
     def __getitem__(self, places: tf.Tensor) -> tf.Tensor:
         # Gathering from the variable itself would make TensorFlow copy it on every later read.
         return tf.gather(self.all, places)

@@ -112,7 +112,7 @@ class CsrMatrix:
         matrix = sparse.csr_array(matrix)
         self.width: int = matrix.shape[1]
         self.starts = FrozenArray(np.append(0, matrix.indptr), np.int64)
-        self.columns = FrozenArray(matrix.indices, np.int32)
+        self.columns = FrozenArray(matrix.indices, np.int16 if self.width <= 2**15 else np.int32)
         self.values = FrozenArray(matrix.data)
 
     @classmethod
@@ -132,7 +132,8 @@ class CsrMatrix:
         """Those rows [M]. Row -1 is empty."""
         entries = tf.ragged.range(self.starts[rows + 1], self.starts[rows + 2])
         which, places = row_numbers(entries, tf.int32), entries.values
-        return CooBatch(tf.size(rows), which, self.columns[places], self.values[places])
+        columns = tf.cast(self.columns[places], tf.int32)
+        return CooBatch(tf.size(rows), which, columns, self.values[places])
 
     def follow(self, cells: CooBatch) -> tuple[CooBatch, tf.Tensor]:
         """For each of `cells`, the row that its column names; and which cell led to each entry."""

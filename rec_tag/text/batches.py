@@ -40,14 +40,14 @@ def map_texts(function: Callable[[tf.Tensor], Any], texts: Texts, label: str) ->
 
 
 def map_by_length(
-    function: Callable[[np.ndarray], Sequence[Any]], lengths: np.ndarray, label: str
+    function: Callable[[np.ndarray], Sequence[Any]], lengths: np.ndarray, label: str, rows: int = 64
 ) -> list[np.ndarray]:
     """Call a costly `function` on the row numbers of texts of like length, which need no padding.
 
     It returns several arrays with a row per text. They come back whole, in the texts' own order.
     """
     order = np.argsort(lengths, kind="stable")
-    batches = split_batches(lengths[order], rows=64, characters=200_000) or [slice(0)]
+    batches = split_batches(lengths[order], rows, characters=200_000) or [slice(0)]
     results = in_threads(function, [order[batch] for batch in batches], label)
 
     def joined(parts: Sequence[np.ndarray]) -> np.ndarray:

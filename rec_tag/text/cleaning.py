@@ -59,7 +59,10 @@ def has_no_word(texts: tf.Tensor) -> tf.Tensor:
 
 def _truncate(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.substr(texts, 0, 4 * MAX_CHARACTERS)  # Bytes first: that costs nothing.
-    texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replacement_char=ord(" "))
+    is_ascii = tf.strings.regex_full_match(texts, "[[:ascii:]]*")  # Those skip the slow step.
+    others = tf.where(is_ascii, "", texts)
+    others = tf.strings.unicode_transcode(others, "UTF-8", "UTF-8", replacement_char=ord(" "))
+    texts = tf.where(is_ascii, texts, others)
     return tf.strings.substr(texts, 0, MAX_CHARACTERS, unit="UTF8_CHAR")
 
 

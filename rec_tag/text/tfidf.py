@@ -95,8 +95,9 @@ class BagOfTerms(tf.Module):
         return cls(blocks), sparse.hstack(matrices, format="csr")
 
     def __call__(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
-        """[B] to [B, size]."""
-        return tf.sparse.reorder(self._unordered(texts))
+        """[B] to [B, size]. Rows ascend, but a row's columns may not."""
+        terms = self._unordered(texts)
+        return tf.sparse.reorder(terms) if len(self.blocks) > 1 else terms
 
     def matrix(self, texts: Texts) -> sparse.csr_array:
         """[N, size] float32."""

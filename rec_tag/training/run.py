@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from rec_tag.contracts import Arrays, Recipe, Split, Stage, TextEncoder
+from rec_tag.contracts import Arrays, Recipe, RowStep, Split, Stage, TextEncoder
 from rec_tag.encoders.cache import cached_vectors
 from rec_tag.training.loop import Epoch, Loop, best_epoch
 from rec_tag.training.seeds import generator
@@ -71,5 +71,22 @@ class Run:
             self.tunings[self.scope + name] = self.checkpointed(name, step)
         return self.tunings[self.scope + name]
 
+    def shared(self, step: RowStep, count: int) -> list[np.ndarray]:
+        return self.loop.cluster.shared(step, count)
+
     def vectors(self, encoder: TextEncoder, texts: Sequence[str]) -> np.ndarray:
-        return cached_vectors(encoder, texts)
+        return cached_vectors(_SharedEncoder(encoder, self), texts, self.loop.cluster.everywhere)
+
+
+class _SharedEncoder:
+    """Each worker encodes a share of the texts."""
+
+    def __init__(self, encoder: TextEncoder, run: Run) -> None:
+        self.encoder, self.run = encoder, run
+        self.key, self.dimensions = encoder.key, encoder.dimensions
+
+    def encode_all(self, texts: Sequence[str]) -> np.ndarray:
+        def encode(rows: np.ndarray) -> list[np.ndarray]:
+            return [self.encoder.encode_all([texts[row] for row in rows])]
+
+        return self.run.shared(encode, len(texts))[0]

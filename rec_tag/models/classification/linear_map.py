@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -37,6 +37,11 @@ class LinearMap:
 
     def __mul__(self, factor: float) -> LinearMap:
         return LinearMap(self.weights * factor, self.bias * factor, self.base * factor)
+
+    def rounded(self) -> LinearMap:
+        """With weights that are saved in half the space, if they are dense."""
+        is_dense = isinstance(self.weights, np.ndarray)
+        return replace(self, weights=ops.round_to_half(self.weights)) if is_dense else self
 
     def to_arrays(self, name: str) -> Arrays:
         """For a checkpoint, under keys that start with `name`."""

@@ -29,8 +29,8 @@ TUNING_BUDGET = 5e13
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderOptions(EncoderChoice):
-    preset: Literal["default", "best"] = option(
-        "default", "best also tries larger encoders and fine-tuning, and keeps what validates"
+    preset: Literal["fast", "default", "best"] = option(
+        "default", "fast is one small linear model; best also tries larger encoders and fine-tuning"
     )
     encoder: str = option(
         AUTO, "a hub name or a folder; auto picks one by the language, and none is much quicker"
@@ -44,6 +44,11 @@ class EncoderOptions(EncoderChoice):
         "also fine-tune so many of an encoder's top layers, and keep that if it validates",
         ge=0,
     )
+
+    @property
+    def is_fast(self) -> bool:
+        """An encoder that is named beside the preset wins."""
+        return self.preset == "fast" and self.encoder.casefold() == "none"
 
     def adapted(self, data: Corpus) -> Self:
         chosen = super().adapted(data)

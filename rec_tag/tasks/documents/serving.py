@@ -104,7 +104,9 @@ def call_texts(
         outputs = service.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))
         return keep({name: output.numpy() for name, output in outputs.items()})
 
-    return text.map_by_length(call, text.text_lengths(texts), "Scoring")
+    # A call has a fixed cost, which a quick model feels. A batch may hold a score for each label.
+    most = np.clip(2**21 // service.state["names"].shape[0], 64, 256)
+    return text.map_by_length(call, text.text_lengths(texts), "Scoring", most)
 
 
 def call_scorer(score: Callable[[tf.Tensor], Any], texts: np.ndarray) -> Any:

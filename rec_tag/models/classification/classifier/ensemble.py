@@ -8,7 +8,8 @@ from itertools import chain
 import numpy as np
 
 from rec_tag.contracts import Arrays, Context
-from rec_tag.models.classification.blend import choose_blend, out_of_fold_scores
+from rec_tag.models.classification.blend import Blend, choose_blend, out_of_fold_scores
+from rec_tag.models.classification.classifier.cascade import fit_cascade
 from rec_tag.models.classification.classifier.members import (
     Member,
     members_for,
@@ -27,7 +28,7 @@ MIN_BLEND_ROWS = 20
 
 @dataclass(frozen=True)
 class Ensemble:
-    """A blend is held as arrays: `bias`, and each member's weight under its name."""
+    """A blend is held as arrays: `bias`, each member's weight by its name, and any cascade's."""
 
     context: Context
     train: Corpus
@@ -35,10 +36,11 @@ class Ensemble:
     class_weights: np.ndarray
     name_cosines: Mapping[str, LinearMap]  # For the features of each encoder.
     most_folds: int
+    cascade: bool
 
     @cached_property
     def members(self) -> list[Member]:
-        return members_for(len(self.train.names), list(self.name_cosines), self.name_cosines)
+        return self._members(self.name_cosines)
 
     def fit_blend(self) -> Arrays:
         """Weigh the members by their out-of-fold scores."""
@@ -48,7 +50,7 @@ class Ensemble:
             for name, cosines in self.name_cosines.items()
             if names_are_informative(cosines, self.matrices[name], train.classes)
         }
-        members = members_for(len(train.names), list(self.name_cosines), informative)
+        members, cascade = self._members(informative), {}
         folds = self._folds(max(BLEND_ROWS, BLEND_ROWS_PER_CLASS * len(train.names)))
         weights = np.array([member.default_weight for member in members])
         bias = np.zeros(len(train.names))
@@ -56,7 +58,13 @@ class Ensemble:
             scores = np.stack([self._scores(member, folds) for member in track(members, "Members")])
             names = [member.name for member in members]
             weights, bias = choose_blend(names, scores, train.classes[tested], self.class_weights)
-        blend = {"bias": bias} | {m.name: w for m, w in zip(members, weights, strict=True)}
+            if self.cascade and self.name_cosines and train.counts.all():
+                on_terms = [member.features not in self.name_cosines for member in members]
+                blends = Blend(weights * on_terms, bias), Blend(weights, bias)
+                cascade = dict(fit_cascade(*(blend.logits(scores) for blend in blends)))
+        blend = {"bias": bias, **cascade} | {
+            m.name: w for m, w in zip(members, weights, strict=True)
+        }
         return {
             name: np.asarray(each) for name, each in {**blend, **self._fit_zero_shot(blend)}.items()
         }
@@ -73,6 +81,10 @@ class Ensemble:
                 summed[member.features] = earlier + fitted * weight if earlier else fitted * weight
         parts = (fitted.to_arrays(name).items() for name, fitted in summed.items())
         return dict(chain.from_iterable(parts))
+
+    def _members(self, name_cosines: Mapping[str, LinearMap]) -> list[Member]:
+        members = members_for(len(self.train.names), list(self.name_cosines), name_cosines)
+        return [member for member in members if member.features in self.matrices]
 
     def _folds(self, enough: int) -> list[Fold]:
         return held_out_folds(self.train, self.most_folds, self.context.rng("folds"), enough)

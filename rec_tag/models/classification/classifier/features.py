@@ -9,12 +9,15 @@ import tensorflow as tf
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from rec_tag.models.classification.solvers import MAX_DENSE_CLASSES, affordable_terms
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import Words
 
 # A word's character n-grams take some 1.5 kB in training, so only a text's first words give them.
 MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS = 15, 60
 CHARACTER_BUDGET = 3_000_000  # Words, shared among the texts.
+FAST_WEIGHTS = 6_000_000  # Of words times classes, with --preset fast.
+FAST_WORDS = 300
 
 
 class TermFeatures(NamedTuple):
@@ -22,16 +25,11 @@ class TermFeatures(NamedTuple):
     featurizer: Callable[[Words], tf.SparseTensor]  # The same in the graph.
 
 
-def fit_term_features(texts: np.ndarray, words: Terms) -> dict[str, TermFeatures]:
+def fit_term_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str, TermFeatures]:
     """`words` and their `presence`; `characters` and `prefixes`, with at most a quarter as many."""
+    words = replace(words, max_terms=affordable_terms(classes, words.max_terms))
     max_words = np.clip(CHARACTER_BUDGET // len(texts), MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS)
-    characters = replace(
-        words,
-        unit="character",
-        ngrams=(2, 5),
-        max_words=int(max_words),
-        max_terms=words.max_terms // 4,
-    )
+    characters = _characters(words, (2, 5), int(max_words))
     word_bag, by_word = BagOfTerms.fit(texts, words)
     character_bag, by_character = BagOfTerms.fit(texts, characters)
     prefixes = replace(words, unit="prefix", ngrams=(1, 1), max_terms=words.max_terms // 4)
@@ -42,6 +40,21 @@ def fit_term_features(texts: np.ndarray, words: Terms) -> dict[str, TermFeatures
         "characters": TermFeatures(by_character, character_bag),
         "prefixes": TermFeatures(by_prefix, prefix_bag),
     }
+
+
+def fit_fast_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str, TermFeatures]:
+    """Fewer `words`, from the start of a text, and the `characters` of its very first words."""
+    most = FAST_WEIGHTS // classes if classes <= MAX_DENSE_CLASSES else words.max_terms
+    words = replace(words, max_terms=min(most, words.max_terms), max_words=FAST_WORDS)
+    characters = _characters(words, (3, 5), MIN_CHARACTER_WORDS)
+    kinds = {"words": words, "characters": characters}
+    return {name: TermFeatures(*BagOfTerms.fit(texts, kind)[::-1]) for name, kind in kinds.items()}
+
+
+def _characters(words: Terms, ngrams: tuple[int, int], max_words: int) -> Terms:
+    return replace(
+        words, unit="character", ngrams=ngrams, max_words=max_words, max_terms=words.max_terms // 4
+    )
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sklearn.utils import gen_batches
 
 from rec_tag.contracts import Arrays
 from rec_tag.models.classification.linear_map import LinearMap
-from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
 
 GAMMA = 1.0
@@ -46,7 +46,7 @@ def find_landmarks(vectors: np.ndarray, rng: np.random.Generator) -> Arrays:
     # Where there is room, two mixtures of neighbours do as well as a text's own vector would.
     centres = np.vstack([landmarks[small]] * 2)[: count - np.count_nonzero(~small)]
     landmarks = np.vstack([landmarks[~small], _mixtures(centres, points, rng)])
-    return {"mean": mean, "landmarks": normalize(landmarks)}
+    return {"mean": mean, "landmarks": round_to_half(normalize(landmarks))}
 
 
 def _mixtures(centres: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

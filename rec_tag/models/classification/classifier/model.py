@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
+
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import COMPACT, E5_SMALL
 from rec_tag.models.documents.presets import EncoderOptions
@@ -25,11 +27,15 @@ class Classifier(EncoderOptions, TermOptions, ClassificationRecipe):
         "also read passages that recur whatever the class, such as greetings and signatures",
         search=[True],
     )
+    cascade: bool = option(True, "skip the encoder for a text whose words leave no doubt")
     folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
     refit: bool = True
 
     english_encoder = E5_SMALL + COMPACT
     weighs_classes = True
+    presets = MappingProxyType(
+        {"fast": {"encoder": "none", "keep_boilerplate": True}, "best": {"cascade": False}}
+    )
 
     def fit(self, context: Context, split: Split[Corpus]) -> ClassScorer:
         from rec_tag.models.classification.classifier import fine_tuned, training

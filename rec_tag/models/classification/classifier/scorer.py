@@ -33,30 +33,41 @@ class BlendScorer(ClassScorer):
     embeddings: list[EmbeddingScorer]  # The one that counts most is first.
     bias: FrozenArray
     has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
+    cascade: dict[str, float]  # See `fit_cascade`.
     needs_shared_terms: bool
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         texts = self.boilerplate(texts)
-        windows = [embedding.encoder(texts) for embedding in self.embeddings]
-        return self._blend(self._term_logits(texts), windows)
+        logits = self._term_logits(texts)
+        texts = tf.where(self._is_settled(logits), "", texts)  # Equal texts are encoded once.
+        return self._blend(logits, [embedding.encoder(texts) for embedding in self.embeddings])
 
     def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
         texts = self.boilerplate.filter_all(texts)
         windows = [each.encoder.encode_all(context, texts.tolist()) for each in self.embeddings]
         return self._blend(call_scorer(self._term_logits, texts), windows).numpy()
 
+    def _is_settled(self, term_logits: tf.Tensor) -> tf.Tensor:
+        """[B]: whether the terms answer alone."""
+        if not self.cascade:
+            return tf.zeros(tf.shape(term_logits)[:1], tf.bool)
+        first, second = tf.unstack(tf.math.top_k(term_logits, 2).values, 2, axis=1)
+        return first - second > self.cascade["margin"]
+
     def _term_logits(self, texts: tf.Tensor) -> tf.Tensor:
         words, logits = Words(texts), tf.zeros_like(texts, tf.float32)[:, None] + self.bias.all
         return sum((linear(featurizer(words)) for featurizer, linear in self.terms), logits)
 
-    def _blend(self, logits: tf.Tensor, windows: list[Windows]) -> tf.Tensor:
-        by_name = ABSENT_LOGIT
+    def _blend(self, by_terms: tf.Tensor, windows: list[Windows]) -> tf.Tensor:
+        logits, by_name = by_terms, ABSENT_LOGIT
         for embedding, own in zip(self.embeddings, windows, strict=True):
             vectors = embedding.pooling(own)
             if embedding.members:
                 logits += embedding.members(vectors)
             if embedding.zero_shot:
                 by_name = embedding.zero_shot(vectors)
+        alone = by_terms * self.cascade.get("scale", 1)
+        logits = tf.where(self._is_settled(by_terms)[:, None], alone, logits)
         has_rows = self.has_rows.all
         mean = tf.reduce_sum(logits * has_rows, 1, keepdims=True) / tf.reduce_sum(has_rows)
         return tf.nn.softmax(tf.where(has_rows > 0, logits - mean, by_name))

@@ -11,10 +11,9 @@ from rec_tag.encoders.windows import WindowedEncoder, optional_windowed_encoder
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter, find_boilerplate
 from rec_tag.models.classification.classifier.embedding import EmbeddingFeatures
 from rec_tag.models.classification.classifier.ensemble import Ensemble
-from rec_tag.models.classification.classifier.features import fit_term_features
+from rec_tag.models.classification.classifier.features import fit_fast_features, fit_term_features
 from rec_tag.models.classification.classifier.scorer import BlendScorer
 from rec_tag.models.classification.linear_map import LinearLayer, LinearMap, Matrix
-from rec_tag.models.classification.solvers import affordable_terms
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
@@ -28,9 +27,9 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     encoders = _encoders(options, context, train)
     boilerplate = BoilerplateFilter(_boilerplate(options, context, train))
     texts = boilerplate.filter_all(train.texts)
-    max_terms = affordable_terms(len(train.names), Terms.max_terms)
-    words = Terms(max_terms=max_terms, keep_single=options.keep_single_terms)
-    terms = fit_term_features(texts, words)
+    words = Terms(keep_single=options.keep_single_terms)
+    fit_terms = fit_fast_features if options.is_fast else fit_term_features
+    terms = fit_terms(texts, words, len(train.names))
     matrices: dict[str, Matrix] = {name: features.matrix for name, features in terms.items()}
 
     embeddings = {
@@ -39,8 +38,9 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     }
     matrices |= {name: embedding.matrix for name, embedding in embeddings.items()}
     name_cosines = {name: embedding.name_cosines for name, embedding in embeddings.items()}
+    settings = options.folds, options.cascade
     ensemble = Ensemble(
-        context, train, matrices, options.class_weights(train), name_cosines, options.folds
+        context, train, matrices, options.class_weights(train), name_cosines, *settings
     )
     blend = context.frozen_on_refit("blend", ensemble.fit_blend)
     weights = context.checkpointed("weights", lambda: ensemble.fit_members(blend))
@@ -56,12 +56,17 @@ def train_classifier(options: Classifier, context: Context, train: Corpus) -> Bl
     strongest_first = sorted(scorers, key=lambda name: -_ridge_weight(ensemble, blend, name))
     return BlendScorer(
         boilerplate,
-        [(terms[name].featurizer, LinearLayer(fitted[name])) for name in terms if name in fitted],
+        [
+            (terms[name].featurizer, LinearLayer(fitted[name].rounded()))
+            for name in terms
+            if name in fitted
+        ],
         [scorer for name in strongest_first if (scorer := scorers[name])],
         # A refit may have new classes, from the user's validation data.
         bias=FrozenArray(np.pad(blend["bias"], (0, len(train.names) - len(blend["bias"])))),
         has_rows=FrozenArray(train.counts > 0),
         needs_shared_terms=not (encoders or options.keep_single_terms),
+        cascade={name: float(blend[name]) for name in ("margin", "scale") if name in blend},
     )
 
 

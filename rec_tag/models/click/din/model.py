@@ -21,7 +21,10 @@ class Din(ClickNet):
     """
 
     attention_units: tuple[PositiveInt, ...] = option(
-        (80, 40), "the layer sizes of the MLP that weighs the clicks", min_length=1
+        (16, 8),
+        "the layer sizes of the MLP that weighs the clicks; the paper's 80,40 are much slower",
+        search=[(32, 16), (80, 40)],
+        min_length=1,
     )
     normalize: bool = option(False, "make the weights sum to one, with a softmax")
     units: tuple[PositiveInt, ...] = option((200, 80), "the last MLP's layer sizes", min_length=1)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from rec_tag.contracts import Context, Split, Stage
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
-from rec_tag.encoders.defaults import COMPACT, MINI_LM
+from rec_tag.encoders.defaults import AUTO, COMPACT, MINI_LM, STATIC
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
 from rec_tag.models.click.monitor import auc_monitor
@@ -56,8 +56,8 @@ class Recommender(NetOptions, ClickRecipe):
         >>> model.recommend(["N1", "N2"])
     """
 
-    preset: Literal["default", "best"] = option(
-        "default", "best has twice the towers, and thrice the reranker's requests"
+    preset: Literal["fast", "default", "best"] = option(
+        "default", "fast runs no transformer; best has more towers and training requests"
     )
     towers: int = option(3, "how many item towers are averaged", ge=1)
     units: int = option(256, "the size of a tower's hidden layer", search=[128, 512], ge=1)
@@ -71,7 +71,18 @@ class Recommender(NetOptions, ClickRecipe):
     refit: bool = True
 
     english_encoder = MINI_LM + COMPACT
-    presets = MappingProxyType({"best": {"towers": 6, "reranker_requests": 72_000}})
+    presets = MappingProxyType(
+        {
+            "fast": {"towers": 1, "epochs": 4, "reranker_requests": 12_000, "refit": False},
+            "best": {"towers": 6, "reranker_requests": 72_000},
+        }
+    )
+
+    def adapted(self, data: ClickLog) -> Self:
+        chosen = super().adapted(data)
+        if self.preset != "fast" or self.encoder != AUTO:
+            return chosen
+        return replace(chosen, encoder=chosen.encoder.removesuffix(COMPACT) + STATIC)
 
     def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
@@ -80,10 +91,8 @@ class Recommender(NetOptions, ClickRecipe):
         prior = CtrPrior(split.train, table["title"])
         table = {field: tf.constant(values) for field, values in table.items()}
 
-        histories, names = (
-            user_histories(split.train),
-            [f"tower {n + 1}" for n in range(self.towers)],
-        )
+        histories = user_histories(split.train)
+        names = [f"tower {number + 1}" for number in range(self.towers)]
         stages = [self._tower_stage(name, split, histories, fields, table) for name in names]
         # With no histories to learn from, a tower stays the text's own vector.
         towers = [context.train(stage) if len(histories) else stage.build() for stage in stages]

@@ -29,12 +29,12 @@ PRIOR = {
 
 def fit_reranker(context: Context, data: RankingData, options: NetOptions, most: int) -> Ranker:
     """A net, trained on at most so many requests."""
-    rng, requests = context.rng("stale requests"), data.training_requests(most)
-    train = data.describe(requests, min(len(requests), most // 3), rng)
+    requests = data.training_requests(most)
+    train = data.describe(context, requests, min(len(requests), most // 3))
     if not len(train.hits):
         return build_reranker(np.zeros((1, len(FEATURES))))
     requests = data.validation_requests(MONITORED_REQUESTS)
-    valid = data.describe(requests, len(requests), rng)
+    valid = data.describe(context.within("validation"), requests, len(requests))
 
     sample = train.take(slice(None, None, len(train.hits) // MONITORED_REQUESTS + 1))
     with tf.device("CPU"):  # tf.data would copy a constant into its graph.

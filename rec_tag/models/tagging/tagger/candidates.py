@@ -20,7 +20,7 @@ from rec_tag.models.tagging.tagger.retrievers.dense import DenseRetriever
 from rec_tag.models.tagging.tagger.retrievers.kernel_ridge import Checkpointed, KernelRidge
 from rec_tag.models.tagging.tagger.retrievers.label_match import LabelNameMatcher
 from rec_tag.models.tagging.tagger.retrievers.lexical import LexicalRetriever
-from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.sparse import CsrMatrix
 from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.text.batches import STRINGS
@@ -75,7 +75,7 @@ class CandidateGenerator:
             LabelNameMatcher(index, tags),
         ]
         self.mean = FrozenArray(index.vectors.mean(0))
-        vectors = centre_and_normalise(index.vectors, self.mean.all).numpy()
+        vectors = round_to_half(centre_and_normalise(index.vectors, self.mean.all).numpy())
         if vectors.shape[1]:
             name_vectors = centre_and_normalise(tags.vectors, tags.vectors.mean(0)).numpy()
             self.retrievers.append(DenseRetriever(index, self.labels, vectors, name_vectors))

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from rec_tag.contracts import Context, RowStep
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
 from rec_tag.text.batches import map_by_length, text_lengths
 
@@ -30,7 +31,17 @@ class FeatureStatistics(NamedTuple):
     highest: np.ndarray
 
 
+def map_shared(context: Context, step: RowStep, texts: np.ndarray, label: str) -> list[np.ndarray]:
+    """`map_by_length`, with the texts shared among the workers."""
+
+    def share(rows: np.ndarray) -> list[np.ndarray]:
+        return map_by_length(lambda some: step(rows[some]), text_lengths(texts[rows]), label)
+
+    return context.shared(share, len(texts))
+
+
 def gather_examples(
+    context: Context,
     generator: CandidateGenerator,
     texts: np.ndarray,
     vectors: np.ndarray,
@@ -47,7 +58,7 @@ def gather_examples(
         targets = labels[np.repeat(rows, tags.shape[1]), np.maximum(tags, 0).ravel()]
         return [features, fused_scores, targets.reshape(tags.shape) * (tags >= 0)]
 
-    return Examples(*map_by_length(generate, text_lengths(texts), "Gathering candidates"))
+    return Examples(*map_shared(context, generate, texts, "Gathering candidates"))
 
 
 class RerankerDataset:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -43,6 +45,10 @@ class TrainingIndex:
     def counts(self) -> np.ndarray:
         return self.labels.sum(0)
 
+    @property
+    def has_bodies(self) -> bool:
+        return any("\n" in text.rstrip() for text in self.texts)
+
     def first(self, count: int) -> TrainingIndex:
         return replace(self._take(slice(count)), removed_texts=self.removed_texts[:count])
 
@@ -62,6 +68,11 @@ class TrainingIndex:
     def _take(self, rows: slice | np.ndarray) -> TrainingIndex:
         parts = self.texts, self.labels, self.copies, self.vectors
         return TrainingIndex(*(part[rows] for part in parts))
+
+
+def bare_names(names: Sequence[str]) -> list[str]:
+    """In "bass (fish)" the brackets only say which bass is meant."""
+    return [re.sub(r"\s+\(.*\)$", "", name) for name in names]
 
 
 class TagNames(NamedTuple):

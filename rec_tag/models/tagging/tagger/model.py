@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from rec_tag.contracts import Context, Split
@@ -43,10 +44,14 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
     weight_decay: float = 0.05
 
     english_encoder = MINI_LM + COMPACT
+    presets = MappingProxyType({"fast": {"encoder": "none", "refit": False, "max_tags": 20}})
 
     def fit(self, context: Context, split: Split[Corpus]) -> TagScorer:
         from rec_tag.models.tagging.tagger import fine_tuned, training
+        from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
 
+        if self.is_fast:
+            return fit_linear(context, split.train, self.keep_single_terms)
         return fine_tuned.with_fine_tuning(self, context, split, training.fit(self, context, split))
 
     def refit_from(
@@ -54,6 +59,8 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
     ) -> TagScorer:
         from rec_tag.models.tagging.tagger import fine_tuned, training
 
+        if self.is_fast:
+            return self.fit(context, split)
         if not isinstance(first, fine_tuned.MixedScorer):
             return training.refit(self, context, split, first)
         reranking = training.refit(self, context, split, first.reranking)

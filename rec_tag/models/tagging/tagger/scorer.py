@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
+from rec_tag.models.tagging.tagger.dataset import map_shared
 from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
-from rec_tag.text.batches import STRINGS, map_by_length, text_lengths
+from rec_tag.text.batches import STRINGS
 
 
 @dataclass
@@ -39,7 +40,7 @@ class RerankingScorer(TagScorer):
             outputs = rank(tf.constant(texts[rows], tf.string), tf.constant(vectors[rows]))
             return [output.numpy() for output in outputs]
 
-        return Ranking(*map_by_length(call, text_lengths(texts), "Scoring"))
+        return Ranking(*map_shared(context, call, texts, "Scoring"))
 
     def _rank(self, texts: tf.Tensor, vectors: tf.Tensor, k: int) -> Ranking:
         new = tf.fill([tf.size(texts)], -1)

@@ -65,7 +65,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
         leave_one_out = bool((left_out_rows >= 0).any())
         built = builder.build(f"episode {number}", part, masked, leave_one_out)
         examples = index.texts[rows], index.vectors[rows], index.labels[rows]
-        parts.append(gather_examples(built, *examples, left_out_rows))
+        parts.append(gather_examples(context, built, *examples, left_out_rows))
         generator = built if part is index else None
         del built
     generator = generator or builder.build("index", index, zero_shot, leave_one_out=False)
@@ -73,7 +73,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
     def validation_examples() -> Examples:
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
         vectors, new = text_vectors(context, poolings, valid.texts), np.full(len(valid), -1)
-        return gather_examples(generator, valid.texts, vectors, valid.labels, new)
+        return gather_examples(context, generator, valid.texts, vectors, valid.labels, new)
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
     negatives = sum(np.count_nonzero(part.fused_scores) for part in parts) - positives

@@ -18,8 +18,8 @@ from rec_tag.tasks.click.catalogue.titles import WORD_BUCKETS
 State: TypeAlias = "Mapping[str, tf.Variable]"
 _CSR_PARTS = ("starts", "columns", "values")
 _ITEMS_LAST = "decayed"  # The one array whose first axis is not the one that grows.
-_ROWS_PER_PRODUCT = 4096
-MAX_FLOAT32_ITEMS = 250_000  # A larger catalogue keeps its vectors in float16.
+_ROWS_PER_PRODUCT = 512
+MAX_FLOAT32_ITEMS = 10_000  # A larger catalogue keeps its vectors in float16.
 
 
 def vector_type(items: int) -> type:
@@ -105,9 +105,9 @@ def gather(state: State, name: str, rows: tf.Tensor, axis: int = 0) -> tf.Tensor
     return tf.gather(tf.convert_to_tensor(state[name]), tf.maximum(rows, 0), axis=axis)
 
 
-def vectors(state: State, rows: tf.Tensor) -> tf.Tensor:
-    """In the graph: the vectors of these rows, as float32."""
-    return tf.cast(gather(state, "vectors", rows), tf.float32)
+def vectors(state: State, rows: tf.Tensor, dimensions: int | None = None) -> tf.Tensor:
+    """In the graph: the vectors of these rows, or their first `dimensions`, as float32."""
+    return tf.cast(gather(state, "vectors", rows)[..., :dimensions], tf.float32)
 
 
 def products(state: State, queries: tf.Tensor) -> tf.Tensor:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rec_tag import text
-from rec_tag.contracts import Split
+from rec_tag.contracts import Context, Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
@@ -69,28 +69,35 @@ class RankingData:
     def validation_requests(self, most: int) -> Requests:
         return Requests.of(self.split.valid, self.items, self.split.train.times.max(), most)
 
-    def describe(self, requests: Requests, stale: int, rng: np.random.Generator) -> RankingSet:
+    def describe(self, context: Context, requests: Requests, stale: int) -> RankingSet:
         """Each request with fresh counts, and up to `stale` of them with old counts as well."""
-        asked, lags = fresh_and_stale(len(requests), stale, rng)
+        asked, lags = fresh_and_stale(len(requests), stale, context.rng("stale requests"))
         requests = requests.take(asked)
-        width = self.graph.width
-        features = np.empty((len(requests), width, len(FEATURES)), np.float16)
-        rows = np.empty((len(requests), width), np.int32)
-
-        def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
-            batch = due[places]
-            history = requests.history.take(batch).padded()
-            inputs = history, history[:, :0], no_filters(requests.times[batch])
-            rows[batch], features[batch] = self.graph.candidates(*inputs)
-
-        for due in self.snapshots(requests.times, lags):
-            parts = batches(requests.times[due], requests.history.lengths[due], len(self.items))
-            text.in_threads(partial(describe_batch, due), list(parts), "Gathering candidates")
+        rows, features = context.shared(partial(self._candidates, requests, lags), len(requests))
         hits = requests.hits(rows)
         kept = np.flatnonzero(hits.any(axis=1))
         sizes = requests.truth.lengths[kept]
         retrieved = len(kept) / max(len(requests), 1)
         return RankingSet(features[kept], rows[kept] != PAD, hits[kept], sizes, retrieved)
+
+    def _candidates(
+        self, requests: Requests, lags: np.ndarray, share: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and features of the candidates, for the requests numbered in `share`."""
+        rows = np.empty((len(share), self.graph.width), np.int32)
+        features = np.empty((*rows.shape, len(FEATURES)), np.float16)
+
+        def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
+            history = requests.history.take(due[places]).padded()
+            inputs = history, history[:, :0], no_filters(requests.times[due[places]])
+            found = np.searchsorted(share, due[places])
+            rows[found], features[found] = self.graph.candidates(*inputs)
+
+        for due in self.snapshots(requests.times, lags):
+            due = np.intersect1d(due, share, assume_unique=True)
+            parts = batches(requests.times[due], requests.history.lengths[due], len(self.items))
+            text.in_threads(partial(describe_batch, due), list(parts), "Gathering candidates")
+        return rows, features
 
     def snapshots(self, times: np.ndarray, lags: np.ndarray) -> Iterator[np.ndarray]:
         """Yield places in `times`, while the graph has the counts of `lags` before them."""

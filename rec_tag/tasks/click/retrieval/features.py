@@ -135,12 +135,16 @@ def text_features(
 ) -> Features:
     """An item's vector starts with its title's, of so many `dimensions`."""
     present = tf.cast(clicks != PAD, tf.float32)
-    titles = title_part(state.vectors(variables, clicks), dimensions) * present[..., None]
+    titles = state.vectors(variables, clicks, dimensions) * present[..., None]
     # All titles' vectors are equally long, so the candidates' need no normalising of their own.
     length = tf.reduce_max(tf.norm(titles, axis=2), axis=1)[:, None, None]
     views = tf.einsum("bhd,hv->bvd", titles, VIEW_WEIGHTS)
     queries = tf.math.l2_normalize(tf.concat([views, titles[:, -CLICKS_COMPARED:]], axis=1), 2)
-    products = tf.matmul(state.vectors(variables, rows), queries, transpose_b=True)
+    products = tf.map_fn(  # A user at a time, so that the vectors stay in the processor's cache.
+        lambda user: tf.matmul(state.vectors(variables, user[0], dimensions), user[1], False, True),
+        (rows, queries),
+        fn_output_signature=tf.float32,
+    )
     cosines = tf.math.divide_no_nan(products, length)
 
     categories = state.gather(variables, "categories", rows)[..., None]

@@ -37,7 +37,7 @@ def fit_linear_ranker(context: Context, data: RankingData) -> Ranker:
 
     def fit() -> Arrays:
         requests = data.validation_requests(REQUESTS)
-        valid = data.describe(requests, len(requests), context.rng("stale requests"))
+        valid = data.describe(context, requests, len(requests))
         features = valid.features[..., columns]
         weights = fit_softmax(
             features[valid.present],

@@ -13,7 +13,7 @@ from rec_tag.models.tagging.tagger.retrievers.base import (
     scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
-from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.sparse import CsrMatrix
 
 ROWS_PER_SCAN = 32_768
@@ -27,7 +27,7 @@ class DenseRetriever:
         self, index: TrainingIndex, labels: CsrMatrix, vectors: np.ndarray, names: np.ndarray
     ) -> None:
         self.labels = labels
-        self.vectors, self.names = FrozenArray(vectors), FrozenArray(names)
+        self.vectors, self.names = FrozenArray(vectors), FrozenArray(round_to_half(names))
         sums = index.labels.T @ vectors
         self.sums = FrozenArray(sums)
         # The penalty keeps every eigenvalue at ALPHA or above, whatever duplicates there are.

@@ -17,7 +17,7 @@ from rec_tag.models.tagging.tagger.retrievers.base import (
     Query,
     RetrieverOutput,
 )
-from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.sparse import CooBatch, CsrMatrix
 from rec_tag.ops.vectors import rbf_kernel
 from rec_tag.text.batches import in_threads
@@ -62,9 +62,10 @@ class KernelRidge:
         self.size = len(index)
         kinds = (replace(kind, keep_single=keep_single) for kind in TERMS)
         self.bag, matrix = index.fit_terms(*kinds)
-        self.vectors = FrozenArray(vectors)
+        self.vectors = FrozenArray(vectors)  # The generator has rounded them.
 
         by_term = matrix.T.tocsr()
+        by_term.data = round_to_half(by_term.data)
         frequent = np.argsort(-np.diff(by_term.indptr), kind="stable")[:COMMON_TERMS]
         places = np.full(self.bag.size, COMMON_TERMS)
         places[frequent] = np.arange(len(frequent))
@@ -76,7 +77,7 @@ class KernelRidge:
 
         targets = index.labels[:, :MAX_TAGS].toarray()
         solved = checkpointed(lambda: solve(_gram(common, rare, vectors), targets, leave_one_out))
-        self.weights = FrozenArray(solved["weights"])
+        self.weights = FrozenArray(round_to_half(solved["weights"]))
         self.left_out = FrozenArray(solved["left_out"]) if leave_one_out else None
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:

@@ -1,6 +1,5 @@
 """The label-name matcher: whether a tag's name, or a part of it, is in the text."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
+from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex, bare_names
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
@@ -32,9 +31,7 @@ _STEMS = Terms(unit="stem", ngrams=(1, 1))
 
 class LabelNameMatcher:
     def __init__(self, index: TrainingIndex, tags: TagNames) -> None:
-        names = tags.names
-        # In "bass (fish)" the brackets only say which bass is meant.
-        bare = [re.sub(r"\s+\(.*\)$", "", name) for name in names]
+        names, bare = tags.names, bare_names(tags.names)
         self.stems = _NameTerms(bare, _STEMS)
         self.characters = _NameTerms(bare, Terms(unit="character", ngrams=(4, 4)))
         self.descriptions = (

@@ -16,7 +16,7 @@ from rec_tag.models.tagging.tagger.retrievers.base import (
     scaled_log,
 )
 from rec_tag.models.tagging.tagger.retrievers.neighbours import NEIGHBOURS, vote
-from rec_tag.ops.frozen import FrozenArray
+from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.hashing import hash_terms
 from rec_tag.ops.ragged import row_numbers
 from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_product, best_of_rows
@@ -41,8 +41,7 @@ _TITLE = Terms(unit="stem", ngrams=(1, 1), title_only=True, scale=0.8)
 
 class LexicalRetriever:
     def __init__(self, index: TrainingIndex, labels: CsrMatrix, keep_single: bool) -> None:
-        has_bodies = any("\n" in text.rstrip() for text in index.texts)
-        words = (*_WORDS, _TITLE) if has_bodies else _WORDS
+        words = (*_WORDS, _TITLE) if index.has_bodies else _WORDS
         kinds = [*(replace(kind, keep_single=keep_single) for kind in words), _BIGRAMS]
         self.labels, self.size = labels, len(index)
         self.bag, matrix = index.fit_terms(*kinds)
@@ -52,6 +51,7 @@ class LexicalRetriever:
         del matrix
         # Long lists cost time, and find better neighbours only in a large corpus.
         listed = int(np.clip(len(index) // 500, MIN_TEXTS_PER_TERM, MAX_TEXTS_PER_TERM))
+        by_term.data = round_to_half(by_term.data)
         self.texts_of = CsrMatrix(best_of_rows(by_term, listed))
 
         frequency = np.diff(by_term.indptr)

@@ -1,0 +1,1 @@
+"""`tagger --preset fast`: one sparse linear map from terms to tags."""
