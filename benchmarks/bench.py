@@ -14,7 +14,6 @@ from benchmarks.results import HERE, Result
 from benchmarks.sets import Sets
 
 PYTHON = (sys.executable, "-m")
-TURNS = 4
 
 
 class Bench(Sets):
@@ -45,18 +44,9 @@ class Bench(Sets):
         size = megabytes(folder / "model")
         return {"seconds": seconds, "gigabytes": gigabytes, "size": size, **scored}
 
-    def paired(self, train: Path, test: Path, folder: Path, peer: str, *arguments: str) -> Result:
-        """Training times of one of our models and of a peer that takes no arguments.
-
-        A machine's speed drifts, so they alternate, and each goes first every other time.
-        """
-        run, inputs = self._prepare_peer(train, test, folder, peer)
-        trainers = {
-            "ours": partial(self._train_ours, train, folder / "ours", *arguments),
-            "peer": partial(run, "train", inputs[0], folder),
-        }
-        orders = (sorted(trainers, reverse=turn % 2 == 1) for turn in range(TURNS))
-        return {"turns": [{name: trainers[name]().seconds for name in order} for order in orders]}
+    def tune(self, train: Path, test: Path, folder: Path, spec: str, time: str) -> Result:
+        """`rec_tag.tune`, and the model that it gives on the test file."""
+        return measure(*PYTHON, "benchmarks.tuning", train, test, spec, time).result
 
     def compare(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
         """`rec-tag compare`."""

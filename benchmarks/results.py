@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from rec_tag.files import replacing
 
 HERE = Path(__file__).parent
 TASKS = ("clicks", "tagging", "classification", "serving")
+RUN = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M")  # Rows of one run can be compared for speed.
 Result = dict[str, Any]
 
 
@@ -31,6 +33,7 @@ def record(task: str, row: str, measured: Result) -> None:
         "cores": len(os.sched_getaffinity(0)),
         "processor": processor[0] if processor else platform.machine(),
         "tensorflow": version("tensorflow"),
+        "run": RUN,
     }
     results = read(task) | {row: {"row": row, **measured, **machine}}
     with replacing(HERE / task / "results.jsonl") as draft:

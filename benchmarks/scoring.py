@@ -8,22 +8,25 @@ from pathlib import Path
 from typing import Any
 
 import rec_tag
+from benchmarks.peers.rate import ENOUGH_SECONDS, median_seconds
 from benchmarks.results import Result
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.data.read_options import ReadOptions
 
 
 def score_model(folder: Path, test: Path, figures: Callable[[Any, Any, Any], Result]) -> Result:
-    """The result of `figures(task, service, rows)`, and the speed of computing it.
+    """The result of `figures(task, service, rows)`, and the rows a second of `predict`.
 
-    Throughput includes reading the file, but not loading the model.
+    That includes reading the file, but not loading the model. A slow model's first pass, which
+    gave the figures, counts as its `predict`.
     """
     model = rec_tag.load(folder)
     task, started = model.task, time.perf_counter()
     rows = task.read(test, ReadOptions(), model.service.metadata)
     found = figures(task, model.service, rows)
-    speed = len(rows) / (time.perf_counter() - started)
-    return {**found, "throughput": speed, "epochs": len(model.history)}
+    if (seconds := time.perf_counter() - started) < ENOUGH_SECONDS:
+        seconds, _ = median_seconds(lambda: model.predict(test))
+    return {**found, "throughput": len(rows) / seconds, "epochs": len(model.history)}
 
 
 def main(**scorers: Callable[..., Result]) -> None:

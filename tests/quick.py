@@ -62,6 +62,7 @@ VARIANTS = [
     "dcn:form=vector",
     "din:normalize=true",
     "recommender:towers=2",
+    "recommender:preset=fast",
     "rnn:cell=gru",
     "rnn:tune_layers=1",
     "rnn:cell=rnn,epochs=6,learning_rate=0.003",
@@ -71,6 +72,7 @@ VARIANTS = [
     "itag:copying=false,epochs=5",
     "tagger:encoder=none",
     "tagger:preset=best",
+    "tagger:preset=fast,encoder=none",
     "tlstm:head=softmax1",
     "tlstm:head=softmax2,topics=0",
     "xml_cnn:sample_above=0,negatives=2",
@@ -85,6 +87,7 @@ VARIANTS = [
     "stack:members=svm,bow_mlp,refit=true",
     "classifier:encoder=none",
     "classifier:preset=best",
+    "classifier:preset=fast,encoder=none",
 ]
 
 

@@ -128,8 +128,10 @@ def score(peer: Callable[..., Model] | None, train: Log, log: Log, grid: Setting
     [settings] = _combinations(grid)
     ranking, settings = _split(settings, Ranking)
     replayer, hours = Replayer(peer, log, train.end, settings), list(log.hours(train.end))
+    started = time.perf_counter()
     lists = list(replayer.lists(hours, Ranking(**ranking)))
-    cost = {"fits": len(replayer.models), "seconds": replayer.fit_seconds}
+    speed = len(lists) / (time.perf_counter() - started - replayer.fit_seconds)
+    cost = {"fits": len(replayer.models), "seconds": replayer.fit_seconds, "throughput": speed}
     return {"metrics": replay.metrics(hours, lists), "requests": len(lists), **cost}
 
 

@@ -3,12 +3,12 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from rate import median_seconds
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -21,8 +21,7 @@ def main(package: str, train: Callable[..., None], load: Callable[[Path], Callab
         print("\n{}")
         return
     predict = load(Path(folder, "model"))
-    started = time.perf_counter()
-    rows, predicted = predict(Path(data))
-    speed = rows / (time.perf_counter() - started)
+    seconds, (rows, predicted) = median_seconds(lambda: predict(Path(data)))
+    speed = rows / seconds
     np.save(Path(folder, "predicted.npy"), predicted)
     print("\n" + json.dumps({"throughput": speed, "versions": f"{package} {version(package)}"}))

@@ -1,5 +1,6 @@
 """The variants of the tagging sets, the generated ones, and the peers' input files."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -56,9 +57,10 @@ def read_tagged(train: Path, test: Path) -> tuple[Corpus, Corpus]:
 
 
 def for_peers(train: Path, test: Path, folder: Path) -> list[Path]:
-    """JSON Lines with each row's cleaned text and the numbers of its tags."""
-    paths = [folder / "train.jsonl", folder / "test.jsonl"]
-    for corpus, path in zip(read_tagged(train, test), paths, strict=True):
+    """JSON Lines with each row's cleaned text and the numbers of its tags, beside their names."""
+    paths, parts = [folder / "train.jsonl", folder / "test.jsonl"], read_tagged(train, test)
+    (folder / "names.json").write_text(json.dumps(parts[0].names), "utf-8")
+    for corpus, path in zip(parts, paths, strict=True):
         rows = pd.DataFrame({"text": corpus.texts, "tags": corpus.labels.tolil().rows})
         rows.to_json(path, orient="records", lines=True)
     return paths

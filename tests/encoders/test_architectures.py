@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from safetensors.numpy import load_file, save_file
 
 from rec_tag.encoders import hub
@@ -154,3 +155,14 @@ def test_a_table_in_8_bits_is_near_and_has_its_own_key(folder):
     assert small.transformer.words.dtype == "int8" and small.key != exact.key
     np.testing.assert_allclose(small.word_table(), exact.word_table(), atol=0.02)
     np.testing.assert_allclose(small.encode_all(TEXTS), exact.encode_all(TEXTS), atol=0.02)
+
+
+def test_a_static_encoder_averages_its_tokens_principal_components(folder):
+    exact, static = load_encoder(folder), load_encoder(f"{folder}+static")
+    table = exact.transformer.words.numpy()
+    tokens = exact.tokenize(tf.constant(TEXTS))
+    ends = [exact.tokenizer.cls_id, exact.tokenizer.sep_id]
+    means = np.array([table[[*row, *ends]].mean(0) for row in tokens.to_list()]) - table.mean(0)
+    found = static.encode_all(TEXTS)  # So narrow a table is only rotated.
+    np.testing.assert_allclose(found @ found.T, means @ means.T, rtol=0.02, atol=0.02)
+    assert not static.transformer.blocks

@@ -83,3 +83,34 @@ def test_after_one_is_killed_a_restart_finishes(job, capfd):
     again = capfd.readouterr().err
     assert "epoch 2: loss" in again and "epoch 1: loss" not in again
     assert rec_tag.load("worker0").metrics["accuracy"] > 0.8
+
+
+SHARING = """
+import os, sys
+import numpy as np
+from rec_tag.training.run import Run
+
+run, worker, encoded = Run(), sys.argv[1][-1], []
+os.environ["REC_TAG_CACHE"] = f"cache{worker}"
+
+class Numbers:
+    key, dimensions = "numbers", 1
+
+    def encode_all(self, texts):
+        encoded.extend(texts)
+        return np.array(texts, np.float32)[:, None]
+
+texts = [str(number) for number in range(201)]
+run.checkpointed("alone", lambda: {"vectors": run.vectors(Numbers(), texts[:100])})
+assert len(encoded) == (100 if worker == "0" else 0)
+encoded.clear()
+for _ in range(2):  # Only the chief's cache has the first hundred, and then both have all.
+    assert run.vectors(Numbers(), texts).ravel().tolist() == list(range(201))
+assert encoded == texts[int(worker) :: 2]
+run.loop.cluster.wait_for_all()
+"""
+
+
+def test_workers_with_unlike_caches_encode_half_each_and_get_all(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_workers(*[[sys.executable, "-c", SHARING]] * 2) == [0, 0]

@@ -153,7 +153,9 @@ def test_a_listed_tag_with_no_row_is_predicted(column):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", ["tagger", "ovr_svm", "tlstm:embeddings=random"])
+@pytest.mark.parametrize(
+    "spec", ["tagger", "tagger:preset=fast,encoder=none", "ovr_svm", "tlstm:embeddings=random"]
+)
 def test_a_saved_model_holds_no_text_and_no_ones_details(tiny_bert, tmp_path, spec):
     posts = planted("tagging").train.reset_index(drop=True)
     posts.loc[10:11, "text"] = "call 4155550123 or quill@zarquon.example twiceword " + posts.text

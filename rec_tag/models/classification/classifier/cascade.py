@@ -24,7 +24,7 @@ def fit_cascade(by_terms: np.ndarray, by_all: np.ndarray) -> Arrays:
     answers = by_all.argmax(1)[order]
     changed, sizes = by_terms.argmax(1)[order] != answers, np.bincount(answers)
     of_classes = np.cumsum(changed / sizes[answers]) / np.count_nonzero(sizes)
-    count = np.count_nonzero(np.maximum(np.cumsum(changed) / len(order), of_classes) <= MAX_CHANGED)
+    count = int(np.sum(np.maximum(np.cumsum(changed) / len(order), of_classes) <= MAX_CHANGED))
     margin = margins[order[min(count, len(order) - 1)]]
     if (skipped := margins > margin).mean() < MIN_SKIPPED:
         return {}

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+import rec_tag
+from rec_tag.data.read_options import ReadOptions
+from rec_tag.data.text_samples import tagging_sample
+from rec_tag.metrics.calibration import calibration_error
+from rec_tag.models.tagging.tagger.linear import scorer, solver
+from rec_tag.models.tagging.tagger.linear.pairs import Pairs
+from rec_tag.tasks import TASKS
+from rec_tag.training.run import Run
+from tests.models.tagging.test_tagger import dishes
+
+RNG = np.random.default_rng(0)
+TERMS, LABELS, NAMES = (
+    sparse.csr_array((RNG.random(shape) < share).astype(np.float32))
+    for shape, share in (((30, 12), 0.4), ((30, 5), 0.3), ((5, 12), 0.2))
+)
+KINDS = np.array([0, 7, 12])
+
+
+def fitted(posts, **options):
+    return scorer.fit_linear(Run(), TASKS["tagging"].read(posts, ReadOptions(**options)), False)
+
+
+def test_leaving_a_text_out_gives_the_statistics_of_the_others():
+    whole, others = Pairs(TERMS, LABELS, NAMES, KINDS), Pairs(TERMS[1:], LABELS[1:], NAMES, KINDS)
+
+    def precision(pairs, had_tag):
+        return pairs.matrix(pairs.features(slice(None), had_tag)[0]).toarray()[TERMS[[0]].indices]
+
+    left_out = np.where(LABELS[[0]].toarray(), precision(whole, True), precision(whole, False))
+    np.testing.assert_allclose(left_out, precision(others, None), atol=1e-6)
+
+
+def test_cells_score_as_the_linear_map_does():
+    pairs = Pairs(TERMS, LABELS, NAMES, KINDS)
+    weights = RNG.normal(size=len(pairs))
+    expected = (TERMS @ pairs.matrix(weights))[LABELS.nonzero()]
+    np.testing.assert_allclose(pairs.in_cells(TERMS, LABELS) @ weights, expected, atol=1e-6)
+
+
+def test_the_regression_is_scikit_learns():
+    features, weights = RNG.normal(size=(200, 4)).astype(np.float32), RNG.random(200) + 1
+    truth = features[:, 0] + RNG.normal(size=200) > 0
+    expected = LogisticRegression(C=1 / solver.SHARED_ALPHA, fit_intercept=False, tol=1e-8)
+    expected.fit(features, truth, weights)
+    found = solver._whitened_fit(features, truth, weights)
+    np.testing.assert_allclose(found, expected.coef_[0], atol=2e-3)
+
+
+def test_scores_are_probabilities_and_other_texts_get_no_tag():
+    model = rec_tag.fit("tagger", tagging_sample(1500), preset="fast", verbose=False)
+    posts = tagging_sample(500, seed=1)
+    best = model.predict(posts, top_k=5)
+    right = [np.isin(tags, true.split()) for tags, true in zip(best.tags, posts.tags, strict=True)]
+    assert np.mean(right, axis=0)[0] > 0.9
+    assert calibration_error(np.array(best.scores.tolist()), np.array(right)) < 0.05
+    assert model.predict(["???", "miksi leipäni ei kohoa"]).tags.tolist() == [[], []]
+
+
+def test_many_tags_are_ranked_as_few_are(monkeypatch):
+    posts, texts = tagging_sample(200), tf.constant(tagging_sample(9, seed=1)["title"])
+    few = fitted(posts).rank(texts, 2)
+    monkeypatch.setattr(scorer, "MAX_DENSE_TAGS", 0)
+    many = fitted(posts).rank(texts, 2)
+    np.testing.assert_array_equal(many.tags, few.tags)
+    np.testing.assert_allclose(many.scores, few.scores, atol=1e-5)
+
+
+@pytest.mark.parametrize("column", ["name", "description"])
+def test_a_listed_tag_with_no_row_is_ranked_first(column):
+    rng = np.random.default_rng(0)
+    posts = dishes([*rng.integers(30, size=300), *range(30, 60)], rng)
+    table = pd.DataFrame([{"label": f"urn:{n}", column: f"dish{n}"} for n in range(63)])
+    ranking = fitted(posts, labels=table).rank(tf.constant(dishes([60, 61, 62], rng).text), 1)
+    assert ranking.tags.numpy().ravel().tolist() == [60, 61, 62]
