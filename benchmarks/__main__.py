@@ -1,4 +1,4 @@
-"""Run rows of the benchmark one after the other, and write docs/benchmarks.md.
+"""Run rows of the benchmark one after the other, and write the benchmark pages.
 
 A row is a data set, a kind of run and its arguments, as in each task's rows.txt. If no row is
 given, all of those are run, which takes some hours.

@@ -1,33 +1,38 @@
-"""docs/benchmarks.md, from page.md.j2 and each task's templates and results."""
+"""The benchmark pages and the README's plot, from the templates and each task's results."""
 
 from collections.abc import Iterable
-from statistics import median
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from benchmarks import results
+from benchmarks import races, results
 from benchmarks.clicks.tables import replay_lines
 from benchmarks.results import Result
 from benchmarks.standard import standard_lines
 from rec_tag.report.comparison import Comparison
 
-PAGE = results.HERE.parent / "docs/benchmarks.md"
+DOCS = results.HERE.parent / "docs"
+PAGES = {"page.md.j2": "benchmarks.md", "by_model.md.j2": "benchmarks-by-model.md"}
 
 
-def render() -> str:
-    """The page, as Markdown."""
+def render() -> dict[Path, str]:
+    """Each page's Markdown."""
     found = {task: results.read(task) for task in results.TASKS}
-    return TEMPLATES.get_template("page.md.j2").render(
-        machine=next(iter(found["clicks"].values())),
-        sections=_sections,
-        standard=standard_lines(found),
-        not_run=[row for task in found for row in results.rows(task) if row not in found[task]],
-    )
+    given = {
+        "machine": next(iter(found["clicks"].values())),
+        "sections": _sections,
+        "races": races.tables(found),
+        "standard": standard_lines(found),
+        "not_run": [row for task in found for row in results.rows(task) if row not in found[task]],
+    }
+    return {DOCS / page: TEMPLATES.get_template(name).render(given) for name, page in PAGES.items()}
 
 
 def write() -> None:
-    PAGE.write_text(render(), "utf-8")
+    for path, text in render().items():
+        path.write_text(text, "utf-8")
+    races.draw({task: results.read(task) for task in results.TASKS}, DOCS / "quality-and-speed.svg")
 
 
 def _sections(name: str) -> str:
@@ -50,6 +55,7 @@ def _section(task: str, name: str) -> str:
 
 def _figures(rows: list[Result], *metrics: str, sets: bool = False) -> str:
     header = ["Model", *metrics, "Training, s", "Rows a second", "Peak GB", "Size, MB", "Cores"]
+    rows = [row for row in rows if not races.is_entrant(row)]  # The first page has those.
     lines = [
         [
             _model_name(row),
@@ -93,12 +99,8 @@ def _model_name(result: Result) -> str:
     return f"{result['versions']} ({arguments})" if kind == "peer" else f"`{arguments}`{mark}"
 
 
-def _ratio(turns: list[dict[str, float]]) -> str:
-    """Three cells: ours, the peer's, and the one over the other."""
-    ours, peer = (median(turn[name] for turn in turns) for name in ("ours", "peer"))
-    ratios = [turn["ours"] / turn["peer"] for turn in turns]
-    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
-    return f"{ours:,.0f} | {peer:,.0f} | {median(ratios):.3g}{spread}"
+def _seconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:.{0 if value >= 10 else 1 if value >= 1 else 3}f}"
 
 
 def _score(value: float | None) -> str:
@@ -108,6 +110,6 @@ def _score(value: float | None) -> str:
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(results.HERE), trim_blocks=True, keep_trailing_newline=True
 )
-TEMPLATES.filters |= {"score": _score, "model_name": _model_name, "ratio": _ratio}
+TEMPLATES.filters |= {"score": _score, "model_name": _model_name, "seconds": _seconds}
 TEMPLATES.globals |= {"figures": _figures, "comparison": _comparison, "table": _table}
 TEMPLATES.globals["replay_lines"] = replay_lines

@@ -3,6 +3,7 @@ from .batches import STRINGS as STRINGS
 from .batches import in_threads as in_threads
 from .batches import map_by_length as map_by_length
 from .batches import map_texts as map_texts
+from .batches import prefetched as prefetched
 from .batches import text_lengths as text_lengths
 from .cleaning import MAX_CHARACTERS as MAX_CHARACTERS
 from .cleaning import clean as clean

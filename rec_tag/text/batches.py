@@ -1,8 +1,8 @@
 """Running a graph over many texts, a bounded amount at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from rec_tag.progress import track
 
+T = TypeVar("T")
 Texts = Sequence[str] | np.ndarray
 STRINGS = tf.TensorSpec([None], tf.string)
 _MAX_THREADS = 4
@@ -57,6 +58,15 @@ def map_by_length(
         return whole
 
     return [joined(parts) for parts in zip(*results, strict=True)]
+
+
+def prefetched(parts: Iterator[T]) -> Iterator[T]:
+    """Each part is made while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = thread.submit(next, parts, None)
+            yield part
 
 
 def in_threads(function: Callable[[Any], Any], parts: Sequence[Any], label: str) -> list[Any]:

@@ -6,6 +6,7 @@ from html.entities import name2codepoint
 import tensorflow as tf
 
 from rec_tag.ops.ragged import join_rows
+from rec_tag.text.ascii import unless_ascii
 from rec_tag.text.privacy import mask_details
 
 MAX_CHARACTERS = 50_000
@@ -59,11 +60,12 @@ def has_no_word(texts: tf.Tensor) -> tf.Tensor:
 
 def _truncate(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.substr(texts, 0, 4 * MAX_CHARACTERS)  # Bytes first: that costs nothing.
-    is_ascii = tf.strings.regex_full_match(texts, "[[:ascii:]]*")  # Those skip the slow step.
-    others = tf.where(is_ascii, "", texts)
-    others = tf.strings.unicode_transcode(others, "UTF-8", "UTF-8", replacement_char=ord(" "))
-    texts = tf.where(is_ascii, texts, others)
+    texts = unless_ascii(_valid_utf8, texts)
     return tf.strings.substr(texts, 0, MAX_CHARACTERS, unit="UTF8_CHAR")
+
+
+def _valid_utf8(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replacement_char=ord(" "))
 
 
 def _plain(bodies: tf.Tensor) -> tf.Tensor:

@@ -1,24 +1,30 @@
 """Texts to words, in any script, and words to numbers."""
 
+from functools import partial
 from typing import Literal
 
 import tensorflow as tf
 
 from rec_tag.ops.ragged import first_of_rows
+from rec_tag.text.ascii import unless_ascii
 from rec_tag.text.folding import fold_case
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Case folding leaves no capitals, so they are placeholders for signs that must not be dropped:
 # S for #, P for ++, D for a leading dot, and K in front of punctuation that is kept.
-_STEPS = (
+_SIGNS = (
     (r"([a-z])#\B", r"\1S "),
     (r"([a-z])\+\+", r"\1P "),
     (rf"""(^|[\s(\["'/,“‘{_UNSPACED}])\.([a-z])""", r"\1D\2"),
+)
+_SCRIPTS = (
     # In unspaced scripts only punctuation and the rare space show where phrases end.
     (rf"([{_UNSPACED}]) ", r"\1_"),
     (rf"([{_UNSPACED}])(\pP)", r"\1 K\2 "),
     (rf"(\pP)([{_UNSPACED}])", r" K\1 \2"),
     (rf"[{_UNSPACED}\p{{So}}]\pM*", r" \0 "),
+)
+_PUNCTUATION = (
     (r"[^\pL\pN\pM\pP\p{So} ]+", " "),
     # The first of these two only saves time: RE2 is slow to find a group among Unicode classes.
     (r"([ 0-9a-z])[[:punct:]]+", r"\1 "),
@@ -29,6 +35,7 @@ _STEPS = (
     ("D", "."),
 )
 
+_Steps = tuple[tuple[str, str], ...]
 Form = Literal["word", "stem", "prefix"]
 Part = Literal["all", "title"]
 _FORMS = {
@@ -73,13 +80,16 @@ class Words:
 
 
 def _split(folded: tf.Tensor) -> tf.RaggedTensor:
-    for pattern, rewrite in _STEPS:
-        folded = tf.strings.regex_replace(folded, pattern, rewrite)
-    return tf.strings.split(folded)
+    spaced = unless_ascii(partial(_replaced, _SCRIPTS), _replaced(_SIGNS, folded))
+    return tf.strings.split(_replaced(_PUNCTUATION, spaced))
 
 
-def _rewritten(words: tf.RaggedTensor, steps: tuple[tuple[str, str], ...]) -> tf.RaggedTensor:
+def _rewritten(words: tf.RaggedTensor, steps: _Steps) -> tf.RaggedTensor:
     distinct, which = tf.unique(words.values)
+    return words.with_values(tf.gather(_replaced(steps, distinct), which))
+
+
+def _replaced(steps: _Steps, texts: tf.Tensor) -> tf.Tensor:
     for pattern, rewrite in steps:
-        distinct = tf.strings.regex_replace(distinct, pattern, rewrite)
-    return words.with_values(tf.gather(distinct, which))
+        texts = tf.strings.regex_replace(texts, pattern, rewrite)
+    return texts

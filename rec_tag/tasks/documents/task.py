@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -98,7 +99,9 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     def predict_in_parts(
         self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
-        for part in self.read_in_parts(service, source, read_options):
+        parts = self.read_in_parts(service, source, read_options)
+        is_file = isinstance(source, str | Path) and Path(source).is_file()
+        for part in text.prefetched(parts) if is_file else parts:  # A pipe may never end.
             yield self.predict(service, part, top_k)
 
     def read_in_parts(

@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import rec_tag
+from rec_tag.contracts import Split
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import tagging_sample
 from rec_tag.metrics.calibration import calibration_error
@@ -24,7 +25,8 @@ KINDS = np.array([0, 7, 12])
 
 
 def fitted(posts, **options):
-    return scorer.fit_linear(Run(), TASKS["tagging"].read(posts, ReadOptions(**options)), False)
+    rows = TASKS["tagging"].read(posts, ReadOptions(**options))
+    return scorer.fit_linear(Run(), Split(rows, rows), False)
 
 
 def test_leaving_a_text_out_gives_the_statistics_of_the_others():

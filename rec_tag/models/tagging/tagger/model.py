@@ -51,7 +51,7 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
         from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
 
         if self.is_fast:
-            return fit_linear(context, split.train, self.keep_single_terms)
+            return fit_linear(context, split, self.keep_single_terms)
         return fine_tuned.with_fine_tuning(self, context, split, training.fit(self, context, split))
 
     def refit_from(

@@ -8,7 +8,7 @@ from scipy import sparse
 from rec_tag.ops.sparse import best_of_product, best_of_rows
 from rec_tag.text.batches import in_threads, split_batches
 
-TAGS_PER_TERM = 64  # From the texts, and as many again from the tags' names.
+TAGS_PER_TERM, NAMES_PER_TERM = 64, 16
 PSEUDO_COUNT = 2  # So many texts without the tag are added to each term's.
 _LOOKUPS_AT_ONCE = 2**21
 
@@ -29,7 +29,7 @@ class Pairs:
     ) -> None:
         by_term = matrix.sign().T.tocsr()
         together = best_of_product(by_term, labels, TAGS_PER_TERM)
-        named = best_of_rows(names.power(2).T, TAGS_PER_TERM)
+        named = best_of_rows(names.power(2).T, NAMES_PER_TERM)
         # Complex numbers carry both values through the union of the two patterns.
         both = together.sorted_indices() + 1j * named.sorted_indices()
         self.shape, self.starts, self.tags = both.shape, both.indptr, both.indices

@@ -6,13 +6,13 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from rec_tag.contracts import Context
+from rec_tag.contracts import Arrays, Context, Split
 from rec_tag.models.tagging.tagger.index import TrainingIndex, bare_names
 from rec_tag.models.tagging.tagger.linear.pairs import Pairs
-from rec_tag.models.tagging.tagger.linear.solver import solve
+from rec_tag.models.tagging.tagger.linear.solver import calibrate, solve
 from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.linear import SparseLinear
-from rec_tag.ops.sparse import CooBatch, CsrMatrix
+from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_product
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer, top_tags
 from rec_tag.text.privacy import COMMON_COPIES
@@ -26,6 +26,7 @@ _MORE_OF_TITLE = (
 )
 
 
+CALIBRATED_TAGS = 10  # Of each validation text.
 MAX_DENSE_TAGS = 4096  # With more, only the tags that a text's terms lead to are scored.
 
 
@@ -46,8 +47,9 @@ class LinearTagScorer(TagScorer):
         return Ranking(tf.where(scores > 0, tags, -1), scores)
 
 
-def fit_linear(context: Context, train: Corpus, keep_single_terms: bool) -> LinearTagScorer:
+def fit_linear(context: Context, split: Split[Corpus], keep_single_terms: bool) -> LinearTagScorer:
     """The features are the roots of tf-idf, so that one rare word doesn't drown the others."""
+    train = split.train
     index, is_known = TrainingIndex.of(train), (train.counts > 0) | train.is_listed
     words = (_WORDS, _TITLE) if index.has_bodies else (_WORDS,)
     kinds = [replace(kind, keep_single=keep_single_terms) for kind in (*words, *_MORE_OF_TITLE)]
@@ -65,5 +67,13 @@ def fit_linear(context: Context, train: Corpus, keep_single_terms: bool) -> Line
     pairs = Pairs(matrix, labels, of_names, np.cumsum([0, *(block.size for block in bag.blocks)]))
     rng = context.rng("sampled cells")
     fitted = context.checkpointed("weights", lambda: solve(pairs, matrix, labels, rng))
-    weights = pairs.matrix(round_to_half(fitted["weights"]))
-    return LinearTagScorer(bag, weights, np.where(is_known, fitted["bias"], -np.inf))
+    weights, bias = pairs.matrix(fitted["weights"]), fitted["bias"]
+
+    def on_validation() -> Arrays:
+        scores = best_of_product(bag.matrix(split.valid.texts).sqrt(), weights, CALIBRATED_TAGS)
+        return calibrate(scores, bias, split.valid.labels)
+
+    scaling = context.frozen_on_refit("calibration", on_validation)
+    weights.data = round_to_half(scaling["slope"] * weights.data)
+    bias = np.where(is_known, scaling["slope"] * bias + scaling["shift"], -np.inf)
+    return LinearTagScorer(bag, weights, bias)

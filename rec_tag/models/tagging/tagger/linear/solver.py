@@ -15,7 +15,7 @@ from rec_tag.models.tagging.tagger.linear.pairs import Pairs
 from rec_tag.ops.sparse import best_of_product
 from rec_tag.text.batches import in_threads
 
-SAMPLED_TERMS = 200_000  # The first regression reads texts that have so many in all.
+SAMPLED_TEXTS, SAMPLED_TERMS = 8000, 600_000  # The first regression's limits.
 SAMPLED_TAGS = 40  # Of a text, on average, in proportion to their scores.
 MIN_CHANCE = 0.02
 SHORTLIST = 24
@@ -32,9 +32,20 @@ def solve(
     rows = rng.permutation(matrix.shape[0])
     terms = np.cumsum(np.diff(matrix.indptr)[rows])
     few, many = (rows[: np.searchsorted(terms, most) + 1] for most in (SAMPLED_TERMS, MAX_TERMS))
-    shared = _fit_shared(pairs, matrix[few], labels[few], rng)
+    shared = _fit_shared(pairs, matrix[few[:SAMPLED_TEXTS]], labels[few[:SAMPLED_TEXTS]], rng)
     corrections = _fit_corrections(shared, matrix[many], labels[many])
     return {"weights": shared.weights(None) + corrections, "bias": shared.bias}
+
+
+def calibrate(scores: sparse.csr_array, bias: np.ndarray, labels: sparse.csr_array) -> Arrays:
+    """Platt scaling on new texts' best tags: the corrections make the model too sure.
+
+    `scores` [N, tags] lack the `bias`. With few texts, `slope` stays near 1 and `shift` near 0.
+    """
+    logits = scores.data + bias[scores.indices]
+    features = np.column_stack([logits, logits**0])
+    change, shift = _logistic(features, _truth(scores, labels), np.eye(2), 10, SHARED_STEPS, logits)
+    return {"slope": np.maximum(1 + change, 0.1), "shift": shift}
 
 
 @dataclass(frozen=True)
@@ -139,4 +150,4 @@ def _logistic(
 
 def _truth(cells: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
     """Whether each entry of `cells` is a tag of its text."""
-    return labels[cells.tocoo().coords] > 0
+    return labels[cells.tocoo().coords] > 0 if cells.nnz else np.zeros(0, bool)
