@@ -29,7 +29,8 @@ class Point(NamedTuple):
 
 def is_entrant(result: Result) -> bool:
     """The peers, the default, the fast preset and our own SVM, if their run is known."""
-    name, kind, model = result["row"].split(maxsplit=2)
+    name, kind, *arguments = result["row"].split()
+    model = " ".join(arguments)
     is_ours = kind == "train" and (FAST in model or model in _OURS)
     return name in SETS and "run" in result and (is_ours or kind == "peer")
 
