@@ -103,6 +103,18 @@ class BagOfTerms(tf.Module):
         """[N, size] float32."""
         return to_csr(map_texts(self._unordered, texts, "Counting terms"))
 
+    def known_share(self, words: Words) -> tf.Tensor:
+        """[B]: of a text's distinct terms of the first kind, and one known term besides."""
+        found = self.blocks[0].kind.count(words)
+        is_known = tf.cast(
+            tf.gather(self.blocks[0].index(found.hashes), found.terms) >= 0, tf.float32
+        )
+        known, seen = (
+            tf.math.unsorted_segment_sum(flags, found.rows, found.batch_size)
+            for flags in (is_known, tf.ones_like(is_known))
+        )
+        return (known + 1) / (seen + 1)
+
     def _unordered(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
         words = texts if isinstance(texts, Words) else Words(texts)
         indices, values, offset = [], [], 0

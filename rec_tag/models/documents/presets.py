@@ -47,8 +47,9 @@ class EncoderOptions(EncoderChoice):
 
     @property
     def is_fast(self) -> bool:
-        """An encoder that is named beside the preset wins."""
-        return self.preset == "fast" and self.encoder.casefold() == "none"
+        """An encoder that is asked for beside the preset wins."""
+        is_asked = self.encoder.casefold() != "none" or self.extra_encoders or self.tune_layers
+        return self.preset == "fast" and not is_asked
 
     def adapted(self, data: Corpus) -> Self:
         chosen = super().adapted(data)

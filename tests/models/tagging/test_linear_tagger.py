@@ -63,6 +63,22 @@ def test_scores_are_probabilities_and_other_texts_get_no_tag():
     assert np.mean(right, axis=0)[0] > 0.9
     assert calibration_error(np.array(best.scores.tolist()), np.array(right)) < 0.05
     assert model.predict(["???", "miksi leipäni ei kohoa"]).tags.tolist() == [[], []]
+    # Unknown words change no feature, however many there are.
+    title = posts["title"][0]
+    alone, among = model.predict(
+        [title, " ".join([title, *map("x{}".format, range(99))])], top_k=5
+    ).scores
+    assert among[-1] < alone[-1] / 100
+
+
+def test_texts_that_share_no_word_are_refused():
+    with pytest.raises(rec_tag.OptionError, match="--keep-single-terms"):
+        fitted(pd.DataFrame({"text": ["aldi", "shell", "lidl"], "tags": ["food", "car", "food"]}))
+
+
+def test_shared_words_that_lead_to_no_tag_give_finite_scores():
+    posts = pd.DataFrame({"text": ["aldi", "a shop", "a bank"], "tags": [["food"], [], []]})
+    assert np.isfinite(fitted(posts).rank(tf.constant(["a aldi"]), 1).scores).all()
 
 
 def test_many_tags_are_ranked_as_few_are(monkeypatch):

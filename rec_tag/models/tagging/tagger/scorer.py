@@ -9,6 +9,7 @@ import tensorflow as tf
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
 from rec_tag.models.tagging.tagger.dataset import map_shared
+from rec_tag.models.tagging.tagger.off_topic import off_topic_penalty
 from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS
@@ -51,8 +52,7 @@ class RerankingScorer(TagScorer):
         else:
             logits = self.net({"features": features, "fused_scores": fused_scores})
             logits += self.zero_shot_bias * self.generator.zero_shot[tf.maximum(tags, 0)]
-            # The reranker has met no text in another language, and would trust the vectors.
-            logits -= 15 * tf.nn.relu(self.min_known_share - features[:, :, KNOWN_SHARE])
+            logits -= off_topic_penalty(features[:, :, KNOWN_SHARE], self.min_known_share)
         best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
 

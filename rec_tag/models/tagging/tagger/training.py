@@ -23,6 +23,7 @@ from rec_tag.models.tagging.tagger.candidates import (
 from rec_tag.models.tagging.tagger.dataset import Examples, RerankerDataset, gather_examples
 from rec_tag.models.tagging.tagger.episodes import episodes
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
+from rec_tag.models.tagging.tagger.off_topic import min_known_share
 from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
 from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
@@ -80,7 +81,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
     if positives < MIN_POSITIVES or not negatives:
         logger.info("There are too few examples to train the reranker, so it is left out.")
         return RerankingScorer(poolings, generator)
-    min_known_share = _min_known_share(parts)
+    least_known = min_known_share(np.hstack([part.features[:, 0, KNOWN_SHARE] for part in parts]))
     train_set = RerankerDataset(parts)
     del parts
     # A tag with no example needs other weights than the rest, which a linear model can't give.
@@ -90,9 +91,7 @@ def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingSco
         net = linear_reranker(train_set.statistics(), context.checkpointed("reranker", fit_weights))
     else:
         net = context.train(_stage(options, train_set, validation_examples))
-    return RerankingScorer(
-        poolings, generator, net, _zero_shot_bias(index, zero_shot), min_known_share
-    )
+    return RerankingScorer(poolings, generator, net, _zero_shot_bias(index, zero_shot), least_known)
 
 
 def refit(
@@ -179,12 +178,6 @@ def _zero_shot_bias(index: TrainingIndex, zero_shot: np.ndarray) -> float:
     """
     most = max(np.count_nonzero(index.counts) / 20, 5)
     return float(np.log(most / max(zero_shot.sum(), most)))
-
-
-def _min_known_share(parts: list[Examples]) -> float:
-    """Well below the share of known words that nearly all the training texts have."""
-    shares = np.concatenate([part.features[:, 0, KNOWN_SHARE] for part in parts])
-    return 0.6 * float(np.quantile(shares, 0.01))
 
 
 def _stage(

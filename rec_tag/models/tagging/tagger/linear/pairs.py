@@ -76,6 +76,8 @@ class Pairs:
         def part(rows: slice) -> sparse.csr_array:
             chosen = cells[rows].tocoo()
             terms = matrix[rows][chosen.row]
+            if not terms.nnz:
+                return sparse.csr_array((chosen.nnz, len(self)), dtype=np.float32)
             numbers = self._numbers[terms.indices, np.repeat(chosen.col, np.diff(terms.indptr))]
             found = np.flatnonzero(numbers)
             starts = np.searchsorted(found, terms.indptr).astype(np.int32)

@@ -21,31 +21,22 @@ MIN_CHANCE = 0.02
 SHORTLIST = 24
 MAX_TERMS = 12_000_000  # Bounds the memory of the second regression.
 SHARED_ALPHA, SHARED_STEPS = 0.3, 40
-PAIR_ALPHA, PAIR_STEPS = 3.0, 8
+# The second regression's alpha and steps. Noisy tags want the first, and clean ones the second.
+PENALTIES = ((3.0, 8), (0.2, 24))
+MAX_SEARCHED_PAIRS = 500_000
 _PAIRS_AT_ONCE = 2**15
 
 
 def solve(
     pairs: Pairs, matrix: sparse.csr_array, labels: sparse.csr_array, rng: np.random.Generator
 ) -> Arrays:
-    """`weights` [pairs] and `bias` [tags]."""
+    """`weights` [penalties, pairs] and `bias` [tags]."""
     rows = rng.permutation(matrix.shape[0])
     terms = np.cumsum(np.diff(matrix.indptr)[rows])
     few, many = (rows[: np.searchsorted(terms, most) + 1] for most in (SAMPLED_TERMS, MAX_TERMS))
     shared = _fit_shared(pairs, matrix[few[:SAMPLED_TEXTS]], labels[few[:SAMPLED_TEXTS]], rng)
     corrections = _fit_corrections(shared, matrix[many], labels[many])
     return {"weights": shared.weights(None) + corrections, "bias": shared.bias}
-
-
-def calibrate(scores: sparse.csr_array, bias: np.ndarray, labels: sparse.csr_array) -> Arrays:
-    """Platt scaling on new texts' best tags: the corrections make the model too sure.
-
-    `scores` [N, tags] lack the `bias`. With few texts, `slope` stays near 1 and `shift` near 0.
-    """
-    logits = scores.data + bias[scores.indices]
-    features = np.column_stack([logits, logits**0])
-    change, shift = _logistic(features, _truth(scores, labels), np.eye(2), 10, SHARED_STEPS, logits)
-    return {"slope": np.maximum(1 + change, 0.1), "shift": shift}
 
 
 @dataclass(frozen=True)
@@ -75,11 +66,11 @@ def _fit_shared(
     rough = pairs.together / (pairs.frequency + 1) + pairs.name_share / 2
     cells = (matrix @ pairs.matrix(rough)).sorted_indices()
     chances = cells.data * (SAMPLED_TAGS * cells.shape[0] / max(cells.sum(), 1)) + MIN_CHANCE
-    chances = np.minimum(chances + _truth(cells, labels), 1)
+    chances = np.minimum(chances + is_true(cells, labels), 1)
     cells.data = (rng.random(cells.nnz) < chances) / chances
     cells.eliminate_zeros()
 
-    design, truth = pairs.in_cells(matrix, cells), _truth(cells, labels)
+    design, truth = pairs.in_cells(matrix, cells), is_true(cells, labels)
 
     def summed(kind: slice) -> np.ndarray:
         part = design[:, kind]
@@ -104,7 +95,7 @@ def _whitened_fit(features: np.ndarray, truth: np.ndarray, weights: np.ndarray) 
     exact = features.astype(np.float64)
     scatter = exact.T @ exact / 20 + penalty
     whitening = linalg.inv(linalg.cholesky(scatter)).astype(np.float32)
-    return _logistic(features, truth, whitening, SHARED_ALPHA, SHARED_STEPS, weights=weights)
+    return logistic(features, truth, whitening, SHARED_ALPHA, SHARED_STEPS, weights=weights)
 
 
 def _fit_corrections(
@@ -112,17 +103,19 @@ def _fit_corrections(
 ) -> np.ndarray:
     pairs, as_wrong, as_right = shared.pairs, shared.weights(False), shared.weights(True)
     cells = best_of_product(matrix, pairs.matrix(np.maximum(as_wrong, 1e-4)), SHORTLIST) + labels
-    design, truth = pairs.in_cells(matrix, cells), _truth(cells, labels)
+    design, truth = pairs.in_cells(matrix, cells), is_true(cells, labels)
     offsets = np.where(truth, design @ as_right, design @ as_wrong) + shared.bias[cells.indices]
     curvatures = np.bincount(design.indices, design.data**2, len(pairs))
     used = np.flatnonzero(curvatures)
-    scales = sparse.diags_array((curvatures[used] / 10 + PAIR_ALPHA) ** -0.5, dtype=np.float32)
-    corrections = np.zeros(len(pairs), np.float32)
-    corrections[used] = _logistic(design[:, used], truth, scales, PAIR_ALPHA, PAIR_STEPS, offsets)
+    penalties = PENALTIES if len(used) <= MAX_SEARCHED_PAIRS else PENALTIES[:1]
+    design, corrections = design[:, used], np.zeros((len(penalties), len(pairs)), np.float32)
+    for row, (alpha, steps) in zip(corrections, penalties, strict=True):
+        scales = sparse.diags_array((curvatures[used] / 10 + alpha) ** -0.5, dtype=np.float32)
+        row[used] = logistic(design, truth, scales, alpha, steps, offsets)
     return corrections
 
 
-def _logistic(
+def logistic(
     features: np.ndarray | sparse.csr_array,
     truth: np.ndarray,
     preconditioner: np.ndarray | sparse.sparray,
@@ -148,6 +141,6 @@ def _logistic(
     return preconditioner @ best.astype(np.float32)
 
 
-def _truth(cells: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
+def is_true(cells: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
     """Whether each entry of `cells` is a tag of its text."""
     return labels[cells.tocoo().coords] > 0 if cells.nnz else np.zeros(0, bool)
