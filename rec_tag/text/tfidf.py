@@ -95,13 +95,12 @@ class BagOfTerms(tf.Module):
         return cls(blocks), sparse.hstack(matrices, format="csr")
 
     def __call__(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
-        """[B] to [B, size]. Rows ascend, but a row's columns may not."""
-        terms = self._unordered(texts)
-        return tf.sparse.reorder(terms) if len(self.blocks) > 1 else terms
+        """[B] to [B, size]."""
+        return tf.sparse.reorder(self.unordered(texts))
 
     def matrix(self, texts: Texts) -> sparse.csr_array:
         """[N, size] float32."""
-        return to_csr(map_texts(self._unordered, texts, "Counting terms"))
+        return to_csr(map_texts(self.unordered, texts, "Counting terms"))
 
     def known_share(self, words: Words) -> tf.Tensor:
         """[B]: of a text's distinct terms of the first kind, and one known term besides."""
@@ -115,7 +114,8 @@ class BagOfTerms(tf.Module):
         )
         return (known + 1) / (seen + 1)
 
-    def _unordered(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
+    def unordered(self, texts: tf.Tensor | Words) -> tf.SparseTensor:
+        """The same, unsorted. With one kind of term its rows ascend, as `SparseLinear` needs."""
         words = texts if isinstance(texts, Words) else Words(texts)
         indices, values, offset = [], [], 0
         for block in self.blocks:

@@ -36,6 +36,21 @@ def test_help_imports_no_heavy_library():
     assert "--cell rnn|gru|lstm" in out and out.endswith("set()\n")
 
 
+def test_predict_imports_no_keras_and_answers_as_python_does(trained, tmp_path):
+    model, rows = trained("classifier"), planted("classification").test[:3]
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    arguments = ["predict", str(model.save(tmp_path / "model")), "--data=new.csv", "--out=-"]
+    script = (
+        f"import sys, rec_tag.cli.main as m; m.main({arguments}); print('keras' in sys.modules)"
+    )
+    *lines, has_keras = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path
+    ).splitlines()
+    assert has_keras == b"False"
+    scores = [json.loads(line)["score"] for line in lines]
+    assert scores == pytest.approx(model.predict(rows)["score"].tolist(), abs=1e-4)
+
+
 def test_the_main_job_is_quiet_and_says_what_it_did(tmp_path, tiny_bert, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
     options = f"rnn --cell lstm --units 8 --epochs 1 --pretrain-epochs 0 --encoder {tiny_bert}"

@@ -46,7 +46,9 @@ def test_transformer_changes_its_layers_and_its_net_survives_a_save(trained, tin
 
 def test_best_adds_encoders_unless_one_is_named():
     sample, best = TASKS["classification"].sample(), rec_tag.models.Classifier(preset="best")
-    assert best.adapted(sample).extra_encoders == (defaults.MPNET, defaults.E5_BASE)
+    assert best.adapted(sample).extra_encoders == tuple(
+        name + defaults.COMPACT for name in (defaults.MPNET, defaults.E5_BASE)
+    )
     assert replace(best, encoder="mine").adapted(sample).extra_encoders == ()
     assert rec_tag.models.Classifier().adapted(sample).extra_encoders == ()
 

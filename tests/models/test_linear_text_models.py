@@ -59,4 +59,4 @@ def test_ovr_svm_agrees_with_scikit_learn(monkeypatch):
     np.testing.assert_allclose(scores, np.take_along_axis(expected, tags, 1), atol=3e-3)
     np.testing.assert_allclose(scores, -np.sort(-expected)[:, :5], atol=3e-3)
     pruned, _ = fitted("ovr_svm", TAGS)
-    assert len(pruned.linear.weights.values.all) < len(scorer.linear.weights.values.all)
+    assert np.count_nonzero(pruned.linear.common.all) < np.count_nonzero(scorer.linear.common.all)

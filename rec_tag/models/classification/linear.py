@@ -65,4 +65,4 @@ class LinearScorer(ClassScorer):
     needs_shared_terms: bool
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
-        return tf.nn.softmax(self.linear(self.bag(texts)))
+        return tf.nn.softmax(self.linear(self.bag.unordered(texts)))

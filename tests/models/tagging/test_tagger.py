@@ -40,7 +40,7 @@ def test_the_ridge_agrees_with_scikit_learn_on_new_texts_and_with_a_text_left_ou
 
     query = Query(Words(tf.constant(index.texts[:2])), vectors[:2], tf.constant([0, -1]), None)
     expected = np.vstack([library(slice(1, None), 0), library(slice(None), 1)])
-    np.testing.assert_allclose(retriever.scores(query), expected, atol=1e-4)
+    np.testing.assert_allclose(retriever.scores(query), expected, atol=1e-3)  # 16-bit weights.
 
 
 def test_nearest_rows_are_found_across_scans(monkeypatch):

@@ -47,8 +47,11 @@ def fit_fast_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str
     most = FAST_WEIGHTS // classes if classes <= MAX_DENSE_CLASSES else words.max_terms
     words = replace(words, max_terms=min(most, words.max_terms), max_words=FAST_WORDS)
     characters = _characters(words, (3, 5), MIN_CHARACTER_WORDS)
-    kinds = {"words": words, "characters": characters}
-    return {name: TermFeatures(*BagOfTerms.fit(texts, kind)[::-1]) for name, kind in kinds.items()}
+    fitted = {
+        "words": BagOfTerms.fit(texts, words),
+        "characters": BagOfTerms.fit(texts, characters),
+    }
+    return {name: TermFeatures(matrix, bag.unordered) for name, (bag, matrix) in fitted.items()}
 
 
 def _characters(words: Terms, ngrams: tuple[int, int], max_words: int) -> Terms:
