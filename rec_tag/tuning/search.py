@@ -45,7 +45,8 @@ class Search:
         settled = entry.configure(fixed)
         self.defaults = {option.name: _plain(getattr(settled, option.name)) for option in searched}
         self.space = {o.name: _distribution(o, self.defaults[o.name]) for o in searched}
-        self._models: list[tuple[dict[str, Any], Model]] = []  # The defaults', and the best.
+        self._of_defaults: Model | None = None
+        self._best: tuple[dict[str, Any], Model] | None = None
 
         folder.mkdir(parents=True, exist_ok=True)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -87,8 +88,9 @@ class Search:
 
     def model(self, changes: dict[str, Any]) -> Model:
         """The model of a trial. After an interruption it is trained again."""
-        kept = (model for options, model in self._models if options == changes)
-        return next(kept, None) or self._train(changes)
+        if self._best and self._best[0] == changes:
+            return self._best[1]
+        return (None if changes else self._of_defaults) or self._train(changes)
 
     def _try(self, trial: optuna.Trial, stop: float) -> None:
         changes, started, value = self._changes(trial.params), monotonic(), None
@@ -98,8 +100,10 @@ class Search:
                 raise DataError("The data is too small to tune on: no row can be validated.")
             value = model.metrics[model.metric]
             result = f"{model.metric} {value:.4f}"
-            if not changes or value > self.study.best_value:
-                self._models = [*(pair for pair in self._models if not pair[0]), (changes, model)]
+            if not changes:
+                self._of_defaults = model
+            elif value > self.study.best_value:
+                self._best = changes, model
         except optuna.TrialPruned:
             result = "stopped early"
         except (OptionError, TrainingError) as error:
