@@ -10,7 +10,7 @@ import pytest
 
 import rec_tag
 from rec_tag.cli.serving import IMAGE
-from rec_tag.registry import entries
+from rec_tag.registry import entries, lookup
 from rec_tag.testing import loader
 from rec_tag.testing.planted import planted
 from rec_tag.testing.serving import used_ops
@@ -36,10 +36,20 @@ def expected(tiny_bert, tmp_path_factory):
     encoder = shutil.copytree(tiny_bert, scratch / "bert")
     news = [f"{id}\t\t\t{text}" for id, text in zip("AB", TEXTS, strict=True)]
     clicks = write_mind(scratch / "clicks", ["1\tU\t1\tA\tA B"], news)
-    for entry in entries():
-        name, options = quick_options(entry.name, encoder)
-        model = rec_tag.fit(name, planted(entry.task).train, verbose=False, **options)
-        folder = model.save(scratch / "saved" / name).rename(scratch / name)
+    smaller = [
+        "tagger:preset=fast,encoder=none",
+        f"classifier:encoder={encoder}+compact",
+        f"recommender:encoder={encoder}+static",
+    ]
+    for number, spec in enumerate([*(entry.name for entry in entries()), *smaller]):
+        name, options = quick_options(spec, encoder)
+        entry = lookup(name)
+        with pytest.MonkeyPatch.context() as patch:
+            if spec in smaller:  # So that they have the ops of large models.
+                patch.setattr("rec_tag.export.half_precision.MIN_SIZE", 64)
+                patch.setattr("rec_tag.ops.linear.MIN_CSR_OUTPUTS", 0)
+            model = rec_tag.fit(name, planted(entry.task).train, verbose=False, **options)
+            folder = model.save(scratch / "saved" / str(number)).rename(scratch / f"{name}{number}")
         if entry.task == "click":
             request = {"history": [TEXTS[:1]], "candidates": [TEXTS]}
             scores[folder] = model.predict(clicks)["scores"].tolist()
