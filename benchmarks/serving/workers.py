@@ -9,6 +9,8 @@ import tempfile
 import time
 from typing import Any
 
+import numpy as np
+
 import rec_tag
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.registry import parse_spec
@@ -18,17 +20,29 @@ def work(train: str, spec: str) -> dict[str, Any]:
     """Encoding and candidate search are all the calls of `Cluster.shared`, messages included."""
     from rec_tag.training.cluster import Cluster
 
-    seconds, shared = [], Cluster.shared
+    seconds, sums, shared = [], [], Cluster.shared
 
     def timed(*arguments: Any) -> Any:
         started, found = time.perf_counter(), shared(*arguments)
         seconds.append(time.perf_counter() - started)
+        # Weighed by the row's number, so that rows in another order would show.
+        sums.append(
+            [
+                float(np.arange(len(part)) @ abs(part).reshape(len(part), -1).sum(1, float))
+                for part in found
+            ]
+        )
         return found
 
     Cluster.shared = timed
     (name, options), started = parse_spec(spec), time.perf_counter()
     model = rec_tag.fit(name, train, verbose=False, **options)
-    return {"shared": sum(seconds), "all": time.perf_counter() - started, "metrics": model.metrics}
+    return {
+        "shared": sum(seconds),
+        "all": time.perf_counter() - started,
+        "checksum": sum(map(sum, sums)),
+        "metrics": model.metrics,
+    }
 
 
 def run(count: int, arguments: list[str]) -> dict[str, Any]:
