@@ -62,9 +62,8 @@ class Ensemble:
                 on_terms = [member.features not in self.name_cosines for member in members]
                 blends = Blend(weights * on_terms, bias), Blend(weights, bias)
                 cascade = dict(fit_cascade(*(blend.logits(scores) for blend in blends)))
-        blend = {"bias": bias, **cascade} | {
-            m.name: w for m, w in zip(members, weights, strict=True)
-        }
+        blend = {member.name: weight for member, weight in zip(members, weights, strict=True)}
+        blend |= {"bias": bias, **cascade}
         return {
             name: np.asarray(each) for name, each in {**blend, **self._fit_zero_shot(blend)}.items()
         }

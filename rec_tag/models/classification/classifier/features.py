@@ -9,9 +9,10 @@ import tensorflow as tf
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from rec_tag.encoders.truncation import report_truncation
 from rec_tag.models.classification.solvers import MAX_DENSE_CLASSES, affordable_terms
 from rec_tag.text.tfidf import BagOfTerms, Terms
-from rec_tag.text.words import Words
+from rec_tag.text.words import Words, split_words
 
 # A word's character n-grams take some 1.5 kB in training, so only a text's first words give them.
 MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS = 15, 60
@@ -44,6 +45,8 @@ def fit_term_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str
 
 def fit_fast_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str, TermFeatures]:
     """Fewer `words`, from the start of a text, and the `characters` of its very first words."""
+    remedy = "Leave the preset out to read them whole."
+    report_truncation("The fast preset", split_words, FAST_WORDS, texts, remedy)
     most = FAST_WEIGHTS // classes if classes <= MAX_DENSE_CLASSES else words.max_terms
     words = replace(words, max_terms=min(most, words.max_terms), max_words=FAST_WORDS)
     characters = _characters(words, (3, 5), MIN_CHARACTER_WORDS)

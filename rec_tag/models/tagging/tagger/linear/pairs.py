@@ -56,10 +56,8 @@ class Pairs:
         together = np.maximum(self.together[some] - bool(had_tag), 0)
         frequency = np.maximum(self.frequency[some] - (had_tag is not None), 0)
         share, tags = self.name_share[some], self.tags[some]
-        precision, recall = (
-            together / (frequency + PSEUDO_COUNT),
-            together / (self.counts[tags] + 3),
-        )
+        precision = together / (frequency + PSEUDO_COUNT)
+        recall = together / (self.counts[tags] + PSEUDO_COUNT + 1)
         root, logs = np.sqrt(precision), np.log1p([together, frequency, self.counts[tags]]) / 4
         return np.vstack(
             [

@@ -29,8 +29,6 @@ _MORE_OF_TITLE = (
     replace(_TITLE, ngrams=(2, 2), scale=0.5),
     replace(_TITLE, unit="prefix", scale=0.5),
 )
-
-
 MAX_DENSE_TAGS = 4096  # With more, only the tags that a text's terms lead to are scored.
 
 
