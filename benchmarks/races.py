@@ -67,10 +67,10 @@ def draw(found: Found, path: Path) -> None:
             for name, rate, quality, is_ours in points:
                 colour = "tab:blue" if is_ours else "dimgrey"
                 ax.plot(rate, quality, "o" if is_ours else "s", color=colour)
-                place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-                ax.annotate(name, (rate, quality), color=colour, **place)
-            ax.set(title=title, xlabel="Rows a second", ylabel=metric, xscale="log")
-            ax.margins(0.2)
+                offset = (-12, 6) if name == "default" else (5, -3)  # It may be right beside fast.
+                ax.annotate(name, (rate, quality), offset, textcoords="offset points", color=colour)
+            ax.set(title=title, xlabel="Rows a second", ylabel=metric, xscale="log", xlim=(20, 2e5))
+            ax.margins(y=0.15)
         figure.savefig(path, metadata={"Date": None})
 
 
@@ -83,7 +83,11 @@ def _points(found: Found, name: str) -> list[Point]:
     points = []
     for result in _entrants(found, name):
         _, kind, model = result["row"].split(maxsplit=2)
-        label = result["versions"].split()[0] if kind == "peer" else _OURS.get(model, "fast")
+        label = (
+            result["versions"].split()[0].removesuffix("-numpy2")
+            if kind == "peer"
+            else _OURS.get(model, "fast")
+        )
         if kind == "peer" or label in ("fast", "default"):
             quality = result["metrics"][SETS[name]]
             points.append(Point(label, result["throughput"], quality, kind != "peer"))

@@ -13,7 +13,7 @@ from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.tasks.click.catalogue.items import Items
 
-REQUESTS_PER_BATCH = 32  # The candidates' vectors of a larger batch would not stay in the cache.
+REQUESTS_PER_BATCH = 32  # The neighbours of a larger batch would not stay in the cache.
 CELLS_PER_BATCH = 5_000_000  # Of distinct times and items: each pair has a flag in the graph.
 
 
