@@ -69,7 +69,7 @@ def draw(found: Found, path: Path) -> None:
                 ax.plot(rate, quality, "o" if is_ours else "s", color=colour)
                 offset = (-12, 6) if name == "default" else (5, -3)  # It may be right beside fast.
                 ax.annotate(name, (rate, quality), offset, textcoords="offset points", color=colour)
-            ax.set(title=title, xlabel="Rows a second", ylabel=metric, xscale="log", xlim=(20, 2e5))
+            ax.set(title=title, xlabel="Rows a second", ylabel=metric, xscale="log", xlim=(20, 6e5))
             ax.margins(y=0.15)
         figure.savefig(path, metadata={"Date": None})
 
