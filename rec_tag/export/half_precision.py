@@ -4,6 +4,11 @@ A model opts in by rounding its weights with `ops.round_to_half`. They are widen
 SavedModel loads, because a CPU multiplies float16 slowly.
 """
 
+import weakref
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 
@@ -27,11 +32,21 @@ class HalfPrecisionVariable(tf.saved_model.experimental.TrackableResource, tf.Mo
         widened = tf.cast(self.stored, tf.float32)
         return tf.raw_ops.AssignVariableOp(resource=self.resource_handle, value=widened)
 
-    def _destroy_resource(self) -> None:
-        tf.raw_ops.DestroyResourceOp(resource=self.resource_handle)
 
-    def __del__(self) -> None:
-        """Only a loaded copy owns its resource. This one's belongs to the running model."""
+def free_with(owner: object, resources: Iterable[Any]) -> None:
+    """Free the widened weights among a loaded model's `resources`, once its `owner` is gone.
+
+    They can't have a `_destroy_resource`: saving a loaded model would call it, through a copy.
+    """
+    for resource in resources:
+        if hasattr(resource, "stored"):
+            destroy = partial(tf.raw_ops.DestroyResourceOp, resource=resource.resource_handle)
+            weakref.finalize(owner, _eagerly, destroy).atexit = False
+
+
+def _eagerly(step: Callable[[], object]) -> None:
+    with tf.init_scope():  # Garbage may be collected while a graph is being traced.
+        step()
 
 
 def narrowed(variable: tf.Variable, name: str) -> tf.Variable | HalfPrecisionVariable:

@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from rec_tag.contracts import Metadata, Service
 from rec_tag.errors import StorageError
 from rec_tag.export.batching_config import write_batching_config
-from rec_tag.export.half_precision import narrowed
+from rec_tag.export.half_precision import free_with, narrowed
 
 RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
 
@@ -72,6 +72,7 @@ def read_service(folder: Path, metadata: Metadata) -> Service:
     except (OSError, ValueError, RuntimeError, IndexError, DecodeError, tf.errors.OpError) as error:
         reason = str(error).splitlines()[0]
         raise StorageError(f"The model in {folder} is damaged ({reason}).") from error
+    free_with(root, _resources(root))
     net = getattr(root, "net", None)
     return Service(dict(root.signatures), metadata, dict(root.state), parts=root, net=net)
 

@@ -32,9 +32,10 @@ def bytes_per_weight(folder):
 @pytest.mark.parametrize(("weights", "size"), [(WEIGHTS, 4), (ops.round_to_half(WEIGHTS), 2)])
 def test_weights_take_two_bytes_only_if_that_loses_nothing(weights, size, tmp_path):
     running = saved(weights, tmp_path / "first")
-    write_service(read_service(tmp_path / "first", {}), tmp_path / "again")
+    write_service(loaded := read_service(tmp_path / "first", {}), tmp_path / "again")
     gc.collect()
-    np.testing.assert_array_equal(answer(running), weights[[7, 3]])
+    for service in (running, loaded):  # Saving leaves them as they were.
+        np.testing.assert_array_equal(answer(service), weights[[7, 3]])
     for folder in (tmp_path / "first", tmp_path / "again"):
         assert bytes_per_weight(folder) == pytest.approx(size, abs=0.05)
         np.testing.assert_array_equal(answer(read_service(folder, {})), weights[[7, 3]])
@@ -51,6 +52,16 @@ def test_loaded_models_keep_their_own_weights(tmp_path):
     gc.collect()
     np.testing.assert_array_equal(answer(first), weights[[7, 3]])
     np.testing.assert_array_equal(answer(other), -weights[[7, 3]])
+
+
+def test_widened_weights_are_freed_with_their_model(tmp_path):
+    saved(ops.round_to_half(WEIGHTS), tmp_path)
+    service = read_service(tmp_path, {})
+    handle = service.parts.weights[0].resource_handle
+    assert tf.raw_ops.VarIsInitializedOp(resource=handle)
+    del service
+    gc.collect()
+    assert not tf.raw_ops.VarIsInitializedOp(resource=handle)
 
 
 def test_a_weight_beyond_the_range_stays_finite():
