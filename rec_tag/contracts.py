@@ -11,9 +11,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeAlias
-
-from typing_extensions import TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeVar,
+)
 
 from rec_tag.errors import OptionError
 from rec_tag.options import option
@@ -26,13 +33,13 @@ if TYPE_CHECKING:
 
     from rec_tag.data.read_options import ReadOptions
 
-Arrays: TypeAlias = "Mapping[str, np.ndarray]"
-RowStep: TypeAlias = "Callable[[np.ndarray], Sequence[np.ndarray]]"
-Batch: TypeAlias = "Mapping[str, tf.Tensor]"
-Metadata: TypeAlias = Mapping[str, Any]  # Values that JSON can hold. Each task has a TypedDict.
-Metrics: TypeAlias = Mapping[str, float]
+type Arrays = Mapping[str, np.ndarray]
+type RowStep = Callable[[np.ndarray], Sequence[np.ndarray]]
+type Batch = Mapping[str, tf.Tensor]
+type Metadata = Mapping[str, Any]  # Values that JSON can hold. Each task has a TypedDict.
+type Metrics = Mapping[str, float]
 # Given a net, returns a function that measures it on (training, validation) data. Higher is better.
-Monitor: TypeAlias = "Callable[[keras.Model], Callable[[], tuple[float, float]]]"
+type Monitor = Callable[[keras.Model], Callable[[], tuple[float, float]]]
 
 Data = TypeVar("Data")
 RecipeT = TypeVar("RecipeT", bound="Recipe", default=Any)
@@ -43,7 +50,7 @@ MetadataT_co = TypeVar("MetadataT_co", bound=Metadata, default=Any, covariant=Tr
 
 
 @dataclass(frozen=True)
-class Split(Generic[Data]):
+class Split[Data]:
     """Training and validation data.
 
     In a refit `train` holds the rows of `valid` too, so nothing may be tuned on `valid` again.
@@ -127,7 +134,7 @@ class Context(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(ABC, Generic[Data]):
+class Recipe[Data](ABC):
     """A model before training: its options, and how it learns.
 
     The fields are the options, and the docstring's first line is the summary that `rec-tag models`

@@ -4,17 +4,16 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict
 
 from rec_tag.contracts import Task
 from rec_tag.data.read_options import DateOrder, ReadOptions, Source
 from rec_tag.errors import OptionError
 from rec_tag.options import configure, docstring_entry, flag, options_of
 
-AnyPath: TypeAlias = str | os.PathLike[str]
-Column: TypeAlias = str | int
-Names: TypeAlias = Column | Sequence[Column]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type AnyPath = str | os.PathLike[str]
+type Column = str | int
+type Names = Column | Sequence[Column]
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -44,7 +43,7 @@ class ReadKeywords(TypedDict, total=False):
     encoding: str
 
 
-def lists_read_options(function: Function) -> Function:
+def lists_read_options[Function: Callable[..., Any]](function: Function) -> Function:
     """End a function's docstring with the reading options, which are described in one place."""
     lines = (docstring_entry(option.name, option.help) for option in options_of(ReadOptions))
     function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Reading options:", *lines])

@@ -7,17 +7,16 @@ import textwrap
 import typing
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from rec_tag.errors import OptionError
 
-T = TypeVar("T")
 SearchRange = tuple[float, ...] | list[Any]
 
 
-def option(default: T, help: str, *, search: SearchRange = (), **bounds: float) -> T:
+def option[T](default: T, help: str, *, search: SearchRange = (), **bounds: float) -> T:
     """Declare an option of a model. It becomes a keyword of `fit` and a flag of `rec-tag train`.
 
     Args:
@@ -65,7 +64,7 @@ def options_of(config: type) -> list[Option]:
     ]
 
 
-def configure(config: type[T], values: Mapping[str, Any], owner: str) -> T:
+def configure[T](config: type[T], values: Mapping[str, Any], owner: str) -> T:
     """Make `config` from values as Python or the command line gives them, or say what is wrong."""
     known = {option.name: option for option in options_of(config)}
     checked = {}

@@ -4,16 +4,13 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
 
 from tqdm import tqdm as terminal_bar
-
-T = TypeVar("T")
 
 logger = logging.getLogger("rec_tag")
 
 
-def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def track[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Draw a bar over `steps` in a terminal or a notebook; log files get none."""
     visible = logger.isEnabledFor(logging.INFO) and (
         sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -7,17 +7,14 @@ import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
-
-from typing_extensions import dataclass_transform
+from typing import Any, Literal, dataclass_transform, get_args
 
 from rec_tag.contracts import Recipe
 from rec_tag.errors import OptionError
 from rec_tag.options import configure, describe, docstring_entry, suggest
 
 TaskName = Literal["click", "tagging", "classification"]
-RecipeType = TypeVar("RecipeType", bound=type[Recipe])
-ModelChoice: TypeAlias = str | Recipe | type[Recipe]
+type ModelChoice = str | Recipe | type[Recipe]
 
 # A comma starts the next member, unless a number or another option of the same member follows.
 _BETWEEN_MEMBERS = re.compile(r",(?![\d.]+(?:[,:]|$)|[\w-]+=)")
@@ -57,7 +54,7 @@ _entries: dict[str, Entry] = {}
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def register(name: str, *, task: TaskName) -> Callable[[RecipeType], RecipeType]:
+def register[R: type[Recipe]](name: str, *, task: TaskName) -> Callable[[R], R]:
     """Make a class decorator that gives a model a name, and makes its fields its options.
 
     Registering a name again, as a notebook's cell does when it is rerun, replaces the first.
@@ -83,7 +80,7 @@ def register(name: str, *, task: TaskName) -> Callable[[RecipeType], RecipeType]
     if name in _entries and _entries[name].built_in:
         raise OptionError(f"{name!r} is a built-in model. Register yours under another name.")
 
-    def add(recipe: RecipeType) -> RecipeType:
+    def add(recipe: R) -> R:
         if not (isinstance(recipe, type) and issubclass(recipe, Recipe)):
             raise OptionError(
                 f"Can't register {name!r}: a model is a subclass of rec_tag.Recipe, usually "

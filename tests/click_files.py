@@ -19,7 +19,7 @@ def as_mind(folder, events, items):
     ids = log.items["item"].to_numpy(object)
     behaviors = [
         f"{row}\tU\t{log.times[row]:.0f}\t{' '.join(ids[log.history[row]])}\t"
-        + " ".join(map("{}-{}".format, ids[log.candidates[row]], log.clicked[row]))
+        + " ".join(map("{}-{}".format, ids[log.candidates[row]], log.clicked[row], strict=True))
         for row in log.rankable().nonzero()[0]
     ]
     news = [f"{item.item}\t{item.category}\t\t{item.title}" for item in items.itertuples()]

@@ -141,7 +141,7 @@ class OnNumbers(TextClassifier):
     def as_texts(X):
         letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
         cells = letters[np.floor(2 * np.asarray(X, float)).astype(int) % len(letters)]
-        return [" ".join(map(np.add, letters, row)) for row in cells]
+        return [" ".join(map(np.add, letters, row, strict=True)) for row in cells]
 
 
 @pytest.mark.slow

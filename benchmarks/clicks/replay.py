@@ -38,7 +38,7 @@ class Log:
         self.events = ordered.drop_duplicates(["user", "item"])
 
     @classmethod
-    def read(cls, folder: Path) -> "Log":
+    def read(cls, folder: Path) -> Log:
         """Read a folder's events and items. `published` may be a date or Unix seconds."""
         events, items = (
             pd.read_csv(min(folder.glob(f"{name}.csv*")), dtype={"user": str, "item": str})

@@ -15,7 +15,7 @@ def train(data: Path, model: Path) -> None:
     with (table := model.with_name("features.txt")).open("w") as file:
         print(*matrix.shape, 1 + max(map(max, tags)), file=file)
         for row, columns, values in zip(tags, matrix.rows, matrix.data, strict=True):
-            cells = map("{}:{:.5f}".format, columns, values)
+            cells = map("{}:{:.5f}".format, columns, values, strict=True)
             print(",".join(map(str, row)), *cells, file=file)
     settings = omikuji.Model.default_hyper_param()
     settings.cluster_balanced, settings.cluster_k, settings.max_depth = False, 100, 3

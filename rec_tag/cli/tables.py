@@ -9,7 +9,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column is set to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)]).rstrip()
         for name, *cells in rows
     )
 

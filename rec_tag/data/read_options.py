@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import pandas as pd
 
@@ -16,8 +16,8 @@ class ArrowTable(Protocol):
 
 
 # A path, a URL or a glob, or a table in memory.
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrowTable
-DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first", None]
+type Source = str | os.PathLike[str] | pd.DataFrame | ArrowTable
+DateOrder = Literal["day-first", "month-first", "year-first", None]  # Options read its choices.
 
 # The fields that apply to every task, to both tasks on texts, and to clicks.
 FILE_OPTIONS = ("header", "delimiter", "sheet", "encoding")

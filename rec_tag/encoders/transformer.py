@@ -76,7 +76,7 @@ class Transformer(keras.Model):
             return vectors
         return tf.cast(vectors, tf.float32) * tf.gather(self.word_scales.value, ids)
 
-    def top_layers(self, count: int, dropout: float) -> "TopLayers":
+    def top_layers(self, count: int, dropout: float) -> TopLayers:
         """A copy to train, since these weights are shared by all who load the encoder."""
         top = TopLayers(self.get_config(), count, dropout, name="top_layers")
         copies: list[keras.Layer] = [*top.blocks, top.packer, top.head]

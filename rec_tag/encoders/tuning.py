@@ -36,7 +36,7 @@ class LowerLayers:
     def top_layers(self, dropout: float) -> TopLayers:
         return self.encoder.transformer.top_layers(self.tuned, dropout)
 
-    def store(self, texts: Sequence[str] | np.ndarray) -> "StateStore":
+    def store(self, texts: Sequence[str] | np.ndarray) -> StateStore:
         return StateStore(self, texts)
 
     def _of_tokens(self, tokens: tf.RaggedTensor) -> tf.Tensor:

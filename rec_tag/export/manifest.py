@@ -38,7 +38,7 @@ class Manifest:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         """Read a version's manifest. Raise StorageError if it is missing, damaged or too new."""
         path = folder / MANIFEST
         try:

@@ -1,13 +1,12 @@
 """The least that a model must reach on validation data to be saved."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 from rec_tag.contracts import Task
 from rec_tag.errors import OptionError, RequirementError
 from rec_tag.options import suggest
 
-Requirements: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
+type Requirements = str | Sequence[str] | Mapping[str, float] | None
 
 
 def read_requirements(given: Requirements, task: Task) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import gc
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  Registers the tokenizers' ops, which loading needs.
@@ -15,7 +15,7 @@ from rec_tag.export.versions import versions
 from rec_tag.export.warm_up import read_warm_up
 from rec_tag.progress import logger
 
-Stamp: TypeAlias = frozenset[tuple[Path, int, int]]  # Each file's path, size and time.
+type Stamp = frozenset[tuple[Path, int, int]]  # Each file's path, size and time.
 
 
 class Version:

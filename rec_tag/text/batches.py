@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -10,7 +10,6 @@ import tensorflow as tf
 
 from rec_tag.progress import track
 
-T = TypeVar("T")
 Texts = Sequence[str] | np.ndarray
 STRINGS = tf.TensorSpec([None], tf.string)
 _MAX_THREADS = 4
@@ -60,7 +59,7 @@ def map_by_length(
     return [joined(parts) for parts in zip(*results, strict=True)]
 
 
-def prefetched(parts: Iterator[T]) -> Iterator[T]:
+def prefetched[T](parts: Iterator[T]) -> Iterator[T]:
     """Each part is made while the one before it is in use."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, parts, None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,8 @@ from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.task import ClickTask
 from rec_tag.trained.model import Model, require_positive
 
-Time: TypeAlias = str | float | datetime
-Ids: TypeAlias = Iterable[str | int]
+type Time = str | float | datetime
+type Ids = Iterable[str | int]
 
 
 class ClickModel(Model):

@@ -22,7 +22,7 @@ class Checkpoints:
         self._made = [] if folder is None else [p for p in folder.parents if not p.exists()]
 
     @classmethod
-    def of_run(cls, out: Path, fingerprint: str, resume: bool) -> "Checkpoints":
+    def of_run(cls, out: Path, fingerprint: str, resume: bool) -> Checkpoints:
         """Each run has its own folder, named for its data and options."""
         # TF Serving ignores what isn't a number in a base path.
         folder = out / ".checkpoints" / fingerprint

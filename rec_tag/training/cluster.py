@@ -122,7 +122,7 @@ def _has_other_workers() -> bool:
         if hosts:
             hosts[settings["task"]["type"]][settings["task"]["index"]]
         return sum(len(hosts.get(role, [])) for role in ("chief", "worker")) > 1
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise OptionError(
             'TF_CONFIG should be JSON such as {"cluster": {"worker": ["a:2222", "b:2222"]}, '
             '"task": {"type": "worker", "index": 0}}, in which the task is one of the hosts.'

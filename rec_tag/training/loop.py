@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TypeAlias
 
 import keras
 import numpy as np
@@ -38,7 +37,7 @@ class Epoch:
         return f"{line}, {self.metric} {self.train:.4f} on training, {self.valid:.4f} on validation"
 
 
-EpochCallback: TypeAlias = Callable[[Epoch, keras.Model], None]
+type EpochCallback = Callable[[Epoch, keras.Model], None]
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,12 @@ whether to skip a step. It also makes an embedding table's sparse gradient dense
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import tensorflow as tf
 
 from rec_tag.errors import TrainingError
 
-Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices | None
+type Gradient = tf.Tensor | tf.IndexedSlices | None
 GROWTH_INTERVAL = 2000
 
 

@@ -31,7 +31,7 @@ class Run:
     def history(self) -> list[Epoch]:
         return [epoch for epochs in self.stages.values() for epoch in epochs]
 
-    def for_refit(self) -> "Run":
+    def for_refit(self) -> Run:
         return replace(self, refitting=True)
 
     def rng(self, name: str) -> np.random.Generator:
@@ -51,7 +51,7 @@ class Run:
     def fit(self, name: str, recipe: Recipe, split: Split) -> Any:
         return recipe.adapted(split.train).fit(self.within(name), split)
 
-    def within(self, name: str) -> "Run":
+    def within(self, name: str) -> Run:
         return replace(self, scope=f"{self.scope}{name}/")
 
     def checkpointed(self, name: str, step: Callable[[], Arrays]) -> Arrays:

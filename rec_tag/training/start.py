@@ -37,10 +37,10 @@ def started_run(
             raise OptionError("The workers have different data or options. Give all the same.")
         yield Run(Loop(seed, checkpoints, cluster, mixed_precision, callbacks))
         cluster.wait_for_all()
-    except (TrainingError, RequirementError):
+    except TrainingError, RequirementError:
         checkpoints.discard()
         raise
-    except (OptionError, DataError):
+    except OptionError, DataError:
         if not resume:
             checkpoints.discard()
         raise

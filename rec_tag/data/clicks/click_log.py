@@ -34,14 +34,14 @@ class ClickLog:
     continuous: bool = False  # Are earlier impressions the history of later ones?
     scored_after: float = -np.inf
     # For a part that is to be scored: the impressions before it, over the same table of items.
-    earlier: "ClickLog | None" = None
+    earlier: ClickLog | None = None
     refresh_every: float | None = None  # Seconds between a replay's refreshes.
     most_requests: int | None = None  # A replay asks an even sample of so many.
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, chosen: np.ndarray) -> "ClickLog":
+    def take(self, chosen: np.ndarray) -> ClickLog:
         """Consecutive rows share this log's memory."""
         consecutive = len(chosen) and (np.diff(chosen) == 1).all() and chosen[0] >= 0
         rows = slice(chosen[0], chosen[-1] + 1) if consecutive else chosen
@@ -55,7 +55,7 @@ class ClickLog:
             clicked=self.clicked.take(rows),
         )
 
-    def concat(self, other: "ClickLog") -> "ClickLog":
+    def concat(self, other: ClickLog) -> ClickLog:
         """Both logs over one table of items. Where both list an item, this log's text is kept."""
         items = self.items
         if other.items is not items:
@@ -110,7 +110,7 @@ class ClickLog:
         used[self.history.longest().flat()] = used[self.candidates.flat()] = True
         return np.flatnonzero(used)
 
-    def compact(self) -> tuple["ClickLog", np.ndarray]:
+    def compact(self) -> tuple[ClickLog, np.ndarray]:
         """These impressions over a table of only the items that they use, and those items' rows."""
         used, rows = self.used_items(), np.full(len(self.items), PAD)
         rows[used] = np.arange(len(used))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from rec_tag.progress import logger
 
 # To rank, every row keeps its place. A table with no labels then holds clicks only if the model
 # learned from clicks alone. To count, the events need no table of items, and may be none.
-Purpose: TypeAlias = Literal["train", "score", "rank", "rank clicks", "count"]
+type Purpose = Literal["train", "score", "rank", "rank clicks", "count"]
 
 MAX_UNKNOWN_SHARE = 0.1
 _NO_ID = ("", "undefined", "(not set)", *NULLS)

@@ -50,7 +50,7 @@ def _impressions(path: Location, read_options: ReadOptions) -> Iterator[Row]:
             yield number, cells[:5]
 
 
-def _as_log(parsed: "_Behaviors", items: pd.DataFrame, read_options: ReadOptions) -> ClickLog:
+def _as_log(parsed: _Behaviors, items: pd.DataFrame, read_options: ReadOptions) -> ClickLog:
     starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
     return ClickLog(
         items=items,

@@ -21,7 +21,7 @@ class RaggedArray:
     stops: np.ndarray
 
     @classmethod
-    def of_lengths(cls, values: np.ndarray, lengths: Sequence[int] | np.ndarray) -> "RaggedArray":
+    def of_lengths(cls, values: np.ndarray, lengths: Sequence[int] | np.ndarray) -> RaggedArray:
         stops = np.cumsum(lengths, dtype=np.int64)
         return cls(values, stops - np.asarray(lengths, np.int64), stops)
 
@@ -35,10 +35,10 @@ class RaggedArray:
     def lengths(self) -> np.ndarray:
         return self.stops - self.starts
 
-    def take(self, rows: np.ndarray | slice) -> "RaggedArray":
+    def take(self, rows: np.ndarray | slice) -> RaggedArray:
         return RaggedArray(self.values, self.starts[rows], self.stops[rows])
 
-    def concat(self, other: "RaggedArray") -> "RaggedArray":
+    def concat(self, other: RaggedArray) -> RaggedArray:
         shift = 0 if other.values is self.values else len(self.values)
         values = self.values if other.values is self.values else np.r_[self.values, other.values]
         starts = np.r_[self.starts, other.starts + shift]
@@ -70,11 +70,11 @@ class RaggedArray:
         """[N, the longest list's length], with `PAD` in front of a shorter list."""
         return self.latest(self.lengths.max(initial=0))
 
-    def mapped(self, table: np.ndarray) -> "RaggedArray":
+    def mapped(self, table: np.ndarray) -> RaggedArray:
         """With `table[value]` in place of each value."""
         return RaggedArray(table.astype(np.int32)[self.values], self.starts, self.stops)
 
-    def without(self, other: "RaggedArray") -> "RaggedArray":
+    def without(self, other: RaggedArray) -> RaggedArray:
         """Each list less the entries that `other` has in the same row."""
         rows = [set(self[row].tolist()).difference(other[row].tolist()) for row in range(len(self))]
         values = np.array([value for row in rows for value in sorted(row)], self.values.dtype)
@@ -88,7 +88,7 @@ class RaggedArray:
         places = np.searchsorted(running, points, side="right") - 1
         return self.values[np.minimum(places, self.stops[:, None] - 1)]
 
-    def longest(self) -> "RaggedArray":
+    def longest(self) -> RaggedArray:
         """Of the lists that start at one place, only the longest; and none that is empty."""
         filled = self.take(np.flatnonzero(self.lengths))
         order = np.lexsort((-filled.stops, filled.starts))

@@ -59,7 +59,7 @@ class Documents:
             labels=None if self.labels is None else [self.labels[row] for row in chosen],
         )
 
-    def concat(self, other: "Documents") -> Self:
+    def concat(self, other: Documents) -> Self:
         """These rows and then the other's, under this schema."""
         theirs = other.texts.set_axis(self.texts.columns, axis=1)
         return replace(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from rec_tag.data.io.table import Table, batches, string_table
 from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError
 
-DocumentSource: TypeAlias = Source | Iterable[Any]
+type DocumentSource = Source | Iterable[Any]
 
 
 def table_parts(

@@ -120,7 +120,7 @@ class _Into:
     def __init__(self, pipe: IO[bytes]) -> None:
         self.write = pipe.write
 
-    def create(self, filename: str) -> "_Into":
+    def create(self, filename: str) -> _Into:
         return self
 
     def seek(self, offset: int, whence: int = 0) -> int:

@@ -142,7 +142,7 @@ class _Parser:
                 pa.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
                 pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             )
-        except (pa.ArrowInvalid, OverflowError):
+        except pa.ArrowInvalid, OverflowError:
             return None
         if len(table) != len(batch) or not batch or table[-1][-1].as_py().endswith("\n"):
             return None

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError
 
 # Takes a text file's lines, its name and its suffix.
-TextReader: TypeAlias = Callable[[Lines, str, str, ExpectedNames, ReadOptions], Iterator[Table]]
+type TextReader = Callable[[Lines, str, str, ExpectedNames, ReadOptions], Iterator[Table]]
 
 # The first bytes of files that we don't read, with what they are and what to do.
 _OTHER_FORMATS = {

@@ -20,7 +20,7 @@ _REMEDY = "JSON Lines has one whole object, {...}, on each line."
 def is_object(line: str) -> bool:
     try:
         return isinstance(json.loads(line, strict=False), dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

@@ -5,13 +5,12 @@ import io
 import sys
 from collections.abc import Iterator
 from itertools import chain
-from typing import TypeAlias
 
 from rec_tag.data.io import limits
 from rec_tag.errors import DataError, OptionError
 
-Line: TypeAlias = tuple[int, str]
-Lines: TypeAlias = Iterator[Line]
+type Line = tuple[int, str]
+type Lines = Iterator[Line]
 
 STDIN = "standard input"
 _BLOCK = 2**16

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote
 
 from upath import UPath
 
 from rec_tag.errors import DataError
 
-Location: TypeAlias = Path | UPath
+type Location = Path | UPath
 
 STANDARD_STREAM = "-"
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Self, TypeAlias, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,7 @@ from rec_tag.data.io import limits
 from rec_tag.data.io.cells import cell_text, fold_name, is_blank
 from rec_tag.errors import DataError
 
-T = TypeVar("T")
-Row: TypeAlias = tuple[int, list[str]]  # The line that a row starts on, and its cells.
+type Row = tuple[int, list[str]]  # The line that a row starts on, and its cells.
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +114,7 @@ def string_parts(columns: Sequence[str], rows: Iterable[Row], name: str) -> Iter
     return (string_table(columns, batch, name) for batch in batches(rows))
 
 
-def batches(rows: Iterable[T]) -> Iterator[list[T]]:
+def batches[T](rows: Iterable[T]) -> Iterator[list[T]]:
     """At least one batch, even of no rows. The next rows are read only when they are asked for."""
     rest = iter(rows)
     yield list(islice(rest, limits.PART_ROWS))

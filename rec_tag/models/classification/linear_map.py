@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -12,7 +11,7 @@ from rec_tag import ops
 from rec_tag.contracts import Arrays
 from rec_tag.lazy import tf
 
-Matrix: TypeAlias = "np.ndarray | scipy.sparse.csr_array"
+type Matrix = np.ndarray | scipy.sparse.csr_array
 
 ABSENT_LOGIT = -1e4  # Of a class with no training row.
 

@@ -7,7 +7,6 @@ classes. The scores of a class that has no row mean nothing.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -16,7 +15,7 @@ from rec_tag.models.classification.linear_map import LinearMap, Matrix
 from rec_tag.models.classification.shortlist_svm import fit_on_shortlists
 from rec_tag.models.classification.solver_steps import centroids, class_matrix, liblinear
 
-Solver: TypeAlias = Callable[[Matrix, np.ndarray, np.ndarray], LinearMap]
+type Solver = Callable[[Matrix, np.ndarray, np.ndarray], LinearMap]
 
 MAX_DENSE_CLASSES = 500  # With more, weights are sparse, and an SVM learns from a shortlist.
 MAX_DENSE_WEIGHTS = 100_000_000  # Of terms times classes.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypeAlias
+from typing import Any, NotRequired
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class ClassMetadata(DocumentMetadata):
     threshold: NotRequired[float]  # Format 1 has none.
 
 
-ClassService: TypeAlias = Service[ClassMetadata]
+type ClassService = Service[ClassMetadata]
 
 
 class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, ClassMetadata]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypeAlias, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from rec_tag.contracts import Context, Recipe, Service, Split
 from rec_tag.data.clicks.click_log import ClickLog
@@ -31,7 +31,7 @@ class ClickMetadata(ClickTuned):
     max_top_k: int
 
 
-ClickService: TypeAlias = Service[ClickMetadata]
+type ClickService = Service[ClickMetadata]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ MAX_FOLDS = 5
 MIN_ROWS = 400  # A tenth of fewer rows would measure next to nothing.
 FEW_EXAMPLES = 10  # A label with no more than this needs every one of them,
 MAX_FEW_SHOT_ROWS = 2000  # but on more rows, training once a fold would take too long.
-
-Outputs = TypeVar("Outputs")
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def cross_validation(corpus: Corpus, seed: int, multi_label: bool) -> CrossValid
     return CrossValidation(first.train, first.valid, tuple(folds), pooled)
 
 
-class OutOfFoldOutputs(Generic[Outputs]):
+class OutOfFoldOutputs[Outputs]:
     """Looks up what each tested text got from the model that had not learned it.
 
     A Scorer built on this stands for all the folds' models, so that a task can tune and measure

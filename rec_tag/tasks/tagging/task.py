@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypeAlias
+from typing import Any, NotRequired
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ class TagMetadata(DocumentMetadata):
     best_tag_threshold: NotRequired[float]  # Format 1 has `min_tags` in its place.
 
 
-TagService: TypeAlias = Service[TagMetadata]
+type TagService = Service[TagMetadata]
 
 
 class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadata]):

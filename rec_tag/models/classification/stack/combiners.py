@@ -6,7 +6,6 @@ Both take the members' probabilities, [N, members, C], and give logits [N, C].
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from rec_tag.lazy import sklearn, tf
 from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
 from rec_tag.models.classification.linear_map import ABSENT_LOGIT
 
-Combiner: TypeAlias = "Callable[[tf.Tensor], tf.Tensor]"
+type Combiner = Callable[[tf.Tensor], tf.Tensor]
 
 
 class LogisticProbabilities:

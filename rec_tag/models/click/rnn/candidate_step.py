@@ -39,5 +39,5 @@ class HistoryThenCandidate(keras.layers.Layer):
         return {**super().get_config(), "rnn": keras.saving.serialize_keras_object(self.rnn)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "HistoryThenCandidate":
+    def from_config(cls, config: dict[str, Any]) -> HistoryThenCandidate:
         return cls(**{**config, "rnn": keras.saving.deserialize_keras_object(config["rnn"])})

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -15,7 +14,7 @@ from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.catalogue.titles import WORD_BUCKETS
 
-State: TypeAlias = "Mapping[str, tf.Variable]"
+type State = Mapping[str, tf.Variable]
 _CSR_PARTS = ("starts", "columns", "values")
 _ITEMS_LAST = "decayed"  # The one array whose first axis is not the one that grows.
 _ROWS_PER_PRODUCT = 512

@@ -38,7 +38,7 @@ class LabelNameMatcher:
             _NameTerms(tags.descriptions, _STEMS) if any(tags.descriptions) else None
         )
         self.lengths = FrozenArray(np.log1p(np.diff(self.stems.matrix.indptr)))
-        self.qualified = FrozenArray(np.array(list(map(str.__ne__, bare, names))))
+        self.qualified = FrozenArray(np.array(list(map(str.__ne__, bare, names, strict=True))))
         self.phrases = _Phrases(index, bare)
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
