@@ -63,6 +63,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         "For real data, give --data a folder of your own events and items, or mind-demo, which "
         "downloads a part of MIND."
     )
+    sample_options = ("refresh_every",)  # It says how to replay, not how to read.
     split_by_time = True
 
     def metric_for(self, metrics: Metrics) -> str:
@@ -78,9 +79,10 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     def notes_for(self, metrics: Metrics) -> list[str]:
         return describe_method(metrics)
 
-    def sample(self) -> ClickLog:
+    def sample(self, read_options: ReadOptions = ReadOptions()) -> ClickLog:
         events, items = click_sample()
-        return replace(self.read(events, ReadOptions(items=items)), source="the generated sample")
+        clicks = self.read(events, replace(read_options, items=items))
+        return replace(clicks, source="the generated sample")
 
     def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
         if isinstance(source, str) and source in downloads.DOWNLOADS and not Path(source).exists():
@@ -131,7 +133,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         catalogue = state.read_catalogue(graph.state)  # So that the vectors are held once.
         items, events = catalogue.items, catalogue.events(whole)
-        logger.info(describe_availability(items, max(time(), whole.times.max() + 1)))
+        logger.info(describe_availability(items, _present(whole.times.max())))
         recipe.fit_rankers(context, scorer, RankingData(graph, items, events, split))
         hours = tune_trending(items, events, split.train)
         tuned = ClickTuned(data_ends=float(whole.times.max()), trending_hours=hours)
@@ -154,6 +156,12 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         catalogue = _catalogue(context, scorer, data).counting(data)
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         return _service(recipe, graph, data, tuned)
+
+    def outputs(self, service: ClickService) -> set[str]:
+        """The ids of the items that are available now, or when the data ends if that is later."""
+        items = state.read_items(service.state)
+        available = items.available(_present(service.metadata["data_ends"]))
+        return {id.decode() for id in items.ids[available]}
 
     def predict(self, service: ClickService, data: ClickLog, top_k: int | None) -> pd.DataFrame:
         return next(predict(service, [data], top_k))
@@ -195,6 +203,11 @@ def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | N
     seconds = None if interval is None else read_duration(interval, "--refresh-every")
     clicks = without_outliers(read_clicks(source, read_options, remembered))
     return replace(clicks, refresh_every=seconds)
+
+
+def _present(data_ends: float) -> float:
+    """An item with no date is available only after its first event."""
+    return max(time(), data_ends + 1)
 
 
 def _catalogue(context: Context, scorer: ClickScorer, clicks: ClickLog) -> Catalogue:
