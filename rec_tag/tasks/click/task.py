@@ -79,9 +79,9 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     def notes_for(self, metrics: Metrics) -> list[str]:
         return describe_method(metrics)
 
-    def sample(self, read_options: ReadOptions = ReadOptions()) -> ClickLog:
+    def sample(self, read_options: ReadOptions | None = None) -> ClickLog:
         events, items = click_sample()
-        clicks = self.read(events, replace(read_options, items=items))
+        clicks = self.read(events, replace(read_options or ReadOptions(), items=items))
         return replace(clicks, source="the generated sample")
 
     def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
