@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired
 
@@ -70,18 +70,21 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
     )
     multi_label = False
 
+    def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
+        return "balanced_accuracy" if options.get("class_weight") == "balanced" else self.metric
+
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         return METRICS if metrics.get("coverage", 1) < 1 else super().headline_for(metrics)
 
-    def sample(self) -> Corpus:
-        return self.read(classification_sample(), ReadOptions())
+    def sample(self, read_options: ReadOptions = ReadOptions()) -> Corpus:
+        return self.read(classification_sample(), read_options)
 
     def validate(
         self, context: Context, recipe: Recipe[Corpus], scorer: ClassScorer, split: Split[Corpus]
     ) -> Validation[Decision, ClassMetadata]:
         """Scoring is the costly part, so one pass serves both the tuning and the metrics."""
         options, train = _options(recipe), split.train
-        if scorer.needs_shared_terms and len(np.unique(train.groups)) <= np.count_nonzero(
+        if scorer.needs_shared_terms and len(np.unique(train.duplicates)) <= np.count_nonzero(
             train.counts
         ):
             raise OptionError(
@@ -141,7 +144,8 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
             return table
         best, chances = names[ranked].tolist(), scores.tolist()
         unanswered = np.flatnonzero(classes == NO_CLASS)
-        for row in unanswered[text.is_blank(tf.constant(data.take(unanswered).texts, tf.string))]:
+        texts = Corpus(data.documents.take(unanswered)).texts
+        for row in unanswered[text.is_blank(tf.constant(texts, tf.string))]:
             best[row], chances[row] = [], []
         return table.assign(labels=best, scores=chances)
 

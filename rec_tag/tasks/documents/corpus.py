@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
@@ -26,12 +26,16 @@ class Corpus:
 
     documents: Documents
     names: tuple[str, ...] = ()
+    # The corpus that this is a part of, and its rows there. A part keeps their texts and groups.
+    whole: tuple[Corpus, np.ndarray] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.documents)
 
     def take(self, rows: np.ndarray) -> Corpus:
-        return replace(self, documents=self.documents.take(rows))
+        """The rows at these positions, or under a mask."""
+        whole, places = self.whole or (self, np.arange(len(self)))
+        return replace(self, documents=self.documents.take(rows), whole=(whole, places[rows]))
 
     def sample(self, size: int, rng: np.random.Generator) -> Corpus:
         """At most `size` rows."""
@@ -40,6 +44,8 @@ class Corpus:
     @cached_property
     def texts(self) -> np.ndarray:
         """[N] cleaned str, as a Scorer gets them. A title is the first line."""
+        if self.whole:
+            return self.whole[0].texts[self.whole[1]]
         titled = has_title(self.documents.schema)
         batches = text.map_texts(
             lambda raw: text.clean(raw, titled), self.documents.joined(), "Cleaning"
@@ -69,10 +75,17 @@ class Corpus:
         return np.bincount(self.labels.indices, minlength=len(self.names))
 
     @cached_property
-    def groups(self) -> np.ndarray:
-        """[N] numbers, equal where texts differ only in case and spaces. Keep a group together."""
-        keys = (" ".join(text.casefold().split()) for text in self.documents.joined())
+    def duplicates(self) -> np.ndarray:
+        """[N] hashes, equal where `texts` differ only in case and spaces. Such rows may merge."""
+        keys = (" ".join(text.casefold().split()) for text in self.texts)
         return pd.util.hash_array(np.fromiter(keys, object, len(self)), categorize=False)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """[N] numbers, equal for the rows that must stay on one side of any split or fold."""
+        if self.whole:
+            return self.whole[0].groups[self.whole[1]]
+        return self.duplicates
 
     def with_all_names(self) -> Corpus:
         """The same rows, with their labels that `names` lacks added to it, most frequent first."""

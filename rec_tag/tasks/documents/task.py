@@ -16,6 +16,7 @@ import pandas as pd
 from rec_tag import text
 from rec_tag.contracts import Context, MetadataT, RecipeT, ScorerT, Service, Split, Task, TunedT
 from rec_tag.data.documents.documents import Documents, Schema
+from rec_tag.data.documents.labels import fold_label
 from rec_tag.data.documents.reader import read_documents, stream_documents
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
@@ -96,6 +97,10 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         digest.update(repr(data.documents.labels).encode())
         return digest.hexdigest()
 
+    def outputs(self, service: Service[MetadataT]) -> set[str]:
+        """The labels that the model has training rows of, folded as labels are compared."""
+        return set(map(fold_label, compress(label_names(service), service.state["counts"].numpy())))
+
     def predict_in_parts(
         self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
     ) -> Iterator[pd.DataFrame]:
@@ -170,7 +175,7 @@ def _report_truncation(data: Corpus) -> None:
 
 
 def _report_overlap(train: Corpus, other: Corpus) -> None:
-    if shared := int(np.isin(other.groups, train.groups).sum()):
+    if shared := int(np.isin(other.duplicates, train.duplicates).sum()):
         logger.warning(
             f"{shared:,} of the {len(other):,} texts in {other.documents.source} are in the "
             "training data too, so its metrics will be too good."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired
 
@@ -63,7 +63,7 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
     )
     multi_label = True
 
-    def metric_for(self, metrics: Metrics) -> str:
+    def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
         """Where some rows have no tag, a model must also know when to keep none."""
         return "micro_f1" if UNTAGGED_ROWS in metrics else self.metric
 
@@ -80,8 +80,8 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
             "the micro, macro and set metrics. Ranking metrics such as precision@1 leave them out."
         ]
 
-    def sample(self) -> Corpus:
-        return self.read(tagging_sample(), ReadOptions())
+    def sample(self, read_options: ReadOptions = ReadOptions()) -> Corpus:
+        return self.read(tagging_sample(), read_options)
 
     def validate(
         self, context: Context, recipe: Recipe[Corpus], scorer: TagScorer, split: Split[Corpus]

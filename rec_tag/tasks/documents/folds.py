@@ -1,0 +1,63 @@
+"""Folds that keep each group of rows together, for cross-validation and inside the ensembles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rec_tag.tasks.documents.corpus import Corpus
+
+# A combiner has few weights. More rows, or rows times classes, would only cost time and memory.
+MAX_TEST_ROWS, MAX_TEST_SCORES = 20_000, 5_000_000
+
+
+class Fold(NamedTuple):
+    train: np.ndarray  # Row numbers.
+    test: np.ndarray
+
+
+def fold_numbers(
+    groups: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """[N] numbers below `count`, equal within a group and even over each stratum's groups."""
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((rng.random(len(first)), strata[first]))
+    return (np.argsort(order) % count)[group_of]
+
+
+def typical_examples(corpus: Corpus) -> float:
+    """How many rows a row's label has, at the median."""
+    return float(np.median(corpus.counts[corpus.labels.indices]))
+
+
+def fold_count(corpus: Corpus, most: int) -> int:
+    """With more folds than examples, a tested row's label would be rarer than all the others."""
+    return int(np.clip(typical_examples(corpus), 2, most))
+
+
+def held_out_folds(
+    corpus: Corpus, most: int, rng: np.random.Generator, enough: int = MAX_TEST_ROWS
+) -> list[Fold]:
+    """Up to `most` folds of classified rows, or until they test `enough`. There may be none.
+
+    A fold's training rows have two or more classes. A test row's class is among them, and its
+    group is not.
+    """
+    count = fold_count(corpus, most)
+    fold_of, chosen = fold_numbers(corpus.groups, corpus.classes, count, rng), []
+    room = min(MAX_TEST_ROWS, MAX_TEST_SCORES // len(corpus.names))
+    for number in range(count):
+        train = np.flatnonzero(fold_of != number)
+        learned = np.unique(corpus.classes[train])
+        can_be_right = np.isin(corpus.classes, learned)
+        test = rng.permutation(np.flatnonzero((fold_of == number) & can_be_right))[:room]
+        if len(test) and len(learned) > 1:
+            chosen.append(Fold(train, test))
+            room -= len(test)
+        if sum(len(fold.test) for fold in chosen) >= enough:
+            break
+    return chosen
+
+
+def tested_rows(chosen: list[Fold]) -> np.ndarray:
+    """The test rows of all the folds, in order."""
+    return np.concatenate([np.empty(0, int), *(fold.test for fold in chosen)])
