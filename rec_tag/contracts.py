@@ -216,6 +216,24 @@ class Validation(NamedTuple, Generic[TunedT, MetadataT]):
     baselines: dict[str, Outcome]
 
 
+class Contents(NamedTuple):
+    """What a model knows, which is checked before it replaces another."""
+
+    noun: str  # "labels" or "available items".
+    known: set[str]  # All its labels or items.
+    available: set[str]  # Those that it can answer with now.
+    examples: int  # The rows or clicks that it has counted, or 0 if it doesn't say.
+
+
+@dataclass(frozen=True)
+class JoinedInput:
+    """A signature's input whose rows are joined values. Outputs are as wide as the longest row."""
+
+    name: str
+    separator: bytes
+    padding: Mapping[str, Any]  # What fills a shorter row, by the output's name.
+
+
 @dataclass(frozen=True)
 class Attribution:
     """Why one tag, class or item got its score."""
@@ -240,12 +258,18 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     # Training warns if a baseline wins on the main metric, or on one of these.
     also_compared: ClassVar[tuple[str, ...]] = ()
     reading_options: ClassVar[tuple[str, ...]]  # The fields of `ReadOptions` that apply.
+    sample_options: ClassVar[tuple[str, ...]] = ()  # Those that apply to the sample too.
     real_data_hint: ClassVar[str]  # How to get real data, said after training on the sample.
+    joined_input: ClassVar[JoinedInput | None] = None
     split_by_time: ClassVar[bool] = False  # If so, there is one split only, whatever the seed.
 
-    def metric_for(self, metrics: Metrics) -> str:
-        """The main metric, given a model's results. It is one of their keys."""
+    def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
+        """The main metric, given a model's results and options. It is one of the results' keys."""
         return self.metric
+
+    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
+        """What a model that had learned nothing would score in place of one with these results."""
+        return max((each.get(metric, 0.0) for each in baselines.values()), default=0.0)
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         """The metrics that tables and plots show, given a model's results."""
@@ -256,8 +280,8 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
         return []
 
     @abstractmethod
-    def sample(self) -> Data:
-        """The built-in generated sample."""
+    def sample(self, read_options: ReadOptions = ...) -> Data:
+        """The built-in generated sample. Only the `sample_options` apply to it."""
 
     @abstractmethod
     def read(
@@ -324,3 +348,20 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     @abstractmethod
     def assess(self, service: Service[MetadataT], data: Data) -> tuple[Outcome, dict[str, Outcome]]:
         """The model's outcome on labelled data, and those of the no-training baselines."""
+
+    def assess_together(
+        self, services: Sequence[Service[MetadataT]], data: Sequence[Data]
+    ) -> list[tuple[Outcome, dict[str, Outcome]]]:
+        """As `assess` for several models, on the same rows, so that a paired test applies.
+
+        `data` has one source as each model reads it.
+        """
+        return [self.assess(*pair) for pair in zip(services, data, strict=True)]
+
+    def later(self, service: Service[MetadataT], valid: Data) -> Data | None:
+        """The rows of `valid` that came after all that a model has learned from, if it can tell."""
+        return None
+
+    def contents(self, service: Service[MetadataT]) -> Contents:
+        """The labels or items that a model knows."""
+        raise NotImplementedError

@@ -8,7 +8,7 @@ from typing import Any
 
 from rec_tag.errors import StorageError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = Path("assets.extra/rec_tag.json")
 LIBRARIES = ("rec_tag", "tensorflow", "tensorflow-text", "keras")
 
@@ -28,6 +28,12 @@ class Manifest:
     metrics: dict[str, float]  # On validation data.
     baselines: dict[str, dict[str, float]]
     history: list[dict[str, Any]]
+    # Formats 1 and 2 lack the next five.
+    trained_at: str | None = None  # In UTC, as ISO 8601. A refresh keeps it.
+    rows: int | None = None  # Of the data, with the part that was set aside for validation.
+    data_fingerprint: str | None = None  # Equal for equal data. It is one hash of all the rows.
+    validation_rows: int | None = None  # Those that the main metric counts.
+    valid_fingerprint: str | None = None  # Of the user's own validation data, if any was given.
     libraries: dict[str, str] = field(
         default_factory=lambda: {name: version(name) for name in LIBRARIES}
     )
@@ -35,7 +41,8 @@ class Manifest:
     def write(self, folder: Path) -> None:
         """Save the manifest in a version's folder."""
         (folder / MANIFEST).parent.mkdir(exist_ok=True)
-        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
+        known = {name: value for name, value in asdict(self).items() if value is not None}
+        (folder / MANIFEST).write_text(json.dumps(known, indent=2) + "\n", "utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:

@@ -289,6 +289,9 @@ class Model:
             versions.prune(base, keep)
         return self.path
 
+    def _inherit(self, live: Model, started: float) -> None:
+        """Take over what refreshes gave `live`, which a training begun at `started` replaces."""
+
     def _write(self, folder: Path) -> None:
         service = self.service
         if self._trained_net is not None:
