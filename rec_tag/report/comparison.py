@@ -17,14 +17,14 @@ class Comparison(pd.DataFrame):
     """A row for each model and baseline, with each metric and the ends of its 95% interval."""
 
     @classmethod
-    def of(cls, by_model: pd.DataFrame, task: Task) -> Comparison:
-        """From a table with a row for each model, and then one for each baseline."""
+    def of(cls, by_model: pd.DataFrame, task: Task, metric: str | None = None) -> Comparison:
+        """From a table with a row for each model and then each baseline, ranked by `metric`."""
         comparison = cls(by_model.rename_axis("model").reset_index())
         measured = by_model.drop(columns=["error", "seconds"], errors="ignore").dropna(how="all")
         metrics = measured.iloc[0].dropna().to_dict() if len(measured) else {}
         comparison.attrs.update(
             task=task.name,
-            metric=task.metric_for(metrics) if metrics else task.metric,
+            metric=metric or (task.metric_for(metrics) if metrics else task.metric),
             headline=task.headline_for(metrics) if metrics else task.headline,
             notes=task.notes_for(metrics) if metrics else [],
         )

@@ -22,6 +22,7 @@ class Requests:
     """In order of time. Items are rows of the catalogue."""
 
     times: np.ndarray  # The start of the hour.
+    users: np.ndarray
     history: RaggedArray  # The user's clicks before that.
     truth: RaggedArray  # The hour's first clicks on items that were available at its start.
 
@@ -52,14 +53,16 @@ class Requests:
             chosen = chosen[np.linspace(0, len(chosen) - 1, most).round().astype(int)]
         history = clicks.history.take(first[chosen])
         truth = truth.take(chosen).without(history)
-        found = cls(hours[first[chosen]], history.mapped(rows), truth.mapped(rows))
+        times, users = hours[first[chosen]], clicks.users[first[chosen]]
+        found = cls(times, users, history.mapped(rows), truth.mapped(rows))
         return found.take(np.flatnonzero(truth.lengths))
 
     def __len__(self) -> int:
         return len(self.times)
 
     def take(self, rows: np.ndarray) -> Requests:
-        return Requests(self.times[rows], self.history.take(rows), self.truth.take(rows))
+        history, truth = self.history.take(rows), self.truth.take(rows)
+        return Requests(self.times[rows], self.users[rows], history, truth)
 
     def hits(self, ranked: np.ndarray) -> np.ndarray:
         """Which of the rows `ranked` [requests, n] are in their request's truth."""
