@@ -3,21 +3,29 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from typing import Any, TextIO
 
 from tqdm import tqdm as terminal_bar
 
+from rec_tag.redaction import printable, redacted
+
+
+def _redact(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redacted(record.getMessage()), None
+    return True
+
+
 logger = logging.getLogger("rec_tag")
+logger.addFilter(_redact)
 
 
 def track[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Draw a bar over `steps` in a terminal or a notebook; log files get none."""
-    visible = logger.isEnabledFor(logging.INFO) and (
-        sys.stderr.isatty() or "ipykernel" in sys.modules
-    )
+    visible = _shown_level() <= logging.INFO and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     # Nested bars share one line, since a notebook can't move its cursor up.
     return terminal_bar(
-        steps, label, total, leave=False, delay=0.5, position=0, disable=not visible
+        steps, redacted(label), total, leave=False, delay=0.5, position=0, disable=not visible
     )
 
 
@@ -27,21 +35,28 @@ class _AboveBars(logging.Handler):
 
 
 class _Recorder(logging.Filter):
-    def __init__(self, notes: list[str], level: int) -> None:
+    """Keeps every record, and passes on those that would have been shown without it."""
+
+    def __init__(self, records: list[logging.LogRecord]) -> None:
         super().__init__()
-        self.notes, self.level = notes, level
+        self.records, self.level = records, logger.getEffectiveLevel()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        self.notes.append(record.getMessage())
+        self.records.append(record)
         return record.levelno >= self.level
 
 
+def _shown_level() -> int:
+    recorders = (each.level for each in logger.filters if isinstance(each, _Recorder))
+    return max([logger.getEffectiveLevel(), *recorders])
+
+
 @contextmanager
-def recorded(notes: list[str], shown_from: int | None = None) -> Iterator[None]:
-    """Add the block's notes to `notes`, whether or not they are shown."""
-    recorder, level = _Recorder(notes, shown_from or logger.getEffectiveLevel()), logger.level
+def recorded(records: list[logging.LogRecord]) -> Iterator[None]:
+    """Add the block's notes and warnings to `records`, even if the logger doesn't show them."""
+    recorder, level = _Recorder(records), logger.level
     logger.addFilter(recorder)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(min(recorder.level, logging.INFO))
     try:
         yield
     finally:
@@ -49,9 +64,18 @@ def recorded(notes: list[str], shown_from: int | None = None) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def hidden() -> AbstractContextManager[None]:
-    """Show nothing but errors inside the block."""
-    return recorded([], shown_from=logging.ERROR)
+@contextmanager
+def hidden() -> Iterator[None]:
+    """Show and record nothing but errors inside the block."""
+
+    def is_error(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    logger.filters.insert(0, is_error)  # Before any recorder.
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_error)
 
 
 @contextmanager
@@ -70,3 +94,21 @@ def shown(verbose: bool = True) -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         logger.propagate = propagate
+
+
+def printable_stdout() -> AbstractContextManager[object]:
+    """Inside the block, control codes are spelled out on standard output."""
+    stream: Any = _Printable(sys.stdout)
+    return redirect_stdout(stream)
+
+
+class _Printable:
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        self.stream.write(printable(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)

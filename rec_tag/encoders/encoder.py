@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.encoders.defaults import MULTILINGUAL
+from rec_tag.encoders.origin import Origin
 from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, Tokenizer
 from rec_tag.encoders.transformer import Transformer
 from rec_tag.errors import OptionError
@@ -28,6 +29,7 @@ class Pretrained:
     transformer: Transformer
     max_tokens: int | None  # The publisher's limit.
     identity: str  # Differs whenever the files do.
+    origin: Origin
 
 
 class Encoder:

@@ -10,6 +10,7 @@ from rec_tag.encoders.checkpoints import checked, read_checkpoint
 from rec_tag.encoders.compression import COMPRESSIONS
 from rec_tag.encoders.encoder import Encoder, Pretrained
 from rec_tag.encoders.modules import read_modules
+from rec_tag.encoders.origin import Origin
 from rec_tag.encoders.tokenizers import read_tokenizer
 from rec_tag.encoders.transformer import Transformer
 from rec_tag.errors import OptionError
@@ -79,5 +80,6 @@ def _read(folder: Path, suffix: str, stamp: object) -> Pretrained:
             f"The vocabulary in {inner} has {len(tokenizer.vocabulary):,} tokens, but the weights "
             f"have {transformer.words.shape[0]:,}. Take all the files from one model."
         )
-    identity = hub.content_hash(folder) + suffix
-    return Pretrained(tokenizer, transformer, modules.max_tokens, identity)
+    content = hub.content_hash(folder)
+    origin = Origin.of(folder, content)
+    return Pretrained(tokenizer, transformer, modules.max_tokens, content + suffix, origin)

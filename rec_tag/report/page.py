@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -34,7 +35,7 @@ class Report:
     def __init__(self, path: str | os.PathLike[str] | None, title: str) -> None:
         self.path = None if path is None else Path(path).expanduser()
         self.title = title
-        self.notes: list[str] = []
+        self.log: list[logging.LogRecord] = []
         self.metrics: list[Section] = []
         self.models: dict[str, list[Section]] = {}
         if self.path is not None:
@@ -47,16 +48,21 @@ class Report:
 
     @contextmanager
     def recording_notes(self) -> Iterator[None]:
-        """What the readers say inside this block goes into the report."""
-        with progress.recorded(self.notes) if self else nullcontext():
+        """The notes and warnings of this block go into the report, if it is written after them."""
+        with progress.recorded(self.log) if self else nullcontext():
             yield
 
-    def measured(self, task: Task, outcomes: Mapping[str, Outcome], rows: str) -> None:
-        """`outcomes` are the model's and then its baselines', on what `rows` describes."""
+    def measured(
+        self, task: Task, outcomes: Mapping[str, Outcome], rows: str, metric: str | None = None
+    ) -> None:
+        """`outcomes` are the model's and then its baselines', on what `rows` describes.
+
+        `metric` is the model's main metric, by which they are ranked.
+        """
         runs = {name: [outcome] for name, outcome in outcomes.items()}
-        metric = task.metric_for(next(iter(outcomes.values())).metrics())
+        metric = metric or task.metric_for(next(iter(outcomes.values())).metrics())
         table = intervals.by_bootstrap(runs, metric, np.random.default_rng(0))
-        self.compared(Comparison.of(table, task), rows)
+        self.compared(Comparison.of(table, task, metric), rows)
 
     def compared(self, comparison: Comparison, rows: str) -> None:
         """Make `comparison` the report's table of metrics."""
@@ -77,10 +83,13 @@ class Report:
         if self.path is None:
             return
         first_rows = task.preview(data, 5).map(lambda cell: excerpt(str(cell)))
+        warnings = [each.getMessage() for each in self.log if each.levelno >= logging.WARNING]
+        log = "\n".join(each.getMessage() for each in self.log)
         page = render(
             "report.html",
             title=self.title,
-            sections=[Section("The data as read", " ".join(self.notes), first_rows), *self.metrics],
+            warnings=list(dict.fromkeys(warnings)),
+            sections=[Section("The data as read", table=first_rows, log=log), *self.metrics],
             models=self.models,
         )
         with replacing(self.path) as draft:

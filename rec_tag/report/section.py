@@ -26,6 +26,7 @@ class Section:
     note: str = ""
     table: pd.DataFrame | None = None
     image: str | None = None  # From `drawn`.
+    log: str = ""  # Lines that are shown as a terminal would, in a box that scrolls.
     shaded: bool = False  # Whether each count is coloured by its share of its row.
 
 
