@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from rec_tag import api
 from rec_tag.cli.arguments import add_keep, add_read_options, add_saved_model
-from rec_tag.cli.startup import load_without_keras
 from rec_tag.data.read_options import CLICK_OPTIONS
 from rec_tag.errors import OptionError, StorageError
 from rec_tag.export import versions
@@ -46,7 +46,7 @@ def run(folder: str, keep: int | None = None, **options: Any) -> None:
 
 
 def load_click_model(folder: str | Path, command: str) -> ClickModel:
-    model = load_without_keras(folder)
+    model = api.load(folder)
     if not isinstance(model, ClickModel):
         raise OptionError(f"{command} needs a click model, and this is a {model.task.name} model.")
     return model

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import time
@@ -13,7 +13,9 @@ import pandas as pd
 
 from rec_tag.contracts import (
     Attribution,
+    Contents,
     Context,
+    JoinedInput,
     Metrics,
     Outcome,
     Service,
@@ -34,14 +36,16 @@ from rec_tag.metrics import replay as replay_metrics
 from rec_tag.progress import logger
 from rec_tag.tasks.click import explanation, splitting
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.items import Catalogue
+from rec_tag.tasks.click.catalogue.counts import CLICKS
+from rec_tag.tasks.click.catalogue.items import SEPARATOR, Catalogue
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
+from rec_tag.tasks.click.evaluation import pairing
 from rec_tag.tasks.click.evaluation.assessment import assess, describe_method
 from rec_tag.tasks.click.evaluation.replay import tune_trending
 from rec_tag.tasks.click.predicting import predict
 from rec_tag.tasks.click.recipe import ClickMetadata, ClickRecipe, ClickService, ClickTuned
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.graph import CatalogueGraph
+from rec_tag.tasks.click.retrieval.graph import PADDING_SCORE, CatalogueGraph
 from rec_tag.tasks.click.scorer import ClickScorer
 from rec_tag.tasks.click.signatures import ClickSignatures
 
@@ -65,11 +69,18 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     )
     sample_options = ("refresh_every",)  # It says how to replay, not how to read.
     split_by_time = True
+    joined_input = JoinedInput(
+        "candidates", SEPARATOR.encode(), {"scores": PADDING_SCORE, "known": False}
+    )
 
-    def metric_for(self, metrics: Metrics) -> str:
+    def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
         """A log of clicks alone has no real impressions, so its replay decides."""
         replayed = "sampled_negatives" in metrics and replay_metrics.NDCG in metrics
         return replay_metrics.NDCG if replayed else self.metric
+
+    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
+        """The baselines are far above chance."""
+        return 0.5 if metric == "auc" else 0.0
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         if self.metric_for(metrics) == replay_metrics.NDCG:
@@ -79,9 +90,9 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     def notes_for(self, metrics: Metrics) -> list[str]:
         return describe_method(metrics)
 
-    def sample(self, read_options: ReadOptions | None = None) -> ClickLog:
+    def sample(self, read_options: ReadOptions = ReadOptions()) -> ClickLog:
         events, items = click_sample()
-        clicks = self.read(events, replace(read_options or ReadOptions(), items=items))
+        clicks = self.read(events, replace(read_options, items=items))
         return replace(clicks, source="the generated sample")
 
     def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
@@ -157,12 +168,6 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         return _service(recipe, graph, data, tuned)
 
-    def outputs(self, service: ClickService) -> set[str]:
-        """The ids of the items that are available now, or when the data ends if that is later."""
-        items = state.read_items(service.state)
-        available = items.available(_present(service.metadata["data_ends"]))
-        return {id.decode() for id in items.ids[available]}
-
     def predict(self, service: ClickService, data: ClickLog, top_k: int | None) -> pd.DataFrame:
         return next(predict(service, [data], top_k))
 
@@ -196,6 +201,21 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
 
     def assess(self, service: ClickService, data: ClickLog) -> tuple[Outcome, dict[str, Outcome]]:
         return assess(service, data).outcomes()
+
+    def assess_together(
+        self, services: Sequence[ClickService], data: Sequence[ClickLog]
+    ) -> list[tuple[Outcome, dict[str, Outcome]]]:
+        return pairing.assess_together(services, data)
+
+    def later(self, service: ClickService, valid: ClickLog) -> ClickLog | None:
+        return pairing.later_than(valid, service.metadata["data_ends"])
+
+    def contents(self, service: ClickService) -> Contents:
+        items, counts = state.read_items(service.state), state.read_counts(service.state)
+        ids = np.array([id.decode() for id in items.ids], object)
+        available = items.available(_present(service.metadata["data_ends"]))
+        clicks = round(counts.decayed[CLICKS, -1].sum(dtype=float))
+        return Contents("available items", set(ids), set(ids[available]), clicks)
 
 
 def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | None) -> ClickLog:
