@@ -59,4 +59,5 @@ def test_ovr_svm_agrees_with_scikit_learn(monkeypatch):
     np.testing.assert_allclose(scores, np.take_along_axis(expected, tags, 1), atol=3e-3)
     np.testing.assert_allclose(scores, -np.sort(-expected)[:, :5], atol=3e-3)
     pruned, _ = fitted("ovr_svm", TAGS)
-    assert np.count_nonzero(pruned.linear.common.all) < np.count_nonzero(scorer.linear.common.all)
+    kept = [np.count_nonzero(each.linear.linear.common.all) for each in (pruned, scorer)]
+    assert kept[0] < kept[1]

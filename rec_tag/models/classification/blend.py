@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from rec_tag.models.classification.folds import Fold
-from rec_tag.models.classification.linear_map import Matrix
 from rec_tag.models.classification.solvers import Solver
+from rec_tag.models.parts.linear_map import Matrix
+from rec_tag.ops.logistic import fit_logits, softmax_loss
 from rec_tag.progress import logger
+from rec_tag.tasks.documents.folds import Fold
 
 MIN_ROWS_PER_BIAS = 5  # With fewer, a class's bias would only say whether it was among the rows.
 _MIN_DEVIATION = 1e-4  # A member whose scores vary less says nothing.
@@ -72,21 +73,30 @@ def fit_blend(
     # As in Platt scaling: rows that are all right still give no certainty.
     targets = np.full((rows, size), 1 / (rows + 2) / size, np.float32)
     targets[np.arange(rows), classes] += 1 - 1 / (rows + 2)
-    counted = class_weights[classes, None]
-    # Where the rows say little, the members count alike and no class is favoured. A class's
-    # weight doesn't make its rows say more, so it holds its bias back as well.
-    prior = np.append(np.full(members, 1 / members), np.zeros(size))
-    penalties = np.append(np.ones(members), np.maximum(class_weights, 1))
-
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = Blend(values[:members], values[members:]).logits(scores)
-        logits = scipy.special.log_softmax(logits, axis=1)
-        errors, moved = (np.exp(logits) - targets) * counted, values - prior
-        gradient = np.append(np.tensordot(scores, errors, 2), errors.sum(0))
-        likelihood = (targets * logits * counted).sum(dtype=np.float64)
-        return penalties @ moved**2 / 2 - likelihood, penalties * moved + gradient
-
+    targets *= class_weights[classes, None]
     biased = biased and rows >= MIN_ROWS_PER_BIAS * len(np.unique(classes))
-    bounds = [(0, None)] * members + [(None, None) if biased else (0, 0)] * size
-    values = scipy.optimize.minimize(loss, prior, jac=True, bounds=bounds, method="L-BFGS-B").x
+    values = fit_logits(
+        _design(scores),
+        softmax_loss(targets.ravel(), np.full(rows, size)),
+        # Where the rows say little, the members count alike and no class is favoured. A class's
+        # weight doesn't make its rows say more, so it holds its bias back as well.
+        prior=np.append(np.full(members, 1 / members), np.zeros(size)),
+        penalty=np.append(np.ones(members), np.maximum(class_weights, 1)),
+        bounds=[(0, None)] * members + [(None, None) if biased else (0, 0)] * size,
+    )
     return Blend(values[:members] / scales, values[members:])
+
+
+def _design(scores: np.ndarray) -> scipy.sparse.linalg.LinearOperator:
+    """[N × C, members + C]: each member's score and a one-hot class, which is never built."""
+    members, rows, size = scores.shape
+
+    def logits(values: np.ndarray) -> np.ndarray:
+        return Blend(values[:members], values[members:]).logits(scores).ravel()
+
+    def gradient(errors: np.ndarray) -> np.ndarray:
+        errors = errors.reshape(rows, size)
+        return np.append(np.tensordot(scores, errors, 2), errors.sum(0))
+
+    shape = rows * size, members + size
+    return scipy.sparse.linalg.LinearOperator(shape, logits, gradient, dtype=np.float32)

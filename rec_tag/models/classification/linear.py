@@ -11,12 +11,12 @@ from rec_tag import text
 from rec_tag.contracts import Arrays, Context, Split
 from rec_tag.lazy import tf
 from rec_tag.models.classification.blend import fit_blend, out_of_fold_scores
-from rec_tag.models.classification.folds import held_out_folds, tested_rows
-from rec_tag.models.classification.linear_map import ABSENT_LOGIT, LinearLayer, LinearMap, Matrix
 from rec_tag.models.classification.solvers import Solver, affordable_terms
 from rec_tag.models.documents.bags import BagOptions
+from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer, LinearMap, Matrix
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.folds import held_out_folds, tested_rows
 
 INTERCEPT_FOLDS, INTERCEPT_ROWS = 5, 6000
 

@@ -10,8 +10,9 @@ import numpy as np
 import scipy
 
 from rec_tag import ops
-from rec_tag.models.classification.linear_map import LinearMap
-from rec_tag.models.classification.solver_steps import centroids, class_matrix, liblinear
+from rec_tag.models.classification.class_sums import centroids, class_matrix
+from rec_tag.models.parts.linear_map import LinearMap
+from rec_tag.models.parts.svm import liblinear
 
 # A class's negatives: the rows nearest to it, those that have it among their nearest classes, and
 # random ones.

@@ -11,9 +11,10 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from rec_tag.models.classification.linear_map import LinearMap, Matrix
+from rec_tag.models.classification.class_sums import centroids, class_matrix
 from rec_tag.models.classification.shortlist_svm import fit_on_shortlists
-from rec_tag.models.classification.solver_steps import centroids, class_matrix, liblinear
+from rec_tag.models.parts.linear_map import LinearMap, Matrix
+from rec_tag.models.parts.svm import liblinear
 
 type Solver = Callable[[Matrix, np.ndarray, np.ndarray], LinearMap]
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 
-from rec_tag import ops, text
+from rec_tag import text
 from rec_tag.contracts import Arrays, Context, Split
-from rec_tag.lazy import sklearn, tf
+from rec_tag.lazy import tf
 from rec_tag.models.documents.bags import BagOptions
+from rec_tag.models.parts.linear_map import LinearLayer, LinearMap
+from rec_tag.models.parts.svm import liblinear
 from rec_tag.options import option
 from rec_tag.progress import track
 from rec_tag.registry import register
@@ -44,50 +45,38 @@ class OvrSvm(BagOptions, TaggingRecipe):
         bag, matrix = self.fit_bag(split.train)
         matrix, labels = matrix.astype(np.float64), split.train.labels.tocsc()
         seed = int(context.rng("solver").integers(2**31))
-        weights, biases = [], []
+        parts = []
         for first in track(range(0, labels.shape[1], TAGS_PER_CHECKPOINT), "Fitting SVMs"):
             some = labels[:, first : first + TAGS_PER_CHECKPOINT]
-            fitted = context.checkpointed(
+            arrays = context.checkpointed(
                 f"tags from {first}", partial(self.solve, matrix, some, seed)
             )
-            by_tag = fitted["weights"], fitted["terms"], fitted["starts"]
-            weights.append(scipy.sparse.csr_array(by_tag, (some.shape[1], bag.size)))
-            biases.append(fitted["bias"])
-        return SvmScorer(
-            bag, ops.SparseLinear(scipy.sparse.vstack(weights).T, np.concatenate(biases))
-        )
+            parts.append(LinearMap.from_arrays(arrays, "terms"))
+        weights = scipy.sparse.hstack([part.weights for part in parts])
+        return SvmScorer(bag, LinearLayer(LinearMap(weights, np.hstack([p.bias for p in parts]))))
 
     def solve(self, matrix: csr_array, labels: csc_array, seed: int) -> Arrays:
-        """The parts of a CSR matrix of weights [tags, terms], and the bias [tags]."""
+        """The arrays of a LinearMap from terms to these tags."""
         rows, biases = [], []
         for tag in range(labels.shape[1]):
             has_tag = labels[:, [tag]].toarray().ravel() > 0
             if has_tag.any() and not has_tag.all():
-                svm = sklearn.svm.LinearSVC(C=self.cost, dual=True, tol=0.01, random_state=seed)
-                # After 1,000 passes the solution is as good as exact for ranking.
-                with warnings.catch_warnings(
-                    action="ignore", category=sklearn.exceptions.ConvergenceWarning
-                ):
-                    weights, bias = svm.fit(matrix, has_tag).coef_, svm.intercept_[0]
+                svm = liblinear(matrix, has_tag, C=self.cost, random_state=seed)
+                weights, bias = svm.coef_, svm.intercept_[0]
             else:  # Well past the margin, on the only side there is.
                 weights, bias = np.zeros((1, matrix.shape[1])), 3 if has_tag.any() else -3
             rows.append(
                 scipy.sparse.csr_array(weights * (abs(weights) >= self.prune), dtype=np.float32)
             )
             biases.append(bias)
-        stacked = scipy.sparse.vstack(rows, format="csr")
-        return {
-            "weights": stacked.data,
-            "terms": stacked.indices,
-            "starts": stacked.indptr,
-            "bias": np.array(biases, np.float32),
-        }
+        by_term = scipy.sparse.vstack(rows).T.tocsr()
+        return LinearMap(by_term, np.array(biases, np.float32)).to_arrays("terms")
 
 
 class SvmScorer(TagScorer):
     """A score is the sigmoid of the margin, so 0.5 is the SVM's own boundary."""
 
-    def __init__(self, bag: text.BagOfTerms, linear: ops.SparseLinear) -> None:
+    def __init__(self, bag: text.BagOfTerms, linear: LinearLayer) -> None:
         self.bag, self.linear = bag, linear
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:

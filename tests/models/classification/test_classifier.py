@@ -7,8 +7,8 @@ from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.models.classification.blend import choose_blend
-from rec_tag.models.classification.folds import held_out_folds
 from rec_tag.tasks import TASKS
+from rec_tag.tasks.documents.folds import held_out_folds
 
 RNG = np.random.default_rng(0)
 CLASSES = RNG.integers(3, size=2000)

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from rec_tag import ops
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.models.classification import shortlist_svm, solvers
-from rec_tag.models.classification.linear_map import LinearLayer, LinearMap
+from rec_tag.models.parts.linear_map import LinearLayer, LinearMap
 
 BRIEFS = classification_sample(600)
 MATRIX = csr_array(TfidfVectorizer().fit_transform(BRIEFS["text"]))

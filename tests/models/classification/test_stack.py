@@ -11,10 +11,10 @@ import rec_tag
 from rec_tag.contracts import Split
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
-from rec_tag.models.classification.folds import held_out_folds
 from rec_tag.models.classification.stack.combiners import BoostedLabels, LogisticProbabilities
 from rec_tag.registry import lookup
 from rec_tag.tasks import TASKS
+from rec_tag.tasks.documents.folds import held_out_folds
 from rec_tag.tasks.documents.serving import call_scorer
 from rec_tag.testing.serving import check_serves
 from rec_tag.training.run import Run

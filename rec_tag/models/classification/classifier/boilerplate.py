@@ -46,7 +46,7 @@ class BoilerplateFilter:
 
 def find_boilerplate(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
     """The sorted hashes of frequent word shingles that are about independent of the class."""
-    sample = rng.permutation(np.unique(corpus.groups, return_index=True)[1])[:SAMPLE_TEXTS]
+    sample = rng.permutation(np.unique(corpus.duplicates, return_index=True)[1])[:SAMPLE_TEXTS]
     lengths = np.cumsum([len(text) for text in corpus.texts[sample]])
     sample = sample[lengths <= SAMPLE_CHARACTERS]
     batches = map_texts(_shingles, corpus.texts[sample], "Looking for boilerplate")

@@ -10,7 +10,7 @@ from rec_tag.encoders.windows import WindowedEncoder
 from rec_tag.models.classification.classifier.kernel import KernelFeatures, find_landmarks
 from rec_tag.models.classification.classifier.pooling import choose_window_count, fit_pooling
 from rec_tag.models.classification.classifier.scorer import EmbeddingScorer
-from rec_tag.models.classification.linear_map import LinearMap
+from rec_tag.models.parts.linear_map import LinearMap
 from rec_tag.tasks.documents.corpus import Corpus
 
 

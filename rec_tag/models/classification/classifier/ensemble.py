@@ -16,10 +16,10 @@ from rec_tag.models.classification.classifier.members import (
     names_are_informative,
 )
 from rec_tag.models.classification.classifier.zero_shot import fit_zero_shot
-from rec_tag.models.classification.folds import MAX_TEST_ROWS, Fold, held_out_folds, tested_rows
-from rec_tag.models.classification.linear_map import LinearMap, Matrix
+from rec_tag.models.parts.linear_map import LinearMap, Matrix
 from rec_tag.progress import track
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.folds import MAX_TEST_ROWS, Fold, held_out_folds, tested_rows
 
 # The blend has a weight a member and a bias a class, so this many rows settle it.
 BLEND_ROWS, BLEND_ROWS_PER_CLASS = 6000, 100

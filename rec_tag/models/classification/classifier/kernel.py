@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from rec_tag.contracts import Arrays
-from rec_tag.models.classification.linear_map import LinearMap
+from rec_tag.models.parts.linear_map import LinearMap
 from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
 

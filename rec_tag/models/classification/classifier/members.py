@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from rec_tag.models.classification import solvers
-from rec_tag.models.classification.linear_map import LinearMap
+from rec_tag.models.parts.linear_map import LinearMap
 
 _NAME_TRIAL_ROWS = 1000
 

@@ -15,12 +15,11 @@ from rec_tag.contracts import Arrays, Context
 from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.classification import solvers
 from rec_tag.models.classification.blend import fit_blend, out_of_fold_scores
-from rec_tag.models.classification.folds import Fold, held_out_folds, tested_rows
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.progress import logger
-from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.folds import Fold, fold_numbers, held_out_folds, tested_rows
 
 FOLDS = 5
 ATTENTIONS, DECAYS = (0, 0.5, 1, 3), (0, 0.5, 1, -1)
@@ -90,7 +89,7 @@ def fit_pooling(
     is_long = np.bincount(rows) > 1
 
     relevance = np.zeros(len(rows), np.float32)
-    fold_of = splitting.folds(train, FOLDS, context.rng("probe folds"))
+    fold_of = fold_numbers(train.groups, train.classes, FOLDS, context.rng("probe folds"))
     for fold in np.unique(fold_of[is_long]):
         probe = _probe(units[fold_of != fold], train.classes[fold_of != fold], len(train.names))
         chosen = np.flatnonzero((is_long & (fold_of == fold))[rows])

@@ -11,7 +11,7 @@ from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter
 from rec_tag.models.classification.classifier.kernel import KernelLayer
 from rec_tag.models.classification.classifier.pooling import WindowPooling
-from rec_tag.models.classification.linear_map import ABSENT_LOGIT, LinearLayer
+from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.classification.recipe import ClassScorer
 from rec_tag.tasks.documents.serving import call_scorer

@@ -13,7 +13,7 @@ from rec_tag.models.classification.classifier.embedding import EmbeddingFeatures
 from rec_tag.models.classification.classifier.ensemble import Ensemble
 from rec_tag.models.classification.classifier.features import fit_fast_features, fit_term_features
 from rec_tag.models.classification.classifier.scorer import BlendScorer
-from rec_tag.models.classification.linear_map import LinearLayer, LinearMap, Matrix
+from rec_tag.models.parts.linear_map import LinearLayer, LinearMap, Matrix
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus

@@ -7,14 +7,13 @@ those two, the blend is trained with some classes' rows taken out, and tested on
 from collections.abc import Callable
 
 import numpy as np
-from scipy import optimize, special
 
 from rec_tag.contracts import Arrays
-from rec_tag.models.classification.folds import Fold
+from rec_tag.ops.logistic import fit_logits, softmax_loss
+from rec_tag.tasks.documents.folds import Fold
 
-MAX_UNSEEN_SHARE = (
-    0.2  # A class with no row is taken to be of average size, but all together no more.
-)
+# A class with no row is taken to be of average size, but all together no more than this.
+MAX_UNSEEN_SHARE = 0.2
 DEFAULT_SLOPE, DEFAULT_INTERCEPT = 25.0, -4.0  # Beside other logits whose mean is 0.
 _PRIOR_DEVIATIONS = np.array([10.0, 4.0])
 
@@ -48,15 +47,25 @@ def fit_zero_shot(
             truth = classes[test, None] == np.append(learned, masked)
             trials.append((logits - logits.mean(1, keepdims=True), cosines(test)[:, masked], truth))
 
-    prior = np.array([DEFAULT_SLOPE, DEFAULT_INTERCEPT])
-
-    def loss(values: np.ndarray) -> float:
-        total = np.sum(((values - prior) / _PRIOR_DEVIATIONS) ** 2) / 2
-        for logits, similarities, truth in trials:
-            joined = np.hstack([logits, values[0] * similarities + values[1]])
-            total -= special.log_softmax(joined, axis=1)[truth].sum()
-        return total
-
-    slope, intercept = optimize.minimize(loss, prior, bounds=[(0, None), (None, None)]).x
+    slope, intercept = _fit_line(trials) if trials else (DEFAULT_SLOPE, DEFAULT_INTERCEPT)
     # However many classes have no row, together they get the share that the masked ones had.
     return {"slope": slope, "intercept": intercept - np.log(max(unseen / size, 1))}
+
+
+def _fit_line(trials: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
+    """From each fold's logits of the learned classes, cosines of the masked ones, and truth."""
+    features, offsets, targets, lengths = [], [], [], []
+    for logits, cosines, truth in trials:
+        line = np.dstack([cosines, np.ones_like(cosines)])
+        features.append(np.pad(line, [(0, 0), (logits.shape[1], 0), (0, 0)]).reshape(-1, 2))
+        offsets.append(np.hstack([logits, np.zeros_like(cosines)]).ravel())
+        targets.append(truth.ravel().astype(float))
+        lengths.append(np.full(len(truth), truth.shape[1]))
+    return fit_logits(
+        np.vstack(features, dtype=float),
+        softmax_loss(np.hstack(targets), np.hstack(lengths)),
+        offsets=np.hstack(offsets),
+        prior=np.array([DEFAULT_SLOPE, DEFAULT_INTERCEPT]),
+        penalty=_PRIOR_DEVIATIONS**-2,
+        bounds=[(0, None), (None, None)],
+    )

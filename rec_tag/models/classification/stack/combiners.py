@@ -12,7 +12,7 @@ import numpy as np
 from rec_tag.contracts import Arrays
 from rec_tag.lazy import sklearn, tf
 from rec_tag.metrics.calibration import MIN_PROBABILITY, best_temperature
-from rec_tag.models.classification.linear_map import ABSENT_LOGIT
+from rec_tag.models.parts.linear_map import ABSENT_LOGIT
 
 type Combiner = Callable[[tf.Tensor], tf.Tensor]
 

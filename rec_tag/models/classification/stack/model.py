@@ -11,7 +11,6 @@ import numpy as np
 from rec_tag.contracts import Context, Recipe, Split
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
-from rec_tag.models.classification.folds import Fold, held_out_folds, tested_rows
 from rec_tag.models.classification.stack.combiners import (
     BoostedLabels,
     Combiner,
@@ -23,6 +22,7 @@ from rec_tag.progress import logger
 from rec_tag.registry import lookup, parse_spec, register, split_specs
 from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.folds import Fold, held_out_folds, tested_rows
 
 # These act after a model is fitted, so a member would ignore them.
 TOP_LEVEL_OPTIONS = {"refit", "threshold", "min_precision"}

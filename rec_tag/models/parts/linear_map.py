@@ -1,4 +1,4 @@
-"""A fitted linear classifier, as arrays and in the graph."""
+"""A fitted linear map from features to the scores of labels, as arrays and in the graph."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""The parts that several models are built from. They know no task."""
