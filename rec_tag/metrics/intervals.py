@@ -39,13 +39,18 @@ def by_bootstrap(
             seeds = rng.integers(len(runs), size=len(runs))
             draws[name].append(_mean([runs[seed] for seed in seeds], rows))
     drawn = {name: pd.DataFrame(rows) for name, rows in draws.items()}
+    # A resample lacks some rare labels, which biases an average over labels, such as macro-F1.
+    centred = {name: table - table.mean() + means.loc[name] for name, table in drawn.items()}
+    best = means[metric].idxmax()
 
     def p_value(name: str) -> float:
-        gaps = drawn[means[metric].idxmax()][metric] - drawn[name][metric]
-        return min(1.0, 2 * (1 + min((gaps <= 0).sum(), (gaps >= 0).sum())) / (1 + DRAWS))
+        """A gap must hold with and without the bias, since centring also parts draws that tie."""
+        gaps = (each[best][metric] - each[name][metric] for each in (drawn, centred))
+        against = max(min((gap <= 0).sum(), (gap >= 0).sum()) for gap in gaps)
+        return min(1.0, 2 * (1 + against) / (1 + DRAWS))
 
     low, high = (
-        pd.DataFrame({name: table.quantile(share) for name, table in drawn.items()}).T
+        pd.DataFrame({name: table.quantile(share) for name, table in centred.items()}).T
         for share in (LEVEL / 2, 1 - LEVEL / 2)
     )
     return _table(means, low, high, {name: p_value(name) for name in outcomes})
@@ -71,8 +76,9 @@ def by_splits(
             return float(gaps.mean() == 0)
         return float(2 * scipy.stats.t.sf(abs(gaps.mean()) / (gaps.std() * correction), count - 1))
 
-    low, high = (means - margins).clip(lower=0), (means + margins).clip(upper=means.clip(lower=1))
-    return _table(means, low, high, {name: p_value(name) for name in results})
+    return _table(
+        means, means - margins, means + margins, {name: p_value(name) for name in results}
+    )
 
 
 def _mean(runs: Sequence[Outcome], rows: np.ndarray | None) -> dict[str, float]:
@@ -83,7 +89,12 @@ def _mean(runs: Sequence[Outcome], rows: np.ndarray | None) -> dict[str, float]:
 def _table(
     means: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame, p_values: Mapping[str, float]
 ) -> pd.DataFrame:
-    parts = {"": means, "_low": low.reindex_like(means), "_high": high.reindex_like(means)}
+    """Each interval holds its estimate, and stays between 0 and 1 if the estimate does."""
+    low = low.reindex_like(means).clip(upper=means)
+    high = high.reindex_like(means).clip(lower=means)
+    is_share = (means >= 0) & (means <= 1)
+    low, high = (end.mask(is_share, end.clip(0, 1)) for end in (low, high))
+    parts = {"": means, "_low": low, "_high": high}
     table = pd.DataFrame({name + end: part[name] for name in means for end, part in parts.items()})
     table["p_value"] = pd.Series(p_values)
     table["differs_from_best"] = table["p_value"] < LEVEL
