@@ -12,12 +12,14 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from huggingface_hub import HfApi, snapshot_download
 from huggingface_hub import errors as hub_errors
-from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from rec_tag.errors import DownloadError, OptionError
+from rec_tag.encoders.origin import CARD
+from rec_tag.encoders.refusals import patiently
+from rec_tag.errors import OptionError
 from rec_tag.progress import logger
 
 ARCHITECTURES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
@@ -148,10 +150,10 @@ def _from_hub(name: str) -> Path:
         if not (_missing(folder) or _lacks_modules(folder)):
             return folder
     # The settings come first, so that the weights of a model we can't run are never fetched.
-    folder = _download(name, [CONFIG, MODULES])
+    folder = patiently(lambda: _snapshot(name, [CONFIG, MODULES]), name)
     _require_architecture(transformer_folder(folder))
     logger.info(f"Downloading the encoder {name}.")
-    folder = _download(name, _FILES)
+    folder = patiently(lambda: _completed(name), name)
     if _lacks_modules(folder):
         logger.warning(
             f"The copy of {name} here has no {MODULES}, so any steps after its pooling are left "
@@ -177,26 +179,13 @@ def _snapshot(name: str, files: list[str], local_files_only: bool = False) -> Pa
     return Path(folder)
 
 
-def _download(name: str, files: list[str]) -> Path:
-    try:
-        return _snapshot(name, files)
-    except hub_errors.RevisionNotFoundError as error:
-        raise OptionError(
-            f"The encoder {name!r} has no such revision. After the @, give a branch, a tag or a "
-            "commit."
-        ) from error
-    except (hub_errors.HFValidationError, hub_errors.RepositoryNotFoundError) as error:
-        raise OptionError(
-            f"The encoder {name!r} is neither a folder nor a model on the Hugging Face hub. "
-            "Check the spelling; a private or gated model also needs `hf auth login`."
-        ) from error
-    except Exception as error:  # The hub's transports share no base class for their errors.
-        raise DownloadError(
-            f"Can't download the encoder {name} ({type(error).__name__}). On a machine with a "
-            f"network, run `hf download {name.replace('@', ' --revision ')} --local-dir FOLDER`; "
-            "copy FOLDER here and pass --encoder FOLDER, or --extra-encoders FOLDER for one that "
-            "--preset best adds. tagger and classifier also run with --encoder none."
-        ) from error
+def _completed(name: str) -> Path:
+    folder = _snapshot(name, [*_FILES, CARD])
+    if _missing(folder):
+        # When it is refused, the client may give what its cache has. This raises the refusal.
+        repository, _, revision = name.partition("@")
+        HfApi().model_info(repository, revision=revision or None)
+    return folder
 
 
 @contextmanager
