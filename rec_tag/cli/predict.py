@@ -1,15 +1,20 @@
 """Write a saved model's result for each row of the data."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_saved_model
-from rec_tag.cli.startup import load_without_keras, optimised_if_large
+from rec_tag.cli.startup import optimised_if_large
 from rec_tag.data.io.predictions import require_output, write_predictions
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
+from rec_tag.progress import logger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +35,27 @@ def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) ->
     path = Path(out).expanduser()
     inputs = [read_options[name] for name in ("data", "events", "items") if name in read_options]
     require_output(path, inputs)
-    model = load_without_keras(folder)
+    model = api.load(folder)
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
+    parts = _noting_unanswered(model.predict_in_parts(top_k=top_k, **read_options))
     with optimised_if_large(Path(read_options.get("data") or "")):
-        rows = write_predictions(model.predict_in_parts(top_k=top_k, **read_options), path)
+        rows = write_predictions(parts, path)
     if out != "-":
         print(f"Wrote {rows:,} results to {path}.")
+
+
+def _noting_unanswered(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Pass the results on, and then say what share of the texts got no tag or no class."""
+    texts, unanswered, answer = 0, 0, None
+    for part in parts:
+        texts += len(part)
+        if "tags" in part:
+            answer, unanswered = "tag", unanswered + sum(not tags for tags in part["tags"])
+        elif "label" in part:
+            answer, unanswered = "class", unanswered + part["label"].isna().sum()
+        yield part
+    if answer and texts:
+        logger.info(
+            f"{unanswered:,} of {texts:,} texts ({unanswered / texts:.1%}) got no {answer}."
+        )
