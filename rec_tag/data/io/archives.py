@@ -5,18 +5,18 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-import pyarrow as pa
 from fsspec.compression import compr as decompressors
 
-from rec_tag.data.io import limits
-from rec_tag.data.io.locations import COMPRESSIONS, Location, data_suffix
+from rec_tag.data.io import limits, locations, web
+from rec_tag.data.io.locations import Location, data_suffix
 from rec_tag.errors import DataError
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, ZstdError)
 _GZIP = b"\x1f\x8b"
 
 
@@ -28,7 +28,7 @@ def opened(path: Location) -> Iterator[tuple[io.BufferedReader, str]]:
         with buffered(path.open("rb")) as file:
             # BigQuery compresses its exports without changing their names.
             gzipped = file.peek().startswith(_GZIP)
-            compression = "gzip" if gzipped else COMPRESSIONS.get(path.suffix.lower())
+            compression = "gzip" if gzipped else locations.compression(path.name)
             if compression == "zip":
                 with _zip_member(file, path) as member:
                     yield buffered(member), data_suffix(member.name)
@@ -39,6 +39,8 @@ def opened(path: Location) -> Iterator[tuple[io.BufferedReader, str]]:
                 yield file, suffix
     except _DAMAGE as error:
         raise unreadable(path, error) from error
+    except web.aiohttp.ClientError as error:
+        raise DataError(f"Can't read {path}: {locations.reason_of(error)}.") from None
 
 
 def buffered(stream: Any) -> io.BufferedReader:
@@ -73,8 +75,6 @@ def require_unpackable(
 
 
 def _unpacking(file: IO[bytes], compression: str) -> IO[bytes]:
-    if compression == "zstd":  # Before Python 3.14, fsspec needs another package for it.
-        return pa.CompressedInputStream(file, compression)
     return decompressors[compression](file, mode="rb")
 
 

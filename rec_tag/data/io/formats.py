@@ -16,7 +16,7 @@ from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.delimited import delimited_parts
 from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.io.json_lines import json_parts
-from rec_tag.data.io.lines import Lines, numbered_lines
+from rec_tag.data.io.lines import Lines, Trim, numbered_lines
 from rec_tag.data.io.locations import Location
 from rec_tag.data.io.table import Table, concat_tables
 from rec_tag.data.io.workbooks import workbook_parts
@@ -36,11 +36,15 @@ _OTHER_FORMATS = {
 
 
 def read_table(
-    source: Source, expected: ExpectedNames, options: ReadOptions, name: str = "the DataFrame"
+    source: Source,
+    expected: ExpectedNames,
+    options: ReadOptions,
+    name: str = "the DataFrame",
+    trim: Trim | None = None,
 ) -> Table:
     """Read a whole table, without its empty rows. `name` is for one that is held in memory."""
     if locations.is_path(source):
-        table = concat_tables(file_parts(locations.locate(source), expected, options))
+        table = concat_tables(file_parts(locations.locate(source), expected, options, trim=trim))
     else:
         table = frame_table(source, name)
     return table.without(table.empty_rows())
@@ -79,6 +83,7 @@ def file_parts(
     expected: ExpectedNames,
     options: ReadOptions,
     read_text: TextReader = text_table_parts,
+    trim: Trim | None = None,
 ) -> Iterator[Table]:
     """Yield the table in a file, a glob or a folder, in parts of a bounded number of rows."""
     files = locations.data_files(path)
@@ -89,12 +94,12 @@ def file_parts(
             "file that you mean, or a pattern in quotes, such as 'train*.csv'."
         )
     if files == [path]:
-        yield from _without_trailing_rows(_one_file(path, expected, options, read_text))
+        yield from _without_trailing_rows(_one_file(path, expected, options, read_text, trim))
         return
     first: Table | None = None
     # Spark writes a file of no bytes for a partition with no rows.
     for file in [file for file in files if file.stat().st_size] or files[:1]:
-        for part in _without_trailing_rows(_one_file(file, expected, options, read_text)):
+        for part in _without_trailing_rows(_one_file(file, expected, options, read_text, trim)):
             part = replace(part, frame=part.frame.assign(**locations.partitions(file, path)))
             first = part if first is None else first
             part = _with_columns_of(first, part, file)
@@ -104,7 +109,11 @@ def file_parts(
 
 
 def _one_file(
-    path: Location, expected: ExpectedNames, options: ReadOptions, read_text: TextReader
+    path: Location,
+    expected: ExpectedNames,
+    options: ReadOptions,
+    read_text: TextReader,
+    trim: Trim | None,
 ) -> Iterator[Table]:
     with opened(path) as (stream, suffix):
         start = stream.peek()
@@ -116,7 +125,7 @@ def _one_file(
             for first_bytes, what in _OTHER_FORMATS.items():
                 if start.startswith(first_bytes):
                     raise DataError(f"{path} is {what}.")
-            lines = numbered_lines(stream, str(path), options.encoding)
+            lines = numbered_lines(stream, str(path), options.encoding, trim)
             yield from read_text(lines, str(path), suffix, expected, options)
 
 

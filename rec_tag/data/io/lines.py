@@ -3,7 +3,7 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from rec_tag.data.io import limits
@@ -11,6 +11,8 @@ from rec_tag.errors import DataError, OptionError
 
 type Line = tuple[int, str]
 type Lines = Iterator[Line]
+# Takes a file's last lines if they lack a final line break, its name and their first number.
+type Trim = Callable[[str, str, int], str]
 
 STDIN = "standard input"
 _BLOCK = 2**16
@@ -20,9 +22,11 @@ _BOM = "\ufeff"
 codecs.register_error("rec_tag.nul", lambda error: ("\0", error.end))
 
 
-def numbered_lines(stream: io.BufferedReader, name: str, encoding: str) -> Lines:
+def numbered_lines(
+    stream: io.BufferedReader, name: str, encoding: str, trim: Trim | None = None
+) -> Lines:
     """Each line with its ending. Only CR and LF end a line; U+2028 and the like don't."""
-    return enumerate(chain.from_iterable(_blocks(stream, name, encoding)), start=1)
+    return enumerate(chain.from_iterable(_blocks(stream, name, encoding, trim)), start=1)
 
 
 def arriving_lines(encoding: str) -> Iterator[list[Line]]:
@@ -41,7 +45,9 @@ def arriving_lines(encoding: str) -> Iterator[list[Line]]:
             return
 
 
-def _blocks(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[list[str]]:
+def _blocks(
+    stream: io.BufferedReader, name: str, encoding: str, trim: Trim | None
+) -> Iterator[list[str]]:
     _decoder(encoding)
     if encoding == "utf-8" and stream.peek().startswith((codecs.BOM_LE, codecs.BOM_BE)):
         encoding = "utf-16"
@@ -50,6 +56,9 @@ def _blocks(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[lis
         with io.TextIOWrapper(stream, encoding, errors="rec_tag.nul", newline="") as text:
             while block := text.read(_BLOCK):
                 block += text.readline(limits.MAX_LINE_CHARACTERS + 1)
+                is_last = not block.endswith(("\n", "\r"))  # Or its line is beyond the limit.
+                if trim and is_last and len(block) <= limits.MAX_LINE_CHARACTERS:
+                    block = trim(block, name, number)
                 yield (lines := _split(block, number, name, encoding))
                 number += len(lines)
     except UnicodeError:  # UTF-16 without a byte-order mark.

@@ -9,7 +9,9 @@ from urllib.parse import unquote
 
 from upath import UPath
 
+from rec_tag.data.io.web import web_path
 from rec_tag.errors import DataError
+from rec_tag.redaction import without_secrets
 
 type Location = Path | UPath
 
@@ -22,6 +24,8 @@ TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, *PARQUET_SUFFIXES, *WORKB
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://\S", re.IGNORECASE)
+_WEB = re.compile("https?://", re.IGNORECASE)
+_QUERY = re.compile(r"\?[\w.-]+=.*")
 _WILDCARD = re.compile(r"[*?\[]")
 _SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")
 _PART_WITHOUT_SUFFIX = re.compile(r"part-\d.*|.*\d{12}")  # As Hadoop and BigQuery name them.
@@ -49,25 +53,45 @@ def is_location(text: str) -> bool:
 
 def locate(source: Any) -> Location:
     """A URL of any file system that fsspec knows, or a local path."""
-    if isinstance(source, UPath):
-        return source
+    name = str(source) if isinstance(source, UPath) else os.fspath(source)
     try:
-        if not _URL.match(name := os.fspath(source)):
-            path: Location = Path(name).expanduser()
+        if _WEB.match(name):
+            path: Location = web_path(name, getattr(source, "storage_options", {}))
+            if not _WILDCARD.search(path.name):
+                path.stat()  # `exists` would not say why the server refuses.
+        elif isinstance(source, UPath):
+            path = source
         else:
-            path = UPath(name)
-        path.exists()  # A missing driver or a failed login shows here first.
-    except Exception as error:  # Each driver has errors of its own.
-        raise DataError(
-            f"Can't read {source}: {getattr(error, 'strerror', '') or error}."
-        ) from error
+            path = UPath(name) if _URL.match(name) else Path(name).expanduser()
+            path.exists()  # A missing driver or a failed login shows here first.
+    except Exception as error:  # Each driver has errors of its own, which may hold the whole URL.
+        raise DataError(f"Can't read {without_secrets(name)}: {reason_of(error)}.") from None
     return path
+
+
+def reason_of(error: BaseException) -> str:
+    """What went wrong, in the words of the system or of the server."""
+    error = error.__cause__ or error
+    if isinstance(error, FileNotFoundError):
+        return "No such file or directory"
+    reason = getattr(error, "strerror", "") or getattr(error, "message", "") or error
+    return without_secrets(str(reason))
 
 
 def data_suffix(name: str) -> str:
     """The suffix of the data in a file that may be compressed: `.csv` for `a.CSV.gz`."""
-    path = Path(name.lower())
+    path = _without_query(name)
     return Path(path.stem).suffix if path.suffix in COMPRESSIONS else path.suffix
+
+
+def compression(name: str) -> str | None:
+    """The compression that a file's name states."""
+    return COMPRESSIONS.get(_without_query(name).suffix)
+
+
+def _without_query(name: str) -> Path:
+    """S3 names a version as in `a.csv?versionId=3`, and wget keeps a query in a file's name."""
+    return Path(_QUERY.sub("", name.lower()))
 
 
 def is_pattern(path: Location) -> bool:
