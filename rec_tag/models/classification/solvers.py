@@ -14,6 +14,7 @@ import scipy
 from rec_tag.models.classification.class_sums import centroids, class_matrix
 from rec_tag.models.classification.shortlist_svm import fit_on_shortlists
 from rec_tag.models.parts.linear_map import LinearMap, Matrix
+from rec_tag.models.parts.ridge import fit_ridge
 from rec_tag.models.parts.svm import liblinear
 
 type Solver = Callable[[Matrix, np.ndarray, np.ndarray], LinearMap]
@@ -97,15 +98,9 @@ def ridge(
     features: np.ndarray, classes: np.ndarray, weights: np.ndarray, alpha: float = 1.0
 ) -> LinearMap:
     """Ridge regression to one-hot targets, which stay sparse."""
-    roots = np.sqrt(weights)
-    mean = weights[classes] @ features / weights[classes].sum()
-    scaled = features - mean
-    scaled *= roots[classes, None]
-    gram = (scaled.T @ scaled).astype(np.float64) + alpha * np.eye(len(mean))
-    targets = class_matrix(classes, roots).astype(np.float32).T @ scaled
-    solution = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), targets.T)
-    shares = np.bincount(classes, weights[classes], len(weights)) / weights[classes].sum()
-    return LinearMap(solution.astype(np.float32), shares - mean @ solution)
+    return fit_ridge(
+        features, class_matrix(classes, np.ones(len(weights))), alpha, weights[classes]
+    )
 
 
 def _by_class(rows: np.ndarray, bias: np.ndarray, classes: np.ndarray, size: int) -> LinearMap:

@@ -9,10 +9,8 @@ import rec_tag
 from rec_tag.data.clicks.sample import TOPICS
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.encoders import Windows, optional_windowed_encoder
-from rec_tag.models.classification import solvers
 from rec_tag.models.classification.classifier import pooling
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter, find_boilerplate
-from rec_tag.models.classification.classifier.kernel import KernelFeatures, find_landmarks
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import FILLER, planted
 from rec_tag.text.tfidf import BagOfTerms, Terms
@@ -73,22 +71,6 @@ def test_pooling_learns_to_find_the_window_that_matters():
         return np.mean(np.argmax(pooled[:, :5], 1) == corpus.classes)
 
     assert accuracy(fitted(windows)) > accuracy(windows.mean()) + 0.05
-
-
-def test_duplicates_leave_the_kernel_well_conditioned_and_no_landmark_is_a_text():
-    rng = np.random.default_rng(0)
-    classes = np.tile(rng.integers(3, size=40), 5)
-    vectors = np.tile(rng.normal(size=(40, 16)), (5, 1)).astype(np.float32)
-    vectors[:80] += rng.normal(0, 1e-6, (80, 16))
-    kernel = KernelFeatures(**find_landmarks(vectors, rng))
-    fitted = solvers.ridge(kernel(vectors), classes, np.ones(3, np.float32), 0.1)
-    layer = kernel.layer(fitted)
-    assert np.abs(layer.weights.all).max() < 10
-    np.testing.assert_allclose(layer(vectors), fitted.scores(kernel(vectors)), atol=1e-5)
-
-    units = vectors - kernel.mean
-    units /= np.linalg.norm(units, axis=1, keepdims=True)
-    assert (units @ kernel.landmarks.T).max() < 0.99
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from rec_tag.contracts import Arrays, Context
 from rec_tag.encoders.windows import WindowedEncoder
-from rec_tag.models.classification.classifier.kernel import KernelFeatures, find_landmarks
 from rec_tag.models.classification.classifier.pooling import choose_window_count, fit_pooling
 from rec_tag.models.classification.classifier.scorer import EmbeddingScorer
+from rec_tag.models.parts.kernel import KernelFeatures, KernelLayer
 from rec_tag.models.parts.linear_map import LinearMap
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -38,12 +38,12 @@ class EmbeddingFeatures:
         windows = self.encoder.encode_all(context, texts.tolist())
         self.pooling, vectors = fit_pooling(context, windows, train)
 
-        rng = context.rng("landmarks")
-        landmarks = context.checkpointed("landmarks", lambda: find_landmarks(vectors, rng))
-        self.kernel = KernelFeatures(**landmarks)
-        self.matrix = self.kernel(vectors)
-        name_vectors = context.vectors(encoder.encoder, _class_texts(train))
-        self.name_cosines = self.kernel.cosines_to(name_vectors)
+        self.kernel = KernelFeatures.fit(vectors, context.rng("kernel"))
+        self.matrix = self.kernel.matrix(vectors)
+        cosines = self.kernel.cosine_weights(context.vectors(encoder.encoder, _class_texts(train)))
+        self.name_cosines = LinearMap(
+            cosines - cosines.mean(1, keepdims=True), np.zeros(len(train.names))
+        )
 
     def scorer(self, members: LinearMap | None, blend: Arrays) -> EmbeddingScorer | None:
         """None if the model has no need of the encoder. `blend` may give it a zero-shot part."""
@@ -53,7 +53,10 @@ class EmbeddingFeatures:
             zero_shot = replace(zero_shot, bias=zero_shot.bias + blend["intercept"])
         if not (members or zero_shot):
             return None
-        layers = (self.kernel.layer(fitted) if fitted else None for fitted in (members, zero_shot))
+        layers = (
+            fitted and KernelLayer(self.kernel, fitted.weights, fitted.bias)
+            for fitted in (members, zero_shot)
+        )
         return EmbeddingScorer(self.encoder, self.pooling, *layers)
 
 

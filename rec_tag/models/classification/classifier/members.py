@@ -36,7 +36,7 @@ def members_for(
         members.append(Member("svm on prefixes", "prefixes", solvers.ratio_svm, 0))
     for name in embeddings:
         # Fine distinctions want little regularisation, and noisy ones much.
-        sharp, smooth = (partial(solvers.ridge, alpha=alpha) for alpha in (0.1, 3))
+        sharp, smooth = (partial(solvers.ridge, alpha=alpha) for alpha in (0.3, 5))
         members.append(Member(f"kernel ridge on {name}", name, sharp, 10 / len(embeddings)))
         members.append(Member(f"smooth kernel ridge on {name}", name, smooth, 0))
     for name, cosines in name_cosines.items():

@@ -9,8 +9,8 @@ import tensorflow as tf
 from rec_tag.contracts import Context
 from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter
-from rec_tag.models.classification.classifier.kernel import KernelLayer
 from rec_tag.models.classification.classifier.pooling import WindowPooling
+from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.classification.recipe import ClassScorer
