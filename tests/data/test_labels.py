@@ -49,7 +49,7 @@ def test_every_way_to_write_tags_gives_the_same_tags(cells):
         (["[1, 2]", "[3 4]"], ("1", "2")),
         (["[men's; shoes]", "[hats]"], ("men's", "shoes")),
         (["<script>", "=1+1"], ("<script>",)),
-        (["NA null nan 1e3"], ("NA", "null", "nan", "1e3")),
+        (["NA null nan 1e3", "1e3 nan null NA"], ("NA", "null", "nan", "1e3")),
     ],
 )
 def test_tags_keep_what_belongs_to_them(cells, first):
@@ -69,6 +69,18 @@ def test_one_phrase_in_each_row_needs_the_option():
     assert read(cells, tag_separator="|").labels[0] == ("machine learning",)
     assert read(cells, tag_separator="space").labels[0] == ("machine", "learning")
     assert read(["a b/c"], tag_separator="/").labels == [("a b", "c")]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["card not working", "lost or stolen card", "top up failed", "pending cash withdrawal"],
+        ["Finnish language", "x-ray imaging", "church history", "early childhood education"],
+    ],
+)
+def test_phrases_that_are_long_or_never_repeated_need_the_option_too(cells):
+    with pytest.raises(DataError, match="could be one tag or several"):
+        read(cells)
 
 
 def test_lists_without_commas_are_split_as_plain_cells_are():

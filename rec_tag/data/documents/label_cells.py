@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rec_tag.data.documents import separators
 from rec_tag.data.io.cells import FLAT_EXPORT, LIST_TYPES, cell_text, is_blank, is_nested, shown
 from rec_tag.errors import DataError
 
@@ -71,8 +72,8 @@ def is_list_without_commas(text: str) -> bool:
 
 def may_hold_several(text: str) -> bool:
     """Of a list without commas: whether it has spaces or marks that `unwrapped` doesn't split."""
-    inside = text[1:-1].strip()
-    return bool(re.search(r"[\s|｜;；，、]", inside)) and not _PRINTED_NUMBERS.fullmatch(inside)
+    inside = text[1:-1]
+    return separators.has_separator(inside) and not _PRINTED_NUMBERS.fullmatch(inside)
 
 
 def has_choices(cell: Any) -> bool:

@@ -14,6 +14,7 @@ _MARKS = {"|": "|｜", ";": ";；", ",": ",，、", "\n": "\n"}
 # These are too common inside tags to be chosen, but a column that they seem to split is refused.
 _UNUSUAL_MARKS = ("::", " - ", *"#/+&:^~\\>$*=@·•")
 _RARE = 0.05
+_JOINED_WORDS = re.compile(r"\w[-_]\w")  # As in `cast-iron`, by those who may not write a space.
 _PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|[-&/>:·•])\s|\s\(", re.IGNORECASE)
 
 
@@ -52,6 +53,11 @@ def usual_mark(cells: Collection[str], trained: Schema | None) -> str | None:
     spaced = 0 if SPACE in inside else len(_cells_with(SPACE, cells))
     least = _RARE * max(spaced, 2 * max(marked.values(), default=0))
     return next((mark for mark, count in marked.items() if count > least), None)
+
+
+def has_separator(cell: str) -> bool:
+    """Whether spaces or one of the usual marks could split the cell."""
+    return any(_cells_with(separator, [cell]) for separator in (SPACE, *_MARKS))
 
 
 def splitter(separator: str) -> Callable[[str], list[str]]:
@@ -127,15 +133,11 @@ def _free_words(rows: Iterable[list[str]], cells: Collection[str]) -> set[str]:
     return {word for word in places if word in cells or len(places[word]) > 1}
 
 
-def _words_are_tags(spaced: list[str], cells: Counter[str]) -> bool:
+def _words_are_tags(spaced: Sequence[str], cells: Collection[str]) -> bool:
+    """Whether the different cells with spaces show any of three signs that phrases don't."""
     rows = [cell.split() for cell in spaced]
-    words = [word for row in rows for word in row]
-    free_words = _free_words(rows, cells)
-    free = fmean(word in free_words for word in words)
-    combinations = len(rows) / len(set(words))
-    if free >= 0.7 or combinations > 2 or (combinations > 1 and free >= 0.3):
-        return True
-    # A small table shows less. There, phrases would come back whole, and would be short.
-    rarely_repeated = len(spaced) >= 0.8 * sum(cells[cell] for cell in spaced)
-    hyphenated = any("-" in word[1:-1] or "_" in word for word in words)
-    return rarely_repeated and (free >= 0.4 or hyphenated or len(words) > 2.25 * len(rows))
+    words, free = [word for row in rows for word in row], _free_words(rows, cells)
+    move_freely = fmean(word in free for word in words) >= 1 / 2
+    recombine = len(rows) > len(set(words))
+    join_phrases = fmean(bool(_JOINED_WORDS.search(cell)) for cell in spaced) > 1 / 3
+    return move_freely or recombine or join_phrases

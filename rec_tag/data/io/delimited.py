@@ -8,10 +8,8 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile
-from operator import itemgetter
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
@@ -117,18 +115,14 @@ class _Parser:
 
     def parse(self, batch: list[Line], rest: Lines) -> Table:
         """The rows that start in `batch`. The last may go on in the `rest` of the file."""
-        table = self._regular(batch)
-        if table is None:
-            rows, taken = self._full_rows(batch)
-            pending = deque(batch[taken:])
-            self.has_quoted |= any(
-                _ESCAPED_QUOTE.search(text) for _, text in pending if '""' in text
-            )
-            rows += [self._fitted(*row) for row in self._rows(pending, rest)]
-            table = string_table(self.columns, rows, self.name)
-        return table
+        if (table := self._regular(batch)) is not None:
+            return table
+        self.has_quoted |= any(_ESCAPED_QUOTE.search(text) for _, text in batch if '""' in text)
+        rows = [self._fitted(*row) for row in self._rows(deque(batch), rest)]
+        return string_table(self.columns, rows, self.name)
 
     def _regular(self, batch: list[Line]) -> Table | None:
+        """By Arrow, which reads a click log four times as fast. None if a line is irregular."""
         text = "".join([line for _, line in batch]).rstrip("\r\n") + "\n"
         unusual_quotes = '"' in text and (self.delimiter == "\t" or '\\"' in text)
         simple = len(self.delimiter.encode()) == 1 and len(self.columns) > 1 and not self.padded
@@ -148,23 +142,6 @@ class _Parser:
             return None
         frame = table.to_pandas().set_axis(self.columns, axis=1)
         return Table(frame, self.name, batch[0][0] + np.arange(len(batch)))
-
-    def _full_rows(self, batch: list[Line]) -> tuple[list[Row], int]:
-        """The rows up to the first that needs a closer look, and how many lines they take.
-
-        Their cells may hold line breaks, for which Arrow gives no line numbers.
-        """
-        rows, taken, width = list[Row](), 0, len(self.columns)
-        is_plain = (
-            self.delimiter in (",", ";", "|") and self.quoting == "doubled" and not self.padded
-        )
-        if is_plain and width > 1:
-            reader = csv.reader(map(itemgetter(1), batch), delimiter=self.delimiter, strict=True)
-            with suppress(csv.Error):
-                for cells in takewhile(lambda cells: len(cells) == width, reader):
-                    rows.append((batch[taken][0], cells))
-                    taken = reader.line_num
-        return rows, taken
 
     def _rows(self, pending: deque[Line], rest: Lines) -> Iterator[Row]:
         while pending:

@@ -1,4 +1,4 @@
-"""The quick way of reading cells with line breaks, against the careful one."""
+"""Arrow's quick way of reading a batch of lines, against the careful one."""
 
 from unittest.mock import patch
 
@@ -23,7 +23,7 @@ def parsed(text, batch):
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.integers(1, 8))
 def test_rows_line_numbers_and_errors_are_the_same(text, batch):
-    text = 'first,"two\nlines"\n' + text
-    with patch.object(_Parser, "_full_rows", return_value=([], 0)):
+    text = "first,row\n" + text
+    with patch.object(_Parser, "_regular", return_value=None):
         expected = parsed(text, batch)
     assert parsed(text, batch) == expected
