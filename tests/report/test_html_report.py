@@ -19,8 +19,8 @@ SECTIONS = {
         "By history length",
         "Unseen news",
     ],
-    "ovr_svm": ["By tag frequency", "Precision against recall"],
-    "svm": ["Every class", "Most confused pairs", "Confusion matrix"],
+    "ovr_svm": ["Precision against coverage", "By tag frequency", "Precision against recall"],
+    "svm": ["Precision against coverage", "Every class", "Most confused pairs", "Confusion matrix"],
 }
 
 

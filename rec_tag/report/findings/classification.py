@@ -5,6 +5,7 @@ import pandas as pd
 
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.metrics.classification import ClassificationOutcome
+from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, excerpt
 from rec_tag.tasks.classification.task import ClassificationTask, ClassService
 from rec_tag.tasks.documents.corpus import Corpus
@@ -15,7 +16,9 @@ MOST_PAIRS = 20
 
 def findings(task: ClassificationTask, service: ClassService, data: Corpus) -> list[Section]:
     truth = task.truth(service, data)
-    rows = task.predict(service, truth, None).rename(columns={"label": "predicted"})
+    rows = task.predict(service, truth, 1).rename(columns={"label": "predicted"})
+    best = rows.pop("labels").str[0]  # Also where it abstains. A blank text has none.
+    del rows["scores"]
     rows.insert(1, "true", np.array(truth.names, object)[truth.classes])
     predicted = pd.Index(truth.names).get_indexer(rows["predicted"])
     outcome = ClassificationOutcome(predicted, truth.classes, truth.names)
@@ -26,6 +29,7 @@ def findings(task: ClassificationTask, service: ClassService, data: Corpus) -> l
     worst = answered[~right].nlargest(WORST, "score")
     worst.insert(1, "text", [excerpt(text) for text in truth.take(worst.index).texts])
     return [
+        _threshold(service, rows, best),
         Section(
             "Every class",
             "The weakest come first. A text that got no class lowers its true class's recall.",
@@ -43,6 +47,15 @@ def findings(task: ClassificationTask, service: ClassService, data: Corpus) -> l
             worst,
         ),
     ]
+
+
+def _threshold(service: ClassService, rows: pd.DataFrame, best: pd.Series) -> Section:
+    scores, right = rows["score"].where(best.notna(), 0), best == rows["true"]
+    answers = Answers(scores.to_numpy()[:, None], right.to_numpy()[:, None], len(rows))
+    rule = "The model has no threshold, so it answers every text that isn't blank."
+    if threshold := service.metadata.get("threshold"):
+        rule = f"The model's threshold is {threshold:.3f}: below that probability it abstains."
+    return threshold_section(answers, rows[["predicted"]].notna().to_numpy(), rule, "class")
 
 
 def _confusion(rows: pd.DataFrame) -> Section:

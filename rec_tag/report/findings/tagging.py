@@ -7,6 +7,7 @@ import pandas as pd
 
 from rec_tag.contracts import Service
 from rec_tag.metrics.tagging import PrecisionRecallCurve, find_hits
+from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, drawn, excerpt
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.task import TaggingTask
@@ -27,10 +28,22 @@ def findings(task: TaggingTask, service: Service, data: Corpus) -> list[Section]
         ax.grid(alpha=0.3)
 
     return [
+        threshold_section(Answers(scores, hits, truth.labels.nnz), kept, _rule(service), "tag"),
         _by_frequency(service, truth, ranked[kept], ranked[kept & hits]),
         Section("Precision against recall", "As the threshold moves.", image=drawn(draw)),
         _worst(truth, ranked, np.where(kept & ~hits, scores, 0)),
     ]
+
+
+def _rule(service: Service) -> str:
+    threshold, best = service.metadata["threshold"], service.metadata.get("best_tag_threshold")
+    if threshold is None:
+        rule = "The model chooses by itself how many tags a text keeps."
+    else:
+        rule = f"The model's threshold is {threshold:.3f}."
+    if best is not None and best != threshold:
+        rule += f" A text's best tag needs a score of {best:.3f}, and without it no tag is kept."
+    return rule
 
 
 def _by_frequency(service: Service, truth: Corpus, kept: np.ndarray, right: np.ndarray) -> Section:
