@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from dataclasses import fields, replace
+from datetime import UTC, datetime
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -13,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 import rec_tag.models  # noqa: F401  Registers the built-in models.
 from rec_tag import progress, training
 from rec_tag.contracts import Recipe, Split, Task
-from rec_tag.data.clicks.durations import read_duration
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
 from rec_tag.export import versions
@@ -29,6 +29,7 @@ from rec_tag.keywords import (
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
 from rec_tag.progress import logger
+from rec_tag.publishing.publisher import Publisher
 from rec_tag.registry import ModelChoice, resolve
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
@@ -53,6 +54,7 @@ class FitKeywords(ReadKeywords, total=False):
     resume: bool
     require: Requirements
     keep: int | None
+    force: bool
     report: AnyPath | None
     tensorboard: AnyPath | None
     mixed_precision: bool
@@ -87,6 +89,7 @@ def fit(
     resume: bool = False,
     require: Requirements = None,
     keep: int | None = None,
+    force: bool = False,
     report: AnyPath | None = None,
     tensorboard: AnyPath | None = None,
     mixed_precision: bool = False,
@@ -104,9 +107,12 @@ def fit(
         valid: Validation data. By default a part of `data` is set aside.
         seed: The seed of everything that is random.
         out: A base path to save the model in. Until then, each epoch leaves a checkpoint there.
+            The model is first checked against the newest one in it.
         resume: Continue an interrupted run from its checkpoint in `out`.
         require: The lowest acceptable validation metrics, as "auc=0.6" or {"auc": 0.6}.
-        keep: After saving, delete all but so many of the newest versions in `out`.
+        keep: After saving, delete all but so many of the newest versions in `out`. The last
+            version of the previous training always stays.
+        force: Save the model even if it fails the check against the newest one in `out`.
         report: An HTML file to write, with intervals, plots and the worst mistakes.
         tensorboard: A folder to write the learning curves to.
         mixed_precision: Train in float16 on a GPU.
@@ -123,7 +129,8 @@ def fit(
         OptionError: The model or an option is unknown, or a value is out of range.
         DataError: The data can't be read, or is too small to learn from.
         DownloadError: An encoder or a data set can't be fetched.
-        RequirementError: The model falls short of `require`. Nothing is saved.
+        RequirementError: The model falls short of `require`, and nothing is saved. Or it fails
+            the check against the newest model in `out`, and is kept in `out`/rejected.
         StorageError: `out` can't be written, or holds a model that this one mustn't replace.
         TrainingError: The loss stopped being finite.
 
@@ -141,24 +148,32 @@ def fit(
     _check_plan(seed, base, resume, keep, logs)
     if base is not None:
         versions.require_base_path(base, task.name, keep, generated_sample=source is None)
+    publisher = None if base is None else Publisher(base, keep, force)
     page = Report(report, f"Training {entry.name}")
 
-    with progress.shown(verbose):
-        with page.recording_notes():
-            rows = read_training_data(task, source, read_options)
-            valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
-            split = task.split(rows, valid, seed)
+    with progress.shown(verbose), page.recording_notes():
+        rows = read_training_data(task, source, read_options)
+        valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
+        split, provenance = task.split(rows, valid, seed), _provenance(task, rows, valid)
+
+        def on_validated(validated: Model, validation_rows: Any) -> None:
+            if publisher and run.loop.cluster.is_chief:
+                validated.manifest = replace(validated.manifest, **provenance)
+                publisher.compare_with_live(validated, validation_rows)
+
         fingerprint = partial(_fingerprint, task, recipe, split, seed)
         with training.start.started_run(
             seed, base, resume, fingerprint, mixed_precision, logs, on_epoch
         ) as run:
-            trained = learn(entry, recipe, split, run, page, generated=source is None)
+            trained = learn(entry, recipe, split, run, page, source is None, on_validated)
+            now = datetime.now(UTC).isoformat(timespec="milliseconds")
+            trained.manifest = replace(trained.manifest, trained_at=now, **provenance)
             if run.loop.cluster.is_chief:
-                page.write(trained.task, rows)
                 _warn_if_beaten(trained)
+                page.write(trained.task, rows)
                 check_requirements(trained.metrics, required)
-                if base is not None:
-                    trained.save(base, keep)
+                if publisher:
+                    publisher.publish(trained)
     return trained
 
 
@@ -177,10 +192,7 @@ def load(path: AnyPath) -> Model:
     Example:
         >>> model = rec_tag.load("saved_models/tagger")
     """
-    folder = versions.resolve(Path(path).expanduser())
-    model = read_model(folder)
-    model.path = folder
-    return model
+    return read_model(versions.resolve(Path(path).expanduser()))
 
 
 @lists_read_options
@@ -216,13 +228,12 @@ def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> An
     if source is not None:
         return task.read(task.resolve_splits(source)[0], replace(read_options, since=None))
     for field in fields(read_options):
-        value = getattr(replace(read_options, refresh_every=None), field.name)
-        if type(value) is not type(field.default) or value != field.default:
+        value = getattr(read_options, field.name)
+        is_given = type(value) is not type(field.default) or value != field.default
+        if is_given and field.name not in task.sample_options:
             raise OptionError("There are options for reading data, but no data. Add --data.")
     logger.info("No data was given, so this trains on a built-in generated sample.")
-    if (interval := read_options.refresh_every) is None:  # It says how to replay, not how to read.
-        return task.sample()
-    return replace(task.sample(), refresh_every=read_duration(interval, "--refresh-every"))
+    return task.sample(read_options)
 
 
 def require_seed(seed: int) -> None:
@@ -239,6 +250,15 @@ def _check_plan(
         raise OptionError("resume and keep need `out`, the folder to save to.")
     if logs is not None:
         require_writable(logs)
+
+
+def _provenance(task: Task, data: Any, valid: Any) -> dict[str, Any]:
+    """The manifest's fields that say what a model was trained on."""
+    return {
+        "rows": len(data),
+        "data_fingerprint": task.fingerprint(data),
+        "valid_fingerprint": None if valid is None else task.fingerprint(valid),
+    }
 
 
 def _warn_if_beaten(model: Model) -> None:

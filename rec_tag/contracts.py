@@ -23,7 +23,7 @@ from typing import (
 )
 
 from rec_tag.errors import OptionError
-from rec_tag.options import option
+from rec_tag.options import WithPresets, option
 
 if TYPE_CHECKING:
     import keras
@@ -134,7 +134,7 @@ class Context(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe[Data](ABC):
+class Recipe[Data](metaclass=WithPresets):
     """A model before training: its options, and how it learns.
 
     The fields are the options, and the docstring's first line is the summary that `rec-tag models`
@@ -149,6 +149,9 @@ class Recipe[Data](ABC):
     """
 
     refit: bool = option(False, "after validation, learn again with the validation rows included")
+
+    # For each value of an option named `preset`, the defaults that it gives other options.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     @abstractmethod
     def fit(self, context: Context, split: Split[Data]) -> Scorer:
@@ -296,6 +299,11 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     def resolve_splits(self, source: Any) -> tuple[Any, Any | None]:
         """What `--data` stands for: training data and, for a download, the test data with it."""
         return source, None
+
+    def scored_source(self, source: Any) -> Any:
+        """What `source` stands for as data to score: a download's test part, or else itself."""
+        main, test = self.resolve_splits(source)
+        return main if test is None else test
 
     @abstractmethod
     def split(self, data: Data, valid: Data | None, seed: int) -> Split[Data]:

@@ -1,10 +1,15 @@
 """Errors that carry a message for the user: what is wrong, where, and what to do."""
 
+from rec_tag.redaction import redacted
+
 
 class RecTagError(Exception):
     """The command line prints these without a traceback."""
 
     exit_status = 2
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redacted(message))
 
 
 class DataError(RecTagError, ValueError):

@@ -2,9 +2,11 @@
 
 import dataclasses
 import difflib
+import inspect
 import os
 import textwrap
 import typing
+from abc import ABCMeta
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
@@ -34,6 +36,23 @@ def option[T](default: T, help: str, *, search: SearchRange = (), **bounds: floa
     return dataclasses.field(
         default=default, metadata={"description": help, "search": search, **bounds}
     )
+
+
+class WithPresets(ABCMeta):
+    """The type of a class whose `presets` change its defaults. An option that is given wins.
+
+    Only the call knows which options were given, and which merely have their default.
+    """
+
+    def __call__(cls: Any, **options: Any) -> Any:
+        preset = options.get("preset", getattr(cls, "preset", None))
+        return super().__call__(**{**cls.presets.get(preset, {}), **options})
+
+    @property
+    def __signature__(cls: Any) -> inspect.Signature:
+        """That of the options, which `help` and notebooks show."""
+        signature = inspect.signature(cls.__init__)
+        return signature.replace(parameters=[*signature.parameters.values()][1:])
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Models by name."""
 
 import dataclasses
-import functools
 import inspect
 import re
 import uuid
@@ -88,24 +87,11 @@ def register[R: type[Recipe]](name: str, *, task: TaskName) -> Callable[[R], R]:
             )
         if "__dataclass_fields__" not in vars(recipe):
             dataclasses.dataclass(frozen=True, kw_only=True)(recipe)
-        if hasattr(recipe, "presets"):
-            _apply_presets(recipe)
         _list_options(recipe)
         _entries[name] = Entry(name, task, recipe)
         return recipe
 
     return add
-
-
-def _apply_presets(recipe: Any) -> None:
-    """A recipe's `presets` map a value of its `preset` option to other options' defaults."""
-    initialise = recipe.__init__
-
-    @functools.wraps(initialise)
-    def with_preset(self: Any, **options: Any) -> None:
-        initialise(self, **{**self.presets.get(options.get("preset", self.preset), {}), **options})
-
-    recipe.__init__ = with_preset
 
 
 def _list_options(recipe: type[Recipe]) -> None:
@@ -149,8 +135,8 @@ def resolve(model: ModelChoice) -> tuple[Entry, dict[str, Any]]:
         )
     if model is kind:
         return entry, {}
-    preset = getattr(model, "presets", {}).get(getattr(model, "preset", None), {})
-    defaults = {field.name: field.default for field in dataclasses.fields(entry.recipe)} | preset
+    defaults = {field.name: field.default for field in dataclasses.fields(entry.recipe)}
+    defaults |= model.presets.get(getattr(model, "preset", ""), {})
     return entry, {
         name: value for name in defaults if (value := getattr(model, name)) != defaults[name]
     }

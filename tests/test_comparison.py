@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 import rec_tag
-from rec_tag import comparison
 from rec_tag.cli.main import main
+from rec_tag.comparison import recipes
 from rec_tag.models import Svm
 from rec_tag.registry import parse_spec
 from rec_tag.report.comparison import Comparison
@@ -24,7 +24,7 @@ def test_an_option_that_a_stack_lacks_is_its_latest_members():
 
 def test_shared_options_reach_a_stacks_members():
     spec = "stack:members=svm,kim_cnn,bow_mlp:epochs=5"
-    [stack] = comparison._entrants([spec], {"epochs": 1, "widths": (2, 3)}, None)
+    [stack] = recipes._entrants([spec], {"epochs": 1, "widths": (2, 3)}, None)
     _, cnn, mlp = stack.recipe.recipes().values()
     assert (cnn.epochs, cnn.widths, mlp.epochs) == (1, (2, 3), 5)
     with pytest.raises(rec_tag.OptionError, match="None of these models has the option 'epochs'"):
@@ -32,7 +32,7 @@ def test_shared_options_reach_a_stacks_members():
 
 
 def test_a_recipe_is_named_by_the_options_that_it_sets():
-    entrants = comparison._entrants([Svm(ngrams=(1, 1)), Svm, "svm"], {"cost": 2}, None)
+    entrants = recipes._entrants([Svm(ngrams=(1, 1)), Svm, "svm"], {"cost": 2}, None)
     assert [entrant.spec for entrant in entrants] == ["svm:ngrams=1,1", "svm"]
     assert entrants[0].recipe == Svm(ngrams=(1, 1), cost=2)
 
@@ -77,7 +77,7 @@ def test_a_row_is_the_mean_of_its_seeds_on_the_test_data(task, name):
 
 
 def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
-    learn, seen = comparison.learn, []
+    learn, seen = recipes.learn, []
 
     def interrupted_once(entry, recipe, split, *rest):
         seen.append((entry.name, sorted([*split.train.documents.ids, *split.valid.documents.ids])))
@@ -85,7 +85,7 @@ def test_splits_are_shared_and_go_on_after_an_interruption(monkeypatch):
             raise KeyboardInterrupt
         return learn(entry, recipe, split, *rest)
 
-    monkeypatch.setattr(comparison, "learn", interrupted_once)
+    monkeypatch.setattr(recipes, "learn", interrupted_once)
     data = planted("classification")
     arguments = (["svm", "naive_bayes"], pd.concat([data.train, data.test]))
     with pytest.raises(KeyboardInterrupt):
@@ -109,3 +109,38 @@ def test_validation_and_test_data_are_read_as_evaluate_reads_them():
     assert model.metrics["recall@3"] == 2 / 3  # The empty text gets no tag.
     table = rec_tag.compare(["ovr_svm"], posts, test=other, verbose=False)
     assert table.loc[0, ["recall@3_low", "recall@3", "p_value"]].tolist() == [0, 2 / 3, 1]
+
+
+def test_saved_models_are_scored_as_they_are(trained, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    data = planted("classification")
+    shifted = data.train.assign(labels=data.train["labels"].shift(1, fill_value="space"))
+    good, bad = trained("svm"), rec_tag.fit("naive_bayes", shifted, verbose=False)
+    good.save("queues"), bad.save("queues")
+    data.test.to_csv("test.csv", index=False)
+    monkeypatch.setattr(recipes, "learn", None)
+
+    table = rec_tag.compare(["queues/1", "queues/2"], test="test.csv", report="r.html")
+    assert table["model"].tolist() == ["queues/1", "queues/2", "most frequent class"]
+    assert table["accuracy"][:2].tolist() == [
+        m.evaluate(data.test)["accuracy"] for m in (good, bad)
+    ]
+    assert table["differs_from_best"].tolist() == [False, True, True]
+
+    assert main(["compare", "queues/1", "queues", "--test", "test.csv"]) == 0
+    assert "queues/2: naive_bayes, trained at 20" in capsys.readouterr().out
+    for wrong, message in [
+        (["queues/1", "svm", "--test=test.csv"], "not both"),
+        (["queues/1", "queues/2", "--data=test.csv"], "give --test"),
+        (["queues/1", "queues/3", "--test=test.csv"], "queues/3 does not exist"),
+    ]:
+        assert main(["compare", *wrong]) == 2
+        assert message in capsys.readouterr().err
+
+
+def test_balanced_classes_are_ranked_by_balanced_accuracy():
+    data = planted("classification")
+    models = ["naive_bayes", "svm:class_weight=balanced"]
+    table = rec_tag.compare(models, data.train, test=data.test, verbose=False)
+    assert table.attrs["metric"] == "balanced_accuracy"
+    assert "balanced_accuracy against the best" in table.summary()

@@ -37,6 +37,7 @@ def add_model_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.Argu
         add("--out", metavar="DIR", help=f"where to save (default: saved_models/{entry.name})")
         add("--seed", metavar="N", type=int, help="the seed of all that is random (default: 0)")
         add("--json", dest="as_json", action="store_true", help="print only the metrics, as JSON")
+        add("--force", action="store_true", help="save it even if the live model looks better")
         yield model
         add_read_options(model, set(TASKS[entry.task].reading_options) - {"since"})
         add_options(model, f"options of {entry.name}", options_of(entry.recipe))
@@ -80,5 +81,8 @@ def add_report(parser: argparse.ArgumentParser) -> None:
 
 def add_keep(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--keep", metavar="N", type=int, help="delete all but the N newest versions"
+        "--keep",
+        metavar="N",
+        type=int,
+        help="keep only the N newest versions, and one to roll back to",
     )

@@ -1,4 +1,4 @@
-"""Train several models on the same data, and show them in one table."""
+"""Score several models on the same rows: saved ones, or new ones that it trains."""
 
 import argparse
 from typing import Any
@@ -11,7 +11,9 @@ from rec_tag.errors import TrainingError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("models", metavar="MODEL", nargs="+", help="a name, or as in rnn:cell=gru,units=64")
+    add(
+        "models", metavar="MODEL", nargs="+", help="a name, as in rnn:cell=gru, or a model's folder"
+    )
     add("--data", metavar="PATH|NAME", help="what to learn from (default: a generated sample)")
     add("--test", metavar="PATH", help="what to score (default: a part of --data)")
     add("--repeats", metavar="N", type=int, help="train each model with N seeds (default: 1)")

@@ -4,8 +4,8 @@ import argparse
 import json
 from typing import Any
 
+from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_report, add_saved_model
-from rec_tag.cli.startup import load_without_keras
 from rec_tag.cli.tables import flat_metrics, metrics_table
 from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.progress import logger
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(folder: str, as_json: bool = False, **read_options: Any) -> None:
-    model = load_without_keras(folder)
+    model = api.load(folder)
     outcome, baselines = model.assess(**read_options)
     metrics = outcome.metrics()
     others = {name: baseline.metrics() for name, baseline in baselines.items()}

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = vars(parser.parse_args(argv))
         quiet_tensorflow()
         _collect_garbage_seldom()
-        with progress.shown():
+        with progress.shown(), progress.printable_stdout():
             COMMANDS[arguments.pop("command")].run(**arguments)
     except RecTagError as error:
         print(f"error: {error}", file=sys.stderr)

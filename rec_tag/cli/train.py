@@ -58,7 +58,7 @@ def show(trained: Model, out: str, data: str | None, as_json: bool) -> None:
     base = trained.path.parent
     say("\n  ".join(["To serve it:", *local_commands(base, task.name)]))
     docker = serving_commands(base, versions.model_name(base), task.name)
-    say("\n  ".join(["Or with TF Serving:", *docker]))
+    say("\n  ".join(["Or with TF Serving, whose image is for x86-64 only:", *docker]))
     say(_next_step(trained, out))
     if as_json:
         print(json.dumps(flat_metrics(metrics, baselines)))

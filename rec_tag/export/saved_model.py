@@ -1,8 +1,7 @@
 """A Service to a SavedModel, and back."""
 
 import logging
-import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from rec_tag.contracts import Metadata, Service
 from rec_tag.errors import StorageError
 from rec_tag.export.batching_config import write_batching_config
 from rec_tag.export.half_precision import free_with, narrowed
+from rec_tag.export.parts import parts_of
 
 RESOURCES = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
 
@@ -27,7 +27,7 @@ def write_service(service: Service, folder: Path) -> None:
     root = tf.Module()
     root.state = dict(service.state)
     root.weights = [narrowed(each, f"weight_{n}") for n, each in enumerate(_frozen(service))]
-    root.resources = _resources(service.parts)
+    root.resources = parts_of(service.parts, RESOURCES)
     root.net = service.net
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with as_storage_error(folder), _without_notes():
@@ -72,29 +72,6 @@ def read_service(folder: Path, metadata: Metadata) -> Service:
     except (OSError, ValueError, RuntimeError, IndexError, DecodeError, tf.errors.OpError) as error:
         reason = str(error).splitlines()[0]
         raise StorageError(f"The model in {folder} is damaged ({reason}).") from error
-    free_with(root, _resources(root))
+    free_with(root, parts_of(root, RESOURCES))
     net = getattr(root, "net", None)
     return Service(dict(root.signatures), metadata, dict(root.state), parts=root, net=net)
-
-
-def _resources(owner: Any) -> list[Any]:
-    """The lookup tables and assets that `owner` holds, however deep in its attributes."""
-    found, seen, pending = [], set(), [owner]
-    while pending:
-        part = pending.pop()
-        if id(part) in seen or isinstance(part, str | bytes | int | float | tf.Variable):
-            continue
-        seen.add(id(part))
-        if isinstance(part, RESOURCES):
-            found.append(part)
-        elif isinstance(part, Mapping):
-            pending.extend(part.values())
-        elif isinstance(part, list | tuple):
-            pending.extend(part)
-        elif not isinstance(part, _OPAQUE):
-            pending.extend(getattr(part, "__dict__", {}).values())
-    return found
-
-
-# These lead to all of TensorFlow, or to all of Python.
-_OPAQUE = (type, types.ModuleType, tf.Tensor, tf.Graph, tf.types.experimental.Callable)

@@ -1,16 +1,20 @@
 """A TF Serving base path: numbered versions, each of which appears whole or not at all."""
 
 import errno
+import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from rec_tag.errors import OptionError, StorageError
 from rec_tag.export.manifest import MANIFEST, Manifest
 from rec_tag.files import draft_in, require_writable
 from rec_tag.progress import logger
+
+_locked: ContextVar[tuple[Path, ...]] = ContextVar("locked", default=())
 
 
 class SupersededError(StorageError):
@@ -21,6 +25,11 @@ def versions(base: Path) -> list[Path]:
     """The numbered entries of a base path, oldest first."""
     numbered = (path for path in base.glob("[0-9]*") if path.name.isdecimal())
     return sorted(numbered, key=lambda path: int(path.name))
+
+
+def models(base: Path) -> list[Path]:
+    """The versions that rec_tag saved, oldest first."""
+    return [version for version in versions(base) if (version / MANIFEST).exists()]
 
 
 def resolve(path: Path) -> Path:
@@ -48,7 +57,7 @@ def require_base_path(
     require_writable(base)
     if (base / MANIFEST).exists():
         raise StorageError(f"{base} is one version of a model. Save to {base.parent} instead.")
-    if (ours := _ours(base)) and (held := Manifest.read(ours[-1]).task) != task:
+    if (ours := models(base)) and (held := Manifest.read(ours[-1]).task) != task:
         raise StorageError(
             f"{base} holds a {held} model, and this is a {task} model. Choose another --out."
         )
@@ -80,26 +89,56 @@ def add_version(base: Path, write: Callable[[Path], None], after: Path | None = 
             draft.mkdir()
             write(draft)
             _flush(draft.rglob("*"))
-            while True:
-                newest = max((int(version.name) for version in versions(base)), default=0)
-                if after is not None and newest != int(after.name):
-                    raise SupersededError(
-                        f"Nothing was saved: this model comes from {after}, which is no longer "
-                        f"the newest version. Load {base} again, and repeat the refresh."
-                    )
-                try:
-                    # Of two saves that want one number, the rename lets exactly one have it.
-                    return draft.rename(base / str(newest + 1))
-                except OSError as error:
-                    if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                        raise
+            with locked(base):
+                return _give_next_number(draft, after)
     except OSError as error:
         raise StorageError(f"Can't save to {base}: {error.strerror or error}.") from error
 
 
+def _give_next_number(draft: Path, after: Path | None) -> Path:
+    base = draft.parent
+    while True:
+        newest = max((int(version.name) for version in versions(base)), default=0)
+        if after is not None and newest != int(after.name):
+            raise SupersededError(
+                f"Nothing was saved: this model comes from {after}, which is no longer "
+                f"the newest version. Load {base} again, and repeat the refresh."
+            )
+        try:
+            # Even with no lock, the rename lets exactly one of two saves have a number.
+            return draft.rename(base / str(newest + 1))
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+
+
+@contextmanager
+def locked(base: Path) -> Iterator[None]:
+    """Inside the block, other threads and processes wait to add a version to `base`."""
+    if base in _locked.get():
+        yield
+        return
+    base.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(base, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with _locked.set((*_locked.get(), base)):
+            yield
+    finally:
+        os.close(descriptor)
+
+
 def prune(base: Path, keep: int) -> None:
-    """Delete all but the newest `keep` versions. Each loses its number before its files."""
-    for version in _ours(base)[:-keep]:
+    """Delete all but the newest `keep` versions, and the one that a rollback would need.
+
+    Each loses its number before its files.
+    """
+    found = models(base)
+    spared = _last_of_previous_training(found) if len(found) > keep else None
+    for version in found[:-keep]:
+        if version == spared:
+            continue
         try:
             _flush([base])
             # Another save may be pruning too.
@@ -119,8 +158,18 @@ def _flush(paths: Iterable[Path]) -> None:
             os.close(descriptor)
 
 
-def _ours(base: Path) -> list[Path]:
-    return [version for version in versions(base) if (version / MANIFEST).exists()]
+def _last_of_previous_training(found: list[Path]) -> Path | None:
+    latest = _training(found[-1])
+    return next((each for each in reversed(found) if _training(each) not in (latest, None)), None)
+
+
+def _training(version: Path) -> str | None:
+    """What a training's refreshed versions have in common. None if the version is damaged."""
+    try:
+        manifest = Manifest.read(version)
+    except StorageError:
+        return None
+    return manifest.trained_at or repr((manifest.model, manifest.metrics, manifest.history))
 
 
 def _is_sample(version: Path) -> bool:

@@ -87,7 +87,7 @@ class _Api:
     async def _predict(self, request: web.Request, target: re.Match[str]) -> web.Response:
         body = await _body(request)
         version = self._version(target)
-        asked = read_request(body, version.signatures)
+        asked = read_request(body, version.signatures, version.joined_input)
         try:
             outputs = await self.batcher.run(version, asked.signature, asked.inputs)
         except tf.errors.OpError as error:

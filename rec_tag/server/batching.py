@@ -16,12 +16,10 @@ import tensorflow as tf
 
 from rec_tag.contracts import Arrays
 from rec_tag.server.models import Version
-from rec_tag.tasks.click.retrieval.graph import PADDING_SCORE
 
 MAX_BATCH_ROWS = 64
 # Of the rows times the longest row, since a model pads every row of a batch to the longest.
 MAX_BATCH_BYTES = 2**19
-_OUTPUT_PADDING = {"f": PADDING_SCORE, "b": False, "O": b""}  # By numpy's kind of type.
 
 
 @dataclass
@@ -49,7 +47,10 @@ class Batcher:
             await self._run_part(version, signature, _slice(inputs, start, capacity), capacity)
             for start in range(0, max(_rows(inputs), 1), capacity)
         ]
-        return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+        padding = version.joined_input.padding if version.joined_input else {}
+        return {
+            name: _joined([part[name] for part in parts], padding.get(name)) for name in parts[0]
+        }
 
     async def _run_part(
         self, version: Version, signature: str, part: Arrays, capacity: int
@@ -103,10 +104,10 @@ def _capacity(inputs: Arrays) -> int:
     return int(np.clip(MAX_BATCH_BYTES // max(longest, 1), 1, MAX_BATCH_ROWS))
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    """A signature that takes joined ids pads its outputs to the widest row of each part."""
+def _joined(parts: list[np.ndarray], padding: object) -> np.ndarray:
+    """A signature that takes joined values pads its outputs to the widest row of each part."""
     if len({part.shape[1:] for part in parts}) > 1:
-        width, padding = max(part.shape[1] for part in parts), _OUTPUT_PADDING[parts[0].dtype.kind]
+        width = max(part.shape[1] for part in parts)
         parts = [
             np.hstack([part, np.full((len(part), width - part.shape[1]), padding, part.dtype)])
             for part in parts

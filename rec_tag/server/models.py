@@ -14,6 +14,7 @@ from rec_tag.export.manifest import MANIFEST, Manifest
 from rec_tag.export.versions import versions
 from rec_tag.export.warm_up import read_warm_up
 from rec_tag.progress import logger
+from rec_tag.tasks import TASKS
 
 type Stamp = frozenset[tuple[Path, int, int]]  # Each file's path, size and time.
 
@@ -27,7 +28,7 @@ class Version:
 
     def __init__(self, folder: Path, number: int) -> None:
         self.number = number
-        Manifest.read(folder)  # It refuses a newer format.
+        self.joined_input = TASKS[Manifest.read(folder).task].joined_input
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         with self._session.graph.as_default():
             saved = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))

@@ -16,10 +16,10 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 
-from rec_tag.contracts import Arrays
+from rec_tag.contracts import Arrays, JoinedInput
 
 MAX_ROWS = 10_000
-MAX_SCORES = 2_000_000  # Of rows times candidates, since the answer is padded to the widest row.
+MAX_SCORES = 2_000_000  # Of rows times joined values, since the answer is padded to the widest row.
 
 
 class RequestError(Exception):
@@ -39,7 +39,9 @@ class PredictRequest:
     in_rows: bool  # Whether it came as `instances`, and so is answered as `predictions`.
 
 
-def read_request(body: bytes, signatures: Mapping[str, SignatureDef]) -> PredictRequest:
+def read_request(
+    body: bytes, signatures: Mapping[str, SignatureDef], joined: JoinedInput | None
+) -> PredictRequest:
     """Parse and check a predict request, or raise RequestError."""
     document = _json_object(body)
     signature = document.get("signature_name", "")
@@ -64,13 +66,13 @@ def read_request(body: bytes, signatures: Mapping[str, SignatureDef]) -> Predict
     inputs = {name: _array(name, column, wanted[name]) for name, column in columns.items()}
     if len({len(array) for array in inputs.values()}) > 1:
         raise RequestError(f"The inputs {', '.join(inputs)} must have the same number of rows.")
-    if "candidates" in inputs and inputs["candidates"].ndim == 1:
-        _require_few_scores(inputs["candidates"])
+    if joined and joined.name in inputs and inputs[joined.name].ndim == 1:
+        _require_few_scores(inputs[joined.name], joined.separator)
     return PredictRequest(signature, inputs, in_rows)
 
 
-def _require_few_scores(joined: np.ndarray) -> None:
-    widest = max((row.count(b"\t") + 1 for row in joined), default=0)
+def _require_few_scores(joined: np.ndarray, separator: bytes) -> None:
+    widest = max((row.count(separator) + 1 for row in joined), default=0)
     if len(joined) * widest > MAX_SCORES:
         raise RequestError(
             f"The answer would have {len(joined):,} rows of {widest:,} scores, and the limit is "

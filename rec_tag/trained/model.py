@@ -92,7 +92,7 @@ class Model:
     @property
     def metric(self) -> str:
         """The name of the main metric, which ranks this model against others."""
-        return self.task.metric_for(self.metrics)
+        return self.task.metric_for(self.metrics, self.manifest.options)
 
     @property
     def headline(self) -> tuple[str, ...]:
@@ -180,7 +180,9 @@ class Model:
             rows = self.task.read(*self._source(data, read_options), self.service.metadata)
             outcome, baselines = self.task.assess(self.service, rows)
         if page:
-            page.measured(self.task, {name: outcome, **baselines}, "the data that was given")
+            metric = self.task.metric_for(outcome.metrics(), self.manifest.options)
+            outcomes = {name: outcome, **baselines}
+            page.measured(self.task, outcomes, "the data that was given", metric)
             page.examine(name, self.task, self.service, rows, self.history)
             page.write(self.task, rows)
         return outcome, baselines
@@ -258,7 +260,8 @@ class Model:
 
         Args:
             path: The base path, which is made if need be.
-            keep: Delete all but so many of the newest versions. By default all stay.
+            keep: Delete all but so many of the newest versions, and the last version of the
+                previous training. By default all stay.
 
         Returns:
             The new version's folder.
@@ -298,6 +301,7 @@ class Model:
             net = export.keras_net.describe(self._trained_net, service.net_inputs)
             service = replace(service, net=net)
         export.saved_model.write_service(service, folder)
+        export.notice.write_notice(self.manifest.encoders, folder)
         self.manifest.write(folder)
 
     def _known_versions(self) -> dict[Path, Path]:
@@ -320,21 +324,24 @@ class Model:
         source, read_options = source_and_options(self.task, data, options)
         if source is None:
             raise OptionError("Give the data to score: a path or a DataFrame.")
-        main, test = self.task.resolve_splits(source)
-        return main if test is None else test, read_options
+        return self.task.scored_source(source), read_options
 
 
 def read_model(folder: Path) -> Model:
     """The model that one saved version holds."""
     manifest = Manifest.read(folder)
     service = export.saved_model.read_service(folder, manifest.facts)
-    return Model._by_task[manifest.task](manifest, service)
+    model = Model._by_task[manifest.task](manifest, service)
+    model.path = folder
+    return model
 
 
 def unpack_model(packed: bytes) -> Model:
     """The model in `archive.pack`'s bytes. Pickles refer to this function by its name."""
     with archive.unpacked(packed) as folder:
-        return read_model(folder)
+        model = read_model(folder)
+    model.path = None
+    return model
 
 
 def require_positive(top_k: int | None) -> None:

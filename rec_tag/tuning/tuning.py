@@ -36,6 +36,7 @@ def tune(
     *,
     time: str | timedelta = "10m",
     out: AnyPath | None = None,
+    force: bool = False,
     seed: int = 0,
     verbose: bool = True,
     **options: Any,
@@ -50,7 +51,8 @@ def tune(
         data: What to learn from, as for `fit`. By default it is a generated sample.
         time: How long it may all take, such as "30m". The defaults are tried and the final model
             is trained even if that takes longer.
-        out: A base path to save the model in.
+        out: A base path to save the model in. It is first checked against the newest one there.
+        force: Save the model even if it fails that check.
         seed: The seed of the splits, the search and the training.
         verbose: Whether to show notes and progress bars on standard error.
         **options: The reading options below, and options of the model, which are then not searched.
@@ -61,6 +63,7 @@ def tune(
     Raises:
         OptionError: The model or an option is unknown, or a value is out of range.
         DataError: The data can't be read, or is too small to learn from.
+        RequirementError: The model fails that check, and is kept in `out`/rejected.
         StorageError: `out` can't be written, or holds a model that this one mustn't replace.
 
     Example:
@@ -93,9 +96,8 @@ def tune(
         del search, rows, outer
         command = _command(entry.name, data, {**options, **fixed, **found, "seed": seed or None})
         logger.info(f"Training on all the data. To do that again, run:\n  {command}")
-        trained = api.fit(
-            entry.name, data, out=out, seed=seed, verbose=verbose, **reading_options | fixed | found
-        )
+        settings = {"out": out, "force": force, "seed": seed, "verbose": verbose}
+        trained = api.fit(entry.name, data, **settings | reading_options | fixed | found)
     shutil.rmtree(folder, ignore_errors=True)
     return trained
 
@@ -105,7 +107,7 @@ def _beats_the_defaults(task: Task, search: Search, found: dict[str, Any], unsee
     models = {"defaults": search.model({}), "found": search.model(found)}
     with progress.hidden():
         outcomes = {name: [task.assess(m.service, unseen)[0]] for name, m in models.items()}
-    metric = task.metric_for(outcomes["defaults"][0].metrics())
+    metric = task.metric_for(outcomes["defaults"][0].metrics(), models["defaults"].manifest.options)
     table = intervals.by_bootstrap(outcomes, metric, np.random.default_rng(search.seed))
     beaten = bool(table.at["defaults", "differs_from_best"])
     logger.info(

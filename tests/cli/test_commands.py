@@ -36,17 +36,12 @@ def test_help_imports_no_heavy_library():
     assert "--cell rnn|gru|lstm" in out and out.endswith("set()\n")
 
 
-def test_predict_imports_no_keras_and_answers_as_python_does(trained, tmp_path):
+def test_predict_answers_as_python_does(trained, tmp_path):
     model, rows = trained("classifier"), planted("classification").test[:3]
     rows.to_csv(tmp_path / "new.csv", index=False)
     arguments = ["predict", str(model.save(tmp_path / "model")), "--data=new.csv", "--out=-"]
-    script = (
-        f"import sys, rec_tag.cli.main as m; m.main({arguments}); print('keras' in sys.modules)"
-    )
-    *lines, has_keras = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=tmp_path
-    ).splitlines()
-    assert has_keras == b"False"
+    script = f"import rec_tag.cli.main as m; m.main({arguments})"
+    lines = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).splitlines()
     scores = [json.loads(line)["score"] for line in lines]
     assert scores == pytest.approx(model.predict(rows)["score"].tolist(), abs=1e-4)
 

@@ -3,11 +3,14 @@ import asyncio
 import numpy as np
 import tensorflow as tf
 
+from rec_tag.contracts import JoinedInput
 from rec_tag.server.batching import MAX_BATCH_BYTES, Batcher
 
 
 class Lengths:
     """A version that gives a row one score for each of its bytes, and records its batches."""
+
+    joined_input = JoinedInput("text", b"", {"scores": -1e9})
 
     def __init__(self):
         self.batches = []

@@ -1,25 +1,27 @@
-"""Several models on the same data, in one table."""
+"""Comparing models by training each on the same data."""
 
 import hashlib
 import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rec_tag import api, progress, training
+from rec_tag import api, training
+from rec_tag.comparison.metric import shared_metric
 from rec_tag.contracts import Outcome, Recipe, Split, Task
 from rec_tag.errors import OptionError
 from rec_tag.files import cache_folder, replacing
-from rec_tag.keywords import AnyPath, lists_read_options, source_and_options, split_options
+from rec_tag.keywords import source_and_options, split_options
 from rec_tag.learning import learn
 from rec_tag.metrics import intervals
 from rec_tag.progress import logger
+from rec_tag.redaction import redacted
 from rec_tag.registry import (
     Entry,
     ModelChoice,
@@ -34,73 +36,37 @@ from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
 
 
-@lists_read_options
-def compare(
+def compare_recipes(
     models: Sequence[ModelChoice],
-    data: Any = None,
-    *,
-    test: Any = None,
-    repeats: int = 1,
-    splits: int | None = None,
-    seed: int = 0,
-    report: AnyPath | None = None,
-    verbose: bool = True,
-    **options: Any,
+    data: Any,
+    test: Any,
+    repeats: int,
+    splits: int | None,
+    seed: int,
+    page: Report,
+    options: dict[str, Any],
 ) -> Comparison:
-    """Train several models of one task, and score them all on the same rows.
-
-    Args:
-        models: Names such as "svm", names with options such as "rnn:cell=gru,units=64", or
-            recipes such as `rec_tag.models.Rnn(cell="gru")`.
-        data: What to learn from, as for `fit`. By default it is a generated sample.
-        test: The data to score. By default it is a part of `data` that no model sees.
-        repeats: Train each model with so many seeds.
-        splits: Score on so many random 70/30 splits of `data` instead. If such a comparison is
-            interrupted, repeating the call skips the runs that had finished.
-        seed: The first seed.
-        report: An HTML file to write.
-        verbose: Whether to show notes and progress bars on standard error.
-        **options: The reading options below, and model options such as `epochs`, which go to
-            every model and every member of a stack that has them.
-
-    Returns:
-        A DataFrame with a row for each model and baseline. It has each metric with its 95%
-        interval, the mean training time in `seconds`, and `differs_from_best`. A model that
-        fails has an `error`, and doesn't stop the others. `summary()` and `plot()` show it.
-
-    Raises:
-        OptionError: The models are of different tasks, or none of them has one of the options.
-        DataError: The data can't be read.
-
-    Example:
-        >>> rec_tag.compare(["svm", "kim_cnn:filters=64"], "reviews.csv").summary()
-    """
+    """The arguments are those of `compare`."""
     reading_options, shared = split_options(options)
-    page = Report(report, "Comparing models")
-    entrants = _entrants(
-        [models] if isinstance(models, str | type | Recipe) else models, shared, page
-    )
+    entrants = _entrants(models, shared, page)
     task = TASKS[entrants[0].entry.task]
     _check_plan(task, test, repeats, splits, seed)
     source, read_options = source_and_options(task, data, reading_options)
 
-    with progress.shown(verbose):
-        with page.recording_notes():
-            rows = api.read_training_data(task, source, read_options)
-            test = task.resolve_splits(source)[1] if test is None else test
-            if test is not None:
-                scored = task.read_eval_data(rows, test, read_options)
-                outer = Split(rows, task.split(rows, scored, seed).valid)
-        if splits:
-            table = _over_splits(task, entrants, rows, range(seed, seed + splits))
-        else:
-            outer = task.hold_out(rows, seed) if test is None else outer
-            table = _over_seeds(task, entrants, outer, range(seed, seed + repeats))
-        comparison = _in_order(table, entrants, task)
-        if page:
-            which = "held-out rows" if test is None else "the test data"
-            page.compared(comparison, f"{which}; the details below are of each model's first run")
-            page.write(task, rows)
+    rows = api.read_training_data(task, source, read_options)
+    test = task.resolve_splits(source)[1] if test is None else test
+    if splits:
+        table = _over_splits(task, entrants, rows, range(seed, seed + splits))
+    elif test is None:
+        table = _over_seeds(task, entrants, task.hold_out(rows, seed), range(seed, seed + repeats))
+    else:
+        scored = task.split(rows, task.read_eval_data(rows, test, read_options), seed).valid
+        table = _over_seeds(task, entrants, Split(rows, scored), range(seed, seed + repeats))
+    comparison = _in_order(table, entrants, task)
+    if page:
+        which = "held-out rows" if test is None else "the test data"
+        page.compared(comparison, f"{which}; the details below are of each model's first run")
+        page.write(task, rows)
     return comparison
 
 
@@ -130,7 +96,7 @@ class _Entrant:
             if self.page and self.spec not in self.page.models:
                 self.page.examine(self.spec, task, model.service, outer.valid, model.history)
         except Exception as error:  # Whatever it was, the other models' results must survive.
-            self.error = str(error).strip() or type(error).__name__
+            self.error = redacted(str(error).strip()) or type(error).__name__
             logger.warning(f"{self.spec} failed: {self.error}")
             return {}
         return {self.spec: outcome, **baselines}
@@ -164,9 +130,15 @@ def _entrants(
 def _in_order(table: pd.DataFrame, entrants: list[_Entrant], task: Task) -> Comparison:
     specs = [entrant.spec for entrant in entrants]
     table = table.reindex([*specs, *table.index.difference(specs, sort=False)])
+    measured = table.dropna(how="all")
+    metric = _metric(task, entrants, measured.iloc[0].dropna()) if len(measured) else None
     table["seconds"] = pd.Series({e.spec: np.mean(e.seconds) for e in entrants if not e.error})
     table["error"] = pd.Series({e.spec: e.error for e in entrants if e.error}, dtype=object)
-    return Comparison.of(table, task)
+    return Comparison.of(table, task, metric)
+
+
+def _metric(task: Task, entrants: list[_Entrant], metrics: Any) -> str:
+    return shared_metric(task, dict(metrics), [asdict(entrant.recipe) for entrant in entrants])
 
 
 def _check_plan(task: Task, test: Any, repeats: int, splits: int | None, seed: int) -> None:
@@ -191,7 +163,7 @@ def _over_seeds(task: Task, entrants: list[_Entrant], outer: Split, seeds: range
         return pd.DataFrame()
     first = next(runs[entrant.spec][0] for entrant in entrants if entrant.spec in runs)
     return intervals.by_bootstrap(
-        runs, task.metric_for(first.metrics()), np.random.default_rng(seeds.start)
+        runs, _metric(task, entrants, first.metrics()), np.random.default_rng(seeds.start)
     )
 
 
@@ -212,7 +184,7 @@ def _over_splits(task: Task, entrants: list[_Entrant], data: Any, seeds: range) 
     whole = {name: [*runs.values()] for name, runs in results.items() if len(runs) == len(seeds)}
     if not whole:
         return pd.DataFrame()
-    metric = task.metric_for(next(iter(whole.values()))[0])
+    metric = _metric(task, entrants, next(iter(whole.values()))[0])
     return intervals.by_splits(whole, metric, len(outer.valid) / len(data))
 
 
