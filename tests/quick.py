@@ -63,6 +63,7 @@ VARIANTS = [
     "din:normalize=true",
     "recommender:towers=2",
     "recommender:preset=fast",
+    "recommender:preset=best",
     "rnn:cell=gru",
     "rnn:tune_layers=1",
     "rnn:cell=rnn,epochs=6,learning_rate=0.003",
@@ -89,6 +90,9 @@ VARIANTS = [
     "classifier:preset=best",
     "classifier:preset=fast,encoder=none",
 ]
+
+# Of the slow models and the variants, .ci/run checks these.
+ESSENTIAL = {"tagger", *(spec for spec in VARIANTS if "preset=" in spec)}
 
 
 def quick_options(spec, encoder):

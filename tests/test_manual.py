@@ -2,13 +2,13 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import rec_tag
 from rec_tag import registry
 from rec_tag.cli.main import main
 from rec_tag.data.clicks.sample import click_sample
@@ -55,9 +55,16 @@ def test_the_readmes_commands(tmp_path, monkeypatch):
         ["log/events", "log/items", "posts", "new", "reviews"], tables, strict=True
     ):
         table.to_csv(f"{name}.csv", index=False)
-    for command in re.findall(r"^rec-tag (.*)", (ROOT / "README.md").read_text("utf-8"), re.M):
-        assert main(shlex.split(command, comments=True)) == 0
+    # The install line makes .venv, and puts nothing on the PATH.
+    Path(".venv").symlink_to(sys.prefix)
+    monkeypatch.setenv("PATH", os.defpath)
+    [commands] = (code for _, code in code_blocks(ROOT / "README.md", "sh") if "rec-tag" in code)
+    subprocess.run(["bash", "-e", "-c", commands], check=True)
     assert len(Path("tags.jsonl").read_text().splitlines()) == 5
+
+    [(_, example)] = code_blocks(ROOT / "README.md", "python")
+    exec(example, {})
+    assert rec_tag.load("saved_models/reviews").manifest.rows == 300
 
 
 @pytest.mark.slow
@@ -72,6 +79,7 @@ def test_python_examples(example, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.essential
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
 def test_a_tutorial_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -2,10 +2,13 @@ import pytest
 
 import rec_tag
 from rec_tag.registry import entries, lookup
-from tests.quick import SLOW, VARIANTS, quick_options
+from tests.quick import ESSENTIAL, SLOW, VARIANTS, quick_options
 
 QUICK = [entry.name for entry in entries() if entry.built_in and entry.name not in SLOW]
-LATER = [pytest.param(spec, marks=pytest.mark.slow) for spec in [*sorted(SLOW), *VARIANTS]]
+LATER = [
+    pytest.param(spec, marks=[pytest.mark.slow, *[pytest.mark.essential] * (spec in ESSENTIAL)])
+    for spec in [*sorted(SLOW), *VARIANTS]
+]
 
 
 @pytest.mark.parametrize("spec", [*QUICK, *LATER])
