@@ -370,6 +370,6 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
         """The rows of `valid` that came after all that a model has learned from, if it can tell."""
         return None
 
+    @abstractmethod
     def contents(self, service: Service[MetadataT]) -> Contents:
         """The labels or items that a model knows."""
-        raise NotImplementedError

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rec_tag import progress
+from rec_tag import export, progress
 from rec_tag.contracts import Recipe, Scorer, Split
 from rec_tag.export.manifest import Manifest
 from rec_tag.metrics.intervals import wilson_interval
@@ -35,8 +35,12 @@ def learn(
     run: Run,
     page: Report | None = None,
     generated: bool = False,
+    on_validated: Callable[[Model, Any], None] | None = None,
 ) -> Model:
-    """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small."""
+    """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small.
+
+    `on_validated` gets the model before that refit, and the validation rows that were set aside.
+    """
     task = TASKS[entry.task]
     folds = split.folds if isinstance(split, CrossValidation) else ()
     measured = split.pooled if isinstance(split, CrossValidation) else split
@@ -59,15 +63,6 @@ def learn(
         page.measured(task, {entry.name: outcome, **baselines}, rows)
         page.examine(entry.name, task, service, measured.valid, History.of(history))
 
-    if folds or (recipe.refit and metrics):
-        logger.info("Learning again, now from the validation rows too.")
-        del service, validated
-        gc.collect()
-        everything = Split(task.join(split), split.valid)
-        scorer = recipe.refit_from(run.for_refit(), everything, scorer)
-        gc.collect()
-        service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
-
     manifest = Manifest(
         model=entry.name,
         task=task.name,
@@ -79,7 +74,22 @@ def learn(
         metrics=metrics,
         baselines={name: baseline.metrics() for name, baseline in baselines.items()},
         history=history,
+        validation_rows=len(outcome),
     )
+    if on_validated and not folds:
+        on_validated(MODEL_CLASSES[task.name](manifest, service), measured.valid)
+
+    if folds or (recipe.refit and metrics):
+        logger.info("Learning again, now from the validation rows too.")
+        del service, validated
+        gc.collect()
+        everything = Split(task.join(split), split.valid)
+        scorer = recipe.refit_from(run.for_refit(), everything, scorer)
+        gc.collect()
+        service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
+
+    encoders = export.notice.encoders_in(service)
+    manifest = replace(manifest, facts=dict(service.metadata), encoders=encoders)
     return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)
 
 

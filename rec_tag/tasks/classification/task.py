@@ -73,6 +73,10 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
     def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
         return "balanced_accuracy" if options.get("class_weight") == "balanced" else self.metric
 
+    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
+        """Guessing would answer no more of the rows than the model does."""
+        return super().chance(metric, metrics, baselines) * metrics.get("coverage", 1)
+
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         return METRICS if metrics.get("coverage", 1) < 1 else super().headline_for(metrics)
 

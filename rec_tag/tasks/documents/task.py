@@ -14,7 +14,17 @@ import numpy as np
 import pandas as pd
 
 from rec_tag import text
-from rec_tag.contracts import Context, MetadataT, RecipeT, ScorerT, Service, Split, Task, TunedT
+from rec_tag.contracts import (
+    Contents,
+    Context,
+    MetadataT,
+    RecipeT,
+    ScorerT,
+    Service,
+    Split,
+    Task,
+    TunedT,
+)
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.labels import fold_label
 from rec_tag.data.documents.reader import read_documents, stream_documents
@@ -97,9 +107,11 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         digest.update(repr(data.documents.labels).encode())
         return digest.hexdigest()
 
-    def outputs(self, service: Service[MetadataT]) -> set[str]:
-        """The labels that the model has training rows of, folded as labels are compared."""
-        return set(map(fold_label, compress(label_names(service), service.state["counts"].numpy())))
+    def contents(self, service: Service[MetadataT]) -> Contents:
+        """A label counts as available if the model has training rows of it."""
+        labels = [fold_label(name) for name in label_names(service)]
+        learned = compress(labels, service.state["counts"].numpy())
+        return Contents("labels", set(labels), set(learned), service.metadata["training_rows"])
 
     def predict_in_parts(
         self, service: Service[MetadataT], source: Any, read_options: ReadOptions, top_k: int | None
