@@ -31,10 +31,19 @@ class EncoderChoice:
     encoder: str = option(AUTO, "the encoder's hub name or folder; auto picks one by the language")
 
     def adapted(self, data: Any) -> Self:
-        if self.encoder != AUTO:
+        if self.encoder != AUTO or not self.needs_encoder:
             return self
-        chosen = choose_encoder(self.english_encoder, data.texts, self.chinese_encoder(data))
-        return replace(self, encoder=chosen)
+        chinese = self.chinese_encoder(data)
+        return self.with_encoder(choose_encoder(self.english_encoder, data.texts, chinese))
+
+    @property
+    def needs_encoder(self) -> bool:
+        """False if the other options leave the encoder unused."""
+        return True
+
+    def with_encoder(self, name: str) -> Self:
+        """This recipe with the encoder that `auto` picked. A preset may vary that."""
+        return replace(self, encoder=name)
 
     def chinese_encoder(self, data: Any) -> str | None:
         """One that suits this model better than the multilingual encoder, on Chinese `data`."""
