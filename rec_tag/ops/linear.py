@@ -15,6 +15,7 @@ class SparseLinear:
     """[B, terms] sparse to [B, outputs] dense. Sparse `weights` [terms, outputs] stay sparse."""
 
     def __init__(self, weights: np.ndarray | sparse.sparray, bias: np.ndarray | float = 0) -> None:
+        self.inputs: int = weights.shape[0]
         self.bias = FrozenArray(np.broadcast_to(bias, weights.shape[1]))
         self.rare: CsrMatrix | None = None
         if sparse.issparse(weights):

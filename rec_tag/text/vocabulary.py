@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.encoders.encoder import Encoder
+from rec_tag.encoders.origin import Origin
 from rec_tag.encoders.tokenizers import BYTES_PER_TOKEN, WordPieceTokenizer
 from rec_tag.errors import OptionError
 from rec_tag.ops.hashing import HashIndex, hash_terms
@@ -61,6 +62,7 @@ class TableVocabulary(Vocabulary):
     """
 
     unknown_id = 1
+    origin: Origin | None = None  # Of a pretrained table, for the export's notice.
 
     def __init__(
         self,
@@ -139,9 +141,11 @@ def word_pieces(
         added = [piece for piece in pieces if piece not in known]
         tokenizer = replace(tokenizer, vocabulary=tokenizer.vocabulary + added)
         table = np.concatenate([table, _random(len(added), table.shape[1])])
-    return TableVocabulary(
+    vocabulary = TableVocabulary(
         tokenizer, table, tokenizer.unknown_id, texts, max_tokens, keep_single, max_rows
     )
+    vocabulary.origin = encoder.model.origin
+    return vocabulary
 
 
 def whole_words(

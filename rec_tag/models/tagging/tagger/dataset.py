@@ -13,7 +13,10 @@ from rec_tag.contracts import Context, RowStep
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
 from rec_tag.text.batches import map_by_length, text_lengths
 
+from rec_tag.text.words import Words
+
 _SAMPLED_ROWS = 2000
+_EAGER_ROWS = 512
 
 
 class Examples(NamedTuple):
@@ -31,11 +34,13 @@ class FeatureStatistics(NamedTuple):
     highest: np.ndarray
 
 
-def map_shared(context: Context, step: RowStep, texts: np.ndarray, label: str) -> list[np.ndarray]:
+def map_shared(
+    context: Context, step: RowStep, texts: np.ndarray, label: str, rows: int = 64
+) -> list[np.ndarray]:
     """`map_by_length`, with the texts shared among the workers."""
 
-    def share(rows: np.ndarray) -> list[np.ndarray]:
-        return map_by_length(lambda some: step(rows[some]), text_lengths(texts[rows]), label)
+    def share(mine: np.ndarray) -> list[np.ndarray]:
+        return map_by_length(lambda some: step(mine[some]), text_lengths(texts[mine]), label, rows)
 
     return context.shared(share, len(texts))
 
@@ -46,19 +51,16 @@ def gather_examples(
     texts: np.ndarray,
     vectors: np.ndarray,
     labels: sparse.csr_array,
-    left_out_rows: np.ndarray,
 ) -> Examples:
-    """`left_out_rows` gives each text's row in the generator's index, or -1."""
+    """It runs eagerly on large batches, because tracing each fold's graph would take longer."""
 
     def generate(rows: np.ndarray) -> list[np.ndarray]:
-        inputs = map(
-            tf.constant, (texts[rows], vectors[rows], left_out_rows[rows].astype(np.int32))
-        )
-        tags, fused_scores, features = (part.numpy() for part in generator.generate(*inputs))
+        found = generator(Words(tf.constant(texts[rows], tf.string)), tf.constant(vectors[rows]))
+        tags, fused_scores, features = (part.numpy() for part in found)
         targets = labels[np.repeat(rows, tags.shape[1]), np.maximum(tags, 0).ravel()]
         return [features, fused_scores, targets.reshape(tags.shape) * (tags >= 0)]
 
-    return Examples(*map_shared(context, generate, texts, "Gathering candidates"))
+    return Examples(*map_shared(context, generate, texts, "Gathering candidates", _EAGER_ROWS))
 
 
 class RerankerDataset:

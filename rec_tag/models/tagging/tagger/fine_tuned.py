@@ -18,8 +18,7 @@ from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 
-if TYPE_CHECKING:
-    from rec_tag.models.tagging.tagger.model import Tagger
+from rec_tag.models.tagging.tagger.options import TaggerOptions
 
 MIN_EXAMPLES = 5  # The net has no say on a rarer tag.
 MAX_RISE = 3.0  # Of a logit: only the reranker knows when a text is off topic.
@@ -60,7 +59,7 @@ class MixedScorer(TagScorer):
 
 
 def with_fine_tuning(
-    options: Tagger, context: Context, split: Split[Corpus], reranking: RerankingScorer
+    options: TaggerOptions, context: Context, split: Split[Corpus], reranking: RerankingScorer
 ) -> TagScorer:
     train, valid = split.train, split.valid
     encoders = [pooling.encoder.encoder for pooling in reranking.poolings]

@@ -1,81 +1,62 @@
-"""What the retrievers learn from: the training texts, and the names of the tags."""
+"""What the retrievers know of the training texts before they see a tag: terms and vectors."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
-from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.models.tagging.tagger.distinct import DistinctTexts
+from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.text.tfidf import BagOfTerms, Terms
 
-
-@dataclass(frozen=True)
-class TrainingIndex:
-    """The training data with a row per distinct text, so that leaving a row out leaves no twin.
-
-    The rows are in the order of their hashes, so the first are a random sample.
-    """
-
-    texts: np.ndarray
-    labels: sparse.csr_array  # [N, tags]: the share of a text's copies that have the tag.
-    copies: np.ndarray  # [N]
-    vectors: np.ndarray  # [N, D] from the encoder. With none, D is 0.
-    # Texts that were taken out still count towards the vocabulary, so that it stays the same.
-    removed_texts: np.ndarray = field(default_factory=lambda: np.zeros(0, object))
-
-    @classmethod
-    def of(cls, corpus: Corpus) -> TrainingIndex:
-        """An index that has no vectors yet."""
-        _, first, group, copies = np.unique(corpus.groups, True, True, True)
-        shares = (1 / copies[group]).astype(np.float32)
-        places = group.astype(np.int32), np.arange(len(group), dtype=np.int32)
-        labels = sparse.csr_array((shares, places)) @ corpus.labels
-        return cls(corpus.texts[first], labels, copies, np.zeros((len(first), 0), np.float32))
-
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return self.labels.sum(0)
-
-    @property
-    def has_bodies(self) -> bool:
-        return any("\n" in text.rstrip() for text in self.texts)
-
-    def first(self, count: int) -> TrainingIndex:
-        return replace(self._take(slice(count)), removed_texts=self.removed_texts[:count])
-
-    def without(self, rows: np.ndarray, tags: np.ndarray) -> TrainingIndex:
-        """The index without the rows and the tags' examples under these two masks."""
-        index = self._take(np.flatnonzero(~rows))
-        labels = index.labels @ sparse.diags_array(~tags, dtype=np.float32, format="csr")
-        return replace(index, labels=labels, removed_texts=self.texts[rows])
-
-    def fit_terms(self, *kinds: Terms) -> tuple[BagOfTerms, sparse.csr_array]:
-        """A bag of terms, and its matrix of the texts."""
-        texts = np.concatenate([self.texts, self.removed_texts])
-        copies = np.pad(self.copies, (0, len(self.removed_texts)), constant_values=1)
-        bag, matrix = BagOfTerms.fit(texts, *kinds, copies=copies)
-        return bag, matrix[: len(self)] if len(self.removed_texts) else matrix
-
-    def _take(self, rows: slice | np.ndarray) -> TrainingIndex:
-        parts = self.texts, self.labels, self.copies, self.vectors
-        return TrainingIndex(*(part[rows] for part in parts))
-
-
-def bare_names(names: Sequence[str]) -> list[str]:
-    """In "bass (fish)" the brackets only say which bass is meant."""
-    return [re.sub(r"\s+\(.*\)$", "", name) for name in names]
+_TERMS = (
+    Terms(unit="stem", ngrams=(1, 1), max_terms=4_000_000),
+    Terms(unit="prefix", ngrams=(1, 1), scale=0.7),
+    Terms(unit="stem", ngrams=(2, 2), scale=0.6),
+)
+_TITLE = Terms(unit="stem", ngrams=(1, 1), title_only=True, scale=0.8)
 
 
 class TagNames(NamedTuple):
     names: tuple[str, ...]
     descriptions: tuple[str, ...]  # Empty for a tag that has none.
     vectors: np.ndarray  # [tags, D], of both.
+
+
+@dataclass(frozen=True)
+class TrainingIndex:
+    """It has a row for each distinct text. Only `bag`, `mean` and `tags` may be saved."""
+
+    texts: np.ndarray
+    weights: np.ndarray  # [N]: how much each text counts towards `privacy.MIN_TEXTS`.
+    bag: BagOfTerms
+    terms: sparse.csr_array  # [N, terms] tf-idf, of length 1.
+    mean: np.ndarray  # [D] of the encoder's vectors. With no encoder, D is 0.
+    vectors: np.ndarray  # [N, D], less the mean and of length 1.
+    tags: TagNames
+
+    @classmethod
+    def of(
+        cls, distinct: DistinctTexts, vectors: np.ndarray, tags: TagNames, keep_single: bool
+    ) -> TrainingIndex:
+        kinds = (*_TERMS, _TITLE) if distinct.has_bodies else _TERMS
+        kinds = tuple(replace(kind, keep_single=keep_single) for kind in kinds)
+        bag, terms = BagOfTerms.fit(distinct.texts, *kinds, copies=distinct.copies)
+        mean = vectors.mean(0)
+        units = centre_and_normalise(vectors, mean).numpy()
+        terms = normalize(terms, copy=False)
+        return cls(distinct.texts, distinct.weights, bag, terms, mean, units, tags)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def bare_names(names: Sequence[str]) -> list[str]:
+    """In "bass (fish)" the brackets only say which bass is meant."""
+    return [re.sub(r"\s+\(.*\)$", "", name) for name in names]

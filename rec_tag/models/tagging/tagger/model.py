@@ -9,6 +9,7 @@ from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import COMPACT, MINI_LM
 from rec_tag.models.base import NetOptions
 from rec_tag.models.documents.presets import EncoderOptions
+from rec_tag.models.tagging.tagger.options import TaggerOptions
 from rec_tag.models.terms import TermOptions
 from rec_tag.options import option
 from rec_tag.registry import register
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 
 @register("tagger", task="tagging")
-class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
-    """The best default: neighbours, tag names and linear models propose tags, a net ranks them.
+class Tagger(TaggerOptions):
+    """The best default: terms, tag names and linear models propose tags, a net ranks them.
 
     It takes the names and descriptions in `--labels`, and predicts listed tags that have no row.
 
@@ -31,17 +32,6 @@ class Tagger(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
         the two stages. Cormack, Clarke and Büttcher (2009), Reciprocal Rank Fusion Outperforms
         Condorcet and Individual Rank Learning Methods.
     """
-
-    reranker_rows: int = option(
-        8000, "the most rows that the reranker learns from", search=[16000], ge=1
-    )
-    units: int = option(64, "the width of the reranker's layers", search=[32, 128], ge=1)
-    refit: bool = True
-    epochs: int = 6
-    patience: int = 2
-    batch_size: int = 128
-    learning_rate: float = 0.01
-    weight_decay: float = 0.05
 
     english_encoder = MINI_LM + COMPACT
     presets = MappingProxyType({"fast": {"encoder": "none", "refit": False, "max_tags": 20}})

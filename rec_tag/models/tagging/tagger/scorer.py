@@ -7,12 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Context
-from rec_tag.models.tagging.tagger.candidates import KNOWN_SHARE, CandidateGenerator
+from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
 from rec_tag.models.tagging.tagger.dataset import map_shared
 from rec_tag.models.tagging.tagger.off_topic import off_topic_penalty
 from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS
+from rec_tag.text.words import Words
 
 
 @dataclass
@@ -44,15 +45,15 @@ class RerankingScorer(TagScorer):
         return Ranking(*map_shared(context, call, texts, "Scoring"))
 
     def _rank(self, texts: tf.Tensor, vectors: tf.Tensor, k: int) -> Ranking:
-        new = tf.fill([tf.size(texts)], -1)
-        tags, fused_scores, features = self.generator.generate(texts, vectors, new)
+        tags, fused_scores, features = self.generator(words := Words(texts), vectors)
         if self.net is None:  # The tags share a probability of 1, mostly among the first few.
             shares = tf.nn.softmax(4 * tf.math.log(fused_scores + 1e-6))
             logits = tf.math.log(shares) - tf.math.log(1 + 1e-6 - shares)
         else:
             logits = self.net({"features": features, "fused_scores": fused_scores})
             logits += self.zero_shot_bias * self.generator.zero_shot[tf.maximum(tags, 0)]
-            logits -= off_topic_penalty(features[:, :, KNOWN_SHARE], self.min_known_share)
+            shares = self.generator.bag.known_share(words)
+            logits -= off_topic_penalty(shares, self.min_known_share)[:, None]
         best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -15,18 +14,17 @@ import tensorflow as tf
 from rec_tag.contracts import Arrays, Context, Split, Stage
 from rec_tag.encoders.windows import optional_windowed_encoder
 from rec_tag.models.base import MIN_STEPS
-from rec_tag.models.tagging.tagger.candidates import (
-    KNOWN_SHARE,
-    CandidateGenerator,
-    GeneratorConfig,
-)
+from rec_tag.models.tagging.tagger.candidates import CandidateGenerator, GeneratorConfig
 from rec_tag.models.tagging.tagger.dataset import Examples, RerankerDataset, gather_examples
+from rec_tag.models.tagging.tagger.distinct import DistinctTexts
 from rec_tag.models.tagging.tagger.episodes import episodes
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.off_topic import min_known_share
+from rec_tag.models.tagging.tagger.options import TaggerOptions
 from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
-from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.models.tagging.tagger.retrievers import RETRIEVERS
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
+from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.models.tagging.tagger.window_pooling import (
     WindowPooling,
     best_poolings,
@@ -35,80 +33,81 @@ from rec_tag.models.tagging.tagger.window_pooling import (
 )
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
-
-if TYPE_CHECKING:
-    from rec_tag.models.tagging.tagger.model import Tagger
+from rec_tag.tasks.documents.folds import fold_count, fold_numbers
 
 CANDIDATES = 100  # Or --max-tags, if that is more.
+FOLDS = 5  # Or more, if one would have more rows than the reranker needs.
 MONITORED_ROWS = 1000
 MIN_POSITIVES = 5  # From fewer right candidates a reranker would learn only to say no,
 MIN_NET_POSITIVES = 1000  # and from fewer than this, logistic regression does better than the net.
-MAX_GROWTH = 1.4  # A reranker is kept for an index of up to so many times its own size.
+MAX_GROWTH = 1.4  # A refit keeps the reranker for up to so many times the texts.
 
 
-def fit(options: Tagger, context: Context, split: Split[Corpus]) -> RerankingScorer:
-    train, index = split.train, TrainingIndex.of(split.train)
-    poolings = _poolings(options, context, index)
-    width = max(CANDIDATES, options.max_tags)
-    with_ridge = kernel_ridge.is_worthwhile(index)
-    config = GeneratorConfig(width, with_ridge, len(index), options.keep_single_terms)
-    builder = _GeneratorBuilder.of(context, train, index, poolings, config)
-    index = builder.index
+def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> RerankingScorer:
+    train, distinct = split.train, DistinctTexts.of(split.train)
+    poolings = _poolings(options, context, distinct)
+    vectors = text_vectors(context, poolings, distinct.texts)
+    whole = _tagged_rows(options, distinct, vectors, _tag_names(context, poolings, train))
+    kinds = tuple(kind for kind in RETRIEVERS if kind.applies(whole))
+    config = GeneratorConfig(kinds, max(CANDIDATES, options.max_tags), len(whole))
+    retrievers = [kind(whole.index) for kind in kinds]
 
     zero_shot = train.is_listed & (train.counts == 0)
     if options.refit and (split.valid.counts[np.flatnonzero(zero_shot)] > 0).all():
         zero_shot[:] = False  # The refit will have examples of them all.
+    generator = CandidateGenerator(context, retrievers, whole, config, zero_shot)
 
-    generator, parts = None, []
-    wanted = max(options.reranker_rows * CANDIDATES // width, 1)
-    planned = episodes(index, wanted, zero_shot.any(), context.rng("episodes"))
-    for number, (part, masked, rows, left_out_rows) in enumerate(planned):
-        leave_one_out = bool((left_out_rows >= 0).any())
-        built = builder.build(f"episode {number}", part, masked, leave_one_out)
-        examples = index.texts[rows], index.vectors[rows], index.labels[rows]
-        parts.append(gather_examples(context, built, *examples, left_out_rows))
-        generator = built if part is index else None
-        del built
-    generator = generator or builder.build("index", index, zero_shot, leave_one_out=False)
+    rng, parts = context.rng("episodes"), []
+    wanted = max(options.reranker_rows * CANDIDATES // config.width, 1)
+    count = max(fold_count(train, FOLDS), len(whole) // wanted)
+    fold_of = fold_numbers(train.groups, train.classes, count, rng)[distinct.rows]
+    for part, masked, rows in episodes(whole, fold_of, wanted, zero_shot.any(), rng):
+        of_fold = CandidateGenerator(
+            context.within(f"fold {len(parts) + 1}"), retrievers, part, config, masked
+        )
+        examples = distinct.texts[rows], vectors[rows], distinct.labels[rows]
+        parts.append(gather_examples(context, of_fold, *examples))
+    del retrievers
 
     def validation_examples() -> Examples:
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
-        vectors, new = text_vectors(context, poolings, valid.texts), np.full(len(valid), -1)
-        return gather_examples(context, generator, valid.texts, vectors, valid.labels, new)
+        vectors = text_vectors(context, poolings, valid.texts)
+        return gather_examples(context, generator, valid.texts, vectors, valid.labels)
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
     negatives = sum(np.count_nonzero(part.fused_scores) for part in parts) - positives
     if positives < MIN_POSITIVES or not negatives:
         logger.info("There are too few examples to train the reranker, so it is left out.")
         return RerankingScorer(poolings, generator)
-    least_known = min_known_share(np.hstack([part.features[:, 0, KNOWN_SHARE] for part in parts]))
     train_set = RerankerDataset(parts)
     del parts
     # A tag with no example needs other weights than the rest, which a linear model can't give.
     if positives < MIN_NET_POSITIVES and not zero_shot.any():
         logger.info("With so few examples, the reranker is a logistic regression.")
-        fit_weights = partial(fit_logistic, train_set, generator.strong_features)
+        fit_weights = partial(fit_logistic, train_set, of_fold.strong_features)
         net = linear_reranker(train_set.statistics(), context.checkpointed("reranker", fit_weights))
     else:
         net = context.train(_stage(options, train_set, validation_examples))
-    return RerankingScorer(poolings, generator, net, _zero_shot_bias(index, zero_shot), least_known)
+    least_known = min_known_share(context, generator.bag, split.valid.texts)
+    return RerankingScorer(poolings, generator, net, _zero_shot_bias(train, zero_shot), least_known)
 
 
 def refit(
-    options: Tagger, context: Context, split: Split[Corpus], first: RerankingScorer
+    options: TaggerOptions, context: Context, split: Split[Corpus], first: RerankingScorer
 ) -> RerankingScorer:
     """The reranker stays if it can: it knows no tag and no word, only whom to trust how far."""
-    train, index = split.train, TrainingIndex.of(split.train)
-    config = first.generator.config._replace(keep_single_terms=options.keep_single_terms)
-    if first.net is None or len(index) > MAX_GROWTH * config.texts:
+    train, distinct, config = split.train, DistinctTexts.of(split.train), first.generator.config
+    if first.net is None or len(distinct) > MAX_GROWTH * config.texts:
         return fit(options, context, split)
-    builder = _GeneratorBuilder.of(context, train, index, first.poolings, config)
+    vectors = text_vectors(context, first.poolings, distinct.texts)
+    whole = _tagged_rows(options, distinct, vectors, _tag_names(context, first.poolings, train))
+    retrievers = [kind(whole.index) for kind in config.retrievers]
     zero_shot = train.is_listed & (train.counts == 0)
-    generator = builder.build("index", builder.index, zero_shot, leave_one_out=False)
-    return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(index, zero_shot))
+    generator = CandidateGenerator(context, retrievers, whole, config, zero_shot)
+    return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(train, zero_shot))
 
 
-def _poolings(options: Tagger, context: Context, index: TrainingIndex) -> list[WindowPooling]:
+def _poolings(options: TaggerOptions, context: Context, index: DistinctTexts) -> list[WindowPooling]:
     texts, poolings = index.texts.tolist(), list[WindowPooling]()
     for number, name in enumerate([options.encoder, *options.extra_encoders]):
         if encoder := optional_windowed_encoder(name, options.encoder_tokens, texts):
@@ -124,64 +123,41 @@ def _poolings(options: Tagger, context: Context, index: TrainingIndex) -> list[W
     return best_poolings(context, poolings, index) if len(poolings) > 1 else poolings
 
 
-@dataclass(frozen=True)
-class _GeneratorBuilder:
-    """Holds what the generators of one fit share."""
+def _tag_names(context: Context, poolings: list[WindowPooling], train: Corpus) -> TagNames:
+    names, descriptions = train.readable_names, train.descriptions
+    spelled = [re.sub("[-_]", " ", name) for name in names]
+    described = [tag for tag, description in enumerate(descriptions) if description]
 
-    context: Context
-    index: TrainingIndex  # With its vectors.
-    tags: TagNames
-    config: GeneratorConfig
+    def tag_vectors(pooling: WindowPooling) -> np.ndarray:
+        encode = partial(context.vectors, pooling.encoder.encoder)
+        vectors = encode(spelled)
+        vectors[described] += encode([descriptions[tag] for tag in described])
+        vectors[described] /= 2
+        return vectors
 
-    @classmethod
-    def of(
-        cls,
-        context: Context,
-        train: Corpus,
-        index: TrainingIndex,
-        poolings: list[WindowPooling],
-        config: GeneratorConfig,
-    ) -> _GeneratorBuilder:
-        names, descriptions = train.readable_names, train.descriptions
-        spelled = [re.sub("[-_]", " ", name) for name in names]
-        described = [tag for tag, description in enumerate(descriptions) if description]
-
-        def tag_vectors(pooling: WindowPooling) -> np.ndarray:
-            encode = partial(context.vectors, pooling.encoder.encoder)
-            vectors = encode(spelled)
-            vectors[described] += encode([descriptions[tag] for tag in described])
-            vectors[described] /= 2
-            return vectors
-
-        vectors = joined(poolings, [*map(tag_vectors, poolings)], len(names)).numpy()
-        index = replace(index, vectors=text_vectors(context, poolings, index.texts))
-        return cls(context, index, TagNames(names, descriptions, vectors), config)
-
-    def build(
-        self, name: str, index: TrainingIndex, zero_shot: np.ndarray, leave_one_out: bool
-    ) -> CandidateGenerator:
-        return CandidateGenerator(
-            index,
-            self.tags,
-            self.config,
-            zero_shot=zero_shot,
-            leave_one_out=leave_one_out,
-            checkpointed=partial(self.context.checkpointed, f"ridge of {name}"),
-        )
+    vectors = joined(poolings, [*map(tag_vectors, poolings)], len(names)).numpy()
+    return TagNames(names, descriptions, vectors)
 
 
-def _zero_shot_bias(index: TrainingIndex, zero_shot: np.ndarray) -> float:
+def _tagged_rows(
+    options: TaggerOptions, distinct: DistinctTexts, vectors: np.ndarray, tags: TagNames
+) -> TaggedRows:
+    index = TrainingIndex.of(distinct, vectors, tags, options.keep_single_terms)
+    return TaggedRows(index, np.arange(len(index)), distinct.labels, options.keep_single_terms)
+
+
+def _zero_shot_bias(train: Corpus, zero_shot: np.ndarray) -> float:
     """The reranker takes a tag with no example to be as common as the tags that were masked.
 
     That fits a few new tags, but not a large vocabulary that is mostly unused. So all of them
     together are taken to be no more common than five tags, or than a twentieth of the tags.
     """
-    most = max(np.count_nonzero(index.counts) / 20, 5)
+    most = max(np.count_nonzero(train.counts) / 20, 5)
     return float(np.log(most / max(zero_shot.sum(), most)))
 
 
 def _stage(
-    options: Tagger, train_set: RerankerDataset, validation_examples: Callable[[], Examples]
+    options: TaggerOptions, train_set: RerankerDataset, validation_examples: Callable[[], Examples]
 ) -> Stage:
     def examples(rng: np.random.Generator) -> Arrays:
         size = len(train_set)

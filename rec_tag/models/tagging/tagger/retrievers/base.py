@@ -1,12 +1,16 @@
-"""What the retrievers are asked, and what they answer."""
+"""What a retriever learns from, what it is asked, and what it answers."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from rec_tag.contracts import Context
+from rec_tag.models.tagging.tagger.index import TrainingIndex
+from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.ops.sparse import CooBatch
 from rec_tag.text.words import Words
 
@@ -14,23 +18,16 @@ PROPOSALS = 50  # How many tags a retriever puts forward.
 
 
 class Query(NamedTuple):
-    """A batch of texts. One that is in the index is scored as if its own row were not."""
+    """A batch of texts that the retriever has not learned from."""
 
     words: Words
-    vectors: tf.Tensor  # [B, D] from the encoder, centred and of length 1. With none, D is 0.
-    left_out_rows: tf.Tensor  # [B] int32 rows of the index; -1 for a new text.
-    left_out_tags: CooBatch
-
-    @property
-    def is_left_out(self) -> tf.Tensor:
-        """[B]: 1 for a text of the index, 0 for a new one."""
-        return tf.cast(self.left_out_rows >= 0, tf.float32)
+    terms: CooBatch  # As in `TrainingIndex.terms`.
+    vectors: tf.Tensor  # [B, D], as in `TrainingIndex.vectors`.
 
 
 class CandidateTags(NamedTuple):
     tags: tf.Tensor  # [B, C] int32
-    left_out: tf.Tensor  # [B, C]: what the text itself added to the tag's statistics.
-    counts: tf.Tensor  # [B, C]: how many other texts have the tag.
+    counts: tf.Tensor  # [B, C]: how many texts have the tag.
     fused_scores: tf.Tensor  # [B, C]
 
 
@@ -44,6 +41,29 @@ class RetrieverOutput(NamedTuple):
     proposals: Proposals
     features: Callable[[CandidateTags], list[tf.Tensor]]  # Each [B, C] or [B, 1].
     strong: int = 0  # So many of the first features would rank well on their own.
+
+
+type Search = Callable[[Query], list[RetrieverOutput]]
+
+
+class Retriever(ABC):
+    """Proposes tags for a text, and gives the reranker features of the candidates.
+
+    It is made once, for work that needs no labels. It is then fitted once for each fold and once
+    on all the rows, and only that last `Search` is saved.
+    """
+
+    def __init__(self, index: TrainingIndex) -> None:
+        self.index = index
+
+    @classmethod
+    def applies(cls, train: TaggedRows) -> bool:
+        """Whether it is worth using on this data."""
+        return True
+
+    @abstractmethod
+    def fit(self, context: Context, train: TaggedRows) -> Search:
+        """A search in ops that can be exported. It must hold nothing of a single text."""
 
 
 def scaled_log(values: tf.Tensor, floor: float) -> tf.Tensor:

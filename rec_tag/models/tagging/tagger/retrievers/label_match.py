@@ -1,5 +1,7 @@
 """The label-name matcher: whether a tag's name, or a part of it, is in the text."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,17 +9,21 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex, bare_names
+from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
     Proposals,
     Query,
+    Retriever,
     RetrieverOutput,
+    Search,
     scaled_log,
 )
 from rec_tag.ops.frozen import FrozenArray
-from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_rows
+from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_rows, to_csr
 from rec_tag.text.batches import map_texts
 from rec_tag.text.name_matcher import NameMatcher
 from rec_tag.text.tfidf import BagOfTerms, Terms
@@ -29,33 +35,53 @@ PHRASE_WORDS = 4  # A longer name is looked for by its start.
 _STEMS = Terms(unit="stem", ngrams=(1, 1))
 
 
-class LabelNameMatcher:
-    def __init__(self, index: TrainingIndex, tags: TagNames) -> None:
-        names, bare = tags.names, bare_names(tags.names)
+class LabelMatch(Retriever):
+    def __init__(self, index: TrainingIndex) -> None:
+        super().__init__(index)
+        self.names = _Names(index.tags)
+        self.matches = self.names.phrases.presence(index.texts)
+
+    def fit(self, context: Context, train: TaggedRows) -> Search:
+        phrase_of = self.names.phrases.matcher.phrase_of
+        rates = [_MatchRates(each[train.rows], phrase_of, train.labels) for each in self.matches]
+        return _Search(self.names, rates)
+
+
+class _Names:
+    def __init__(self, tags: TagNames) -> None:
+        bare = bare_names(tags.names)
         self.stems = _NameTerms(bare, _STEMS)
         self.characters = _NameTerms(bare, Terms(unit="character", ngrams=(4, 4)))
         self.descriptions = (
             _NameTerms(tags.descriptions, _STEMS) if any(tags.descriptions) else None
         )
         self.lengths = FrozenArray(np.log1p(np.diff(self.stems.matrix.indptr)))
-        self.qualified = FrozenArray(np.array(list(map(str.__ne__, bare, names, strict=True))))
-        self.phrases = _Phrases(index, bare)
+        self.qualified = FrozenArray(np.array(bare, object) != np.array(tags.names, object))
+        self.phrases = _Phrases(bare)
+
+
+class _Search:
+    def __init__(self, names: _Names, rates: list[_MatchRates]) -> None:
+        self.names, self.rates = names, rates
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
-        stems, characters = self.stems.find(query.words), self.characters.find(query.words)
+        names, words = self.names, query.words
+        stems, characters = names.stems.find(words), names.characters.find(words)
 
         def features(candidates: CandidateTags) -> list[tf.Tensor]:
             tags = candidates.tags
+            in_text, in_title = names.phrases.times(words, tags)
             return [
-                *self.stems.shares(stems, tags),
-                *self.characters.shares(characters, tags),
-                self.lengths[tags],
-                self.qualified[tags],
-                *self.phrases.features(query, candidates),
+                *names.stems.shares(stems, tags),
+                *names.characters.shares(characters, tags),
+                names.lengths[tags],
+                names.qualified[tags],
+                *self.rates[0].features(in_text, candidates),
+                *self.rates[1].features(in_title, candidates),
             ]
 
-        outputs = [RetrieverOutput(self.stems.propose(stems), features, strong=1)]
-        return outputs if self.descriptions is None else [*outputs, self.descriptions(query)]
+        outputs = [RetrieverOutput(names.stems.propose(stems), features, strong=1)]
+        return outputs if names.descriptions is None else [*outputs, names.descriptions(query)]
 
 
 class _NameTerms:
@@ -99,40 +125,25 @@ class _NameTerms:
 
 
 class _Phrases:
-    """Whole names in a text and in its title, and how often such a match was right in training."""
+    """Whole names, in a text and in its title."""
 
-    def __init__(self, index: TrainingIndex, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         self.matcher = NameMatcher(Words(tf.constant(names)).of("stem"), PHRASE_WORDS)
-        phrase_of = self.matcher.phrase_of
-        self.phrase_of = FrozenArray(phrase_of, np.int32)
+        self.phrase_of = FrozenArray(self.matcher.phrase_of, np.int32)
 
-        labels = index.labels.tocoo()
-        batches = map_texts(lambda t: self._find(Words(t)), index.texts, "Finding tag names")
-        self.matches, self.right = [], []
-        for place in range(2):
-            found = sparse.vstack([_presence(cells, place, self.matcher.size) for cells in batches])
-            right = found[labels.row, phrase_of[labels.col]] * labels.data
-            self.matches.append(FrozenArray(found.sum(0)[phrase_of]))
-            self.right.append(FrozenArray(np.bincount(labels.col, right, len(names))))
+    def times(self, words: Words, tags: tf.Tensor) -> list[tf.Tensor]:
+        """How many times each name [B, C] is in the text, and in its title."""
+        return tf.unstack(self._find(words).per_row(self.phrase_of[tags]), 2, axis=2)
 
-    def features(self, query: Query, candidates: CandidateTags) -> list[tf.Tensor]:
-        tags, features = candidates.tags, []
-        places = tf.unstack(self._find(query.words).per_row(self.phrase_of[tags]), 2, axis=2)
-        for times, all_matches, all_right in zip(places, self.matches, self.right, strict=True):
-            found = tf.sign(times)
-            matches = all_matches[tags] - found * query.is_left_out[:, None]
-            right = all_right[tags] - found * candidates.left_out
-            precision = (right + 0.3) / (matches + 1.5)
-            recall = (right + 0.5) / (candidates.counts + 1.5)
-            features += [
-                tf.math.log1p(times),
-                scaled_log(matches, 1),
-                scaled_log(precision, 0.02),
-                found * precision,
-                recall,
-                (1 - found) * tf.math.log(tf.maximum(1 - recall, 1e-3)),
-            ]
-        return features
+    def presence(self, texts: np.ndarray) -> list[sparse.csr_array]:
+        """[N, phrases] ones, for the texts and for their titles."""
+
+        def find(batch: tf.Tensor) -> list[tf.SparseTensor]:
+            found = self._find(Words(batch))
+            places = tf.unstack(tf.sign(found.values), 2, axis=1)
+            return [found.valued(each).to_sparse_tensor(self.matcher.size) for each in places]
+
+        return [*map(to_csr, zip(*map_texts(find, texts, "Finding tag names"), strict=True))]
 
     def _find(self, words: Words) -> CooBatch:
         """How many times each name is in each text, and in its title: [E, 2]."""
@@ -142,6 +153,26 @@ class _Phrases:
         return CooBatch(tf.size(words.texts), rows, phrases, times).merged()[0]
 
 
-def _presence(cells: CooBatch, place: int, width: int) -> sparse.csr_array:
-    entries = np.sign(cells.values.numpy()[:, place]), (cells.rows.numpy(), cells.columns.numpy())
-    return sparse.csr_array(entries, (int(cells.height), width))
+class _MatchRates:
+    """How often a tag's whole name was found in training, and how often the tag was then right."""
+
+    def __init__(
+        self, found: sparse.csr_array, phrase_of: np.ndarray, labels: sparse.csr_array
+    ) -> None:
+        by_tag = found[:, phrase_of]
+        self.matches = FrozenArray(by_tag.sum(0))
+        self.right = FrozenArray(by_tag.multiply(labels).sum(0))
+
+    def features(self, times: tf.Tensor, candidates: CandidateTags) -> list[tf.Tensor]:
+        matches, right = self.matches[candidates.tags], self.right[candidates.tags]
+        precision = (right + 0.3) / (matches + 1.5)
+        recall = (right + 0.5) / (candidates.counts + 1.5)
+        found = tf.sign(times)
+        return [
+            tf.math.log1p(times),
+            scaled_log(matches, 1),
+            scaled_log(precision, 0.02),
+            found * precision,
+            recall,
+            (1 - found) * tf.math.log(tf.maximum(1 - recall, 1e-3)),
+        ]
