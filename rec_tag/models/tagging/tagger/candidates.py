@@ -9,9 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Context
-from rec_tag.models.tagging.tagger.fusion import fuse
 from rec_tag.models.tagging.tagger.retrievers.base import (
+    PROPOSALS,
     CandidateTags,
+    Proposals,
     Query,
     Retriever,
     scaled_log,
@@ -20,12 +21,15 @@ from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch
 from rec_tag.ops.vectors import centre_and_normalise
+from rec_tag.reranking.fusion import RankedList, fuse, soft_ranks
 from rec_tag.text.words import Words
+
+RANK_OFFSET = 5
 
 
 class Candidates(NamedTuple):
     tags: tf.Tensor  # [B, C] int32; -1 pads.
-    fused_scores: tf.Tensor  # [B, C]: above 0, except at padding.
+    priors: tf.Tensor  # [B, C] logits, from the fused ranks.
     features: tf.Tensor  # [B, C, F]
 
 
@@ -63,10 +67,7 @@ class CandidateGenerator:
         """`vectors` [B, D] are the encoder's."""
         query = Query(words, self._terms(words), centre_and_normalise(vectors, self.mean.all))
         outputs = [output for search in self.searches for output in search(query)]
-        # The most frequent tags fill what room the retrievers leave.
-        fused = fuse([output.proposals for output in outputs], self.frequent.all)
-        is_possible = self.counts[fused.columns] + self.zero_shot[fused.columns] > 0
-        listed, fused_scores = fused.where(is_possible).best(self.width)
+        listed, fused_scores = self._best_tags([output.proposals for output in outputs])
 
         tags = tf.ensure_shape(tf.maximum(listed, 0), [None, self.width])
         candidates = CandidateTags(tags, self.counts[tags], fused_scores)
@@ -83,7 +84,7 @@ class CandidateGenerator:
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
         return Candidates(
-            listed, fused_scores, tf.ensure_shape(stacked, [None, self.width, len(features)])
+            listed, tf.math.log(fused_scores + 1e-6) - 1, tf.ensure_shape(stacked, [None, self.width, len(features)])
         )
 
     def _terms(self, words: Words) -> CooBatch:
@@ -91,3 +92,15 @@ class CandidateGenerator:
         terms = terms.where(self.is_known[terms.columns] > 0)
         lengths = tf.sqrt(terms.valued(terms.values**2).row_sums())
         return terms.valued(terms.values / tf.gather(lengths, terms.rows))
+
+    def _best_tags(self, proposals: list[Proposals]) -> tuple[tf.Tensor, tf.Tensor]:
+        """The most frequent tags fill what room the retrievers leave."""
+        lists = [
+            RankedList(tags, soft_ranks(scores), weight, depth=PROPOSALS)
+            for tags, scores, weight in proposals
+        ]
+        fillers = tf.broadcast_to(self.frequent.all, [tf.shape(lists[0].ids)[0], self.width])
+        lists.append(RankedList(fillers, tf.range(self.width, dtype=tf.float32), weight=0.01))
+        fused = fuse(lists, RANK_OFFSET)
+        is_possible = self.counts[fused.columns] + self.zero_shot[fused.columns] > 0
+        return fused.where(is_possible).best(self.width)

@@ -31,6 +31,10 @@ class DistinctTexts:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def first(self, count: int) -> DistinctTexts:
+        parts = self.texts, self.labels, self.copies, self.rows
+        return DistinctTexts(*(part[:count] for part in parts))
+
     @property
     def weights(self) -> np.ndarray:
         """[N]: how much each counts towards `privacy.MIN_TEXTS`."""

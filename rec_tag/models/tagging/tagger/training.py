@@ -15,13 +15,15 @@ from rec_tag.contracts import Arrays, Context, Split, Stage
 from rec_tag.encoders.windows import optional_windowed_encoder
 from rec_tag.models.base import MIN_STEPS
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator, GeneratorConfig
-from rec_tag.models.tagging.tagger.dataset import Examples, RerankerDataset, gather_examples
+from rec_tag.models.tagging.tagger.dataset import gather_examples
+from rec_tag.reranking.dataset import Examples, RerankerDataset
 from rec_tag.models.tagging.tagger.distinct import DistinctTexts
 from rec_tag.models.tagging.tagger.episodes import episodes
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.off_topic import min_known_share
 from rec_tag.models.tagging.tagger.options import TaggerOptions
-from rec_tag.models.tagging.tagger.reranker import fit_logistic, linear_reranker, log_loss, reranker
+from rec_tag.reranking.reranker import fit_linear, linear_reranker
+from rec_tag.reranking.training import MONITORED_ROWS, log_loss, reranker_stage
 from rec_tag.models.tagging.tagger.retrievers import RETRIEVERS
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
 from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
@@ -37,7 +39,6 @@ from rec_tag.tasks.documents.folds import fold_count, fold_numbers
 
 CANDIDATES = 100  # Or --max-tags, if that is more.
 FOLDS = 5  # Or more, if one would have more rows than the reranker needs.
-MONITORED_ROWS = 1000
 MIN_POSITIVES = 5  # From fewer right candidates a reranker would learn only to say no,
 MIN_NET_POSITIVES = 1000  # and from fewer than this, logistic regression does better than the net.
 MAX_GROWTH = 1.4  # A refit keeps the reranker for up to so many times the texts.
@@ -69,13 +70,13 @@ def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> Reran
         parts.append(gather_examples(context, of_fold, *examples))
     del retrievers
 
-    def validation_examples() -> Examples:
+    def valid_set() -> RerankerDataset:
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
         vectors = text_vectors(context, poolings, valid.texts)
-        return gather_examples(context, generator, valid.texts, vectors, valid.labels)
+        return RerankerDataset([gather_examples(context, generator, valid.texts, vectors, valid.labels)])
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
-    negatives = sum(np.count_nonzero(part.fused_scores) for part in parts) - positives
+    negatives = sum(np.count_nonzero(part.present) for part in parts) - positives
     if positives < MIN_POSITIVES or not negatives:
         logger.info("There are too few examples to train the reranker, so it is left out.")
         return RerankingScorer(poolings, generator)
@@ -84,10 +85,10 @@ def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> Reran
     # A tag with no example needs other weights than the rest, which a linear model can't give.
     if positives < MIN_NET_POSITIVES and not zero_shot.any():
         logger.info("With so few examples, the reranker is a logistic regression.")
-        fit_weights = partial(fit_logistic, train_set, of_fold.strong_features)
+        fit_weights = partial(fit_linear, train_set, of_fold.strong_features)
         net = linear_reranker(train_set.statistics(), context.checkpointed("reranker", fit_weights))
     else:
-        net = context.train(_stage(options, train_set, validation_examples))
+        net = _fit_reranker(options, context, train_set, valid_set)
     least_known = min_known_share(context, generator.bag, split.valid.texts)
     return RerankingScorer(poolings, generator, net, _zero_shot_bias(train, zero_shot), least_known)
 
@@ -156,32 +157,20 @@ def _zero_shot_bias(train: Corpus, zero_shot: np.ndarray) -> float:
     return float(np.log(most / max(zero_shot.sum(), most)))
 
 
-def _stage(
-    options: TaggerOptions, train_set: RerankerDataset, validation_examples: Callable[[], Examples]
-) -> Stage:
-    def examples(rng: np.random.Generator) -> Arrays:
-        size = len(train_set)
-        passes = -(-MIN_STEPS * min(options.batch_size, size) // size)
-        return {"rows": np.concatenate([rng.permutation(size) for _ in range(passes)])}
-
-    def monitor(net: keras.Model) -> Callable[[], tuple[float, float]]:
-        valid_set = RerankerDataset([validation_examples()])
-        losses = tf.function(lambda batch: log_loss(net, batch), reduce_retracing=True)
-
-        def likelihood(part: RerankerDataset) -> float:
-            rows = part.sample(MONITORED_ROWS)
-            batches = np.array_split(rows, -(-len(rows) // 256))
-            return -np.concatenate([losses(part.take(some)) for some in batches]).mean()
-
-        return lambda: (likelihood(train_set), likelihood(valid_set))
-
-    return options.make_stage(
-        "reranker",
-        build=partial(reranker, train_set.statistics(), options.units),
-        examples=examples,
-        epoch_size=len(train_set),
-        prepare=lambda batch: train_set.take(batch["rows"]),
-        loss=log_loss,
-        monitor=monitor,
-        metric="log-likelihood",
+def _fit_reranker(
+    options: TaggerOptions,
+    context: Context,
+    train_set: RerankerDataset,
+    valid_set: Callable[[], RerankerDataset],
+) -> keras.Model:
+    stage = reranker_stage(
+        train_set, valid_set, log_loss, units=options.units, batch_size=options.batch_size
     )
+    stage = replace(
+        stage,
+        optimizer=options.optimizer,
+        epochs=options.epochs,
+        patience=options.patience,
+        averaged_steps=options.averaged_steps(len(train_set)),
+    )
+    return context.train(stage)

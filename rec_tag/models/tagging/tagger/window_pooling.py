@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from rec_tag.contracts import Arrays, Context
 from rec_tag.encoders.windows import WindowedEncoder, Windows
-from rec_tag.models.tagging.tagger.index import TrainingIndex
-from rec_tag.models.tagging.tagger.retrievers import kernel_ridge
+from rec_tag.models.tagging.tagger.distinct import DistinctTexts
+from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
 from rec_tag.progress import logger
@@ -57,7 +57,7 @@ class WindowPooling:
         return windows.mean(self.gain * log_relevance - self.decay * positions)
 
 
-def fit_pooling(context: Context, encoder: WindowedEncoder, index: TrainingIndex) -> WindowPooling:
+def fit_pooling(context: Context, encoder: WindowedEncoder, index: DistinctTexts) -> WindowPooling:
     """Choose the weights, and how many windows to read, on a sample of the training texts."""
     sample = index.first(SAMPLED_TEXTS)
     windows = encoder.encode_all(context, list(sample.texts))
@@ -81,7 +81,7 @@ def joined(poolings: list[WindowPooling], vectors: list[tf.Tensor], rows: tf.Ten
 
 
 def best_poolings(
-    context: Context, poolings: list[WindowPooling], index: TrainingIndex
+    context: Context, poolings: list[WindowPooling], index: DistinctTexts
 ) -> list[WindowPooling]:
     """The combination that does best on a sample of the texts, for what its encoders cost."""
     sample = index.first(SAMPLED_TEXTS)
@@ -108,23 +108,25 @@ def best_poolings(
     return chosen
 
 
-def _targets(sample: TrainingIndex) -> np.ndarray:
+def _targets(sample: DistinctTexts) -> np.ndarray:
     targets = sample.labels[:, :SAMPLED_TAGS].toarray()
+    targets *= targets.sum(0) >= 3  # A rarer tag's weights would be a text's vector.
     return targets - targets.mean(0)
 
 
-def _judge(sample: TrainingIndex) -> Callable[[np.ndarray], float]:
+def _judge(sample: DistinctTexts) -> Callable[[np.ndarray], float]:
     """The share of the tags' variance that kernel ridge regression explains, leaving one out.
 
     It has the texts' vectors, and the words of the whole text.
     """
-    _, terms = sample.fit_terms(*kernel_ridge.TERMS)
+    _, terms = BagOfTerms.fit(sample.texts, Terms(scale=1.2))
     lexical, targets = (terms @ terms.T).toarray(), _targets(sample)
 
     def explained(vectors: np.ndarray) -> float:
         units = centre_and_normalise(vectors, vectors.mean(0))
-        gram = lexical + rbf_kernel(units, units, kernel_ridge.GAMMA).numpy()
-        errors = targets - kernel_ridge.solve(gram, targets, leave_one_out=True)["left_out"]
+        gram = lexical + rbf_kernel(units, units, 1.0).numpy()
+        inverse = np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32))
+        errors = inverse @ targets / np.diag(inverse)[:, None]
         return 1 - float(np.sum(errors**2)) / max(float(np.sum(targets**2)), 1e-9)
 
     return explained
@@ -134,11 +136,11 @@ def _window_ridge(windows: Windows, targets: np.ndarray) -> tuple[np.ndarray, np
     """The mean and weights of a ridge regression from each window to its text's tags."""
     mean = windows.vectors.numpy().mean(0)
     inputs = centre_and_normalise(windows.vectors, mean).numpy().astype(np.float64)
-    scatter = inputs.T @ inputs + kernel_ridge.ALPHA * np.eye(len(mean))
+    scatter = inputs.T @ inputs + np.eye(len(mean))
     return mean, np.linalg.solve(scatter, inputs.T @ targets[windows.rows])
 
 
-def _search(pooling: WindowPooling, sample: TrainingIndex, windows: Windows) -> Arrays:
+def _search(pooling: WindowPooling, sample: DistinctTexts, windows: Windows) -> Arrays:
     judge = _judge(sample)
 
     def explained(candidate: WindowPooling, count: int) -> float:
