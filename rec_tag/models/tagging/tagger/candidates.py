@@ -84,7 +84,9 @@ class CandidateGenerator:
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
         return Candidates(
-            listed, tf.math.log(fused_scores + 1e-6) - 1, tf.ensure_shape(stacked, [None, self.width, len(features)])
+            listed,
+            tf.math.log(fused_scores + 1e-6) - 1,
+            tf.ensure_shape(stacked, [None, self.width, len(features)]),
         )
 
     def _terms(self, words: Words) -> CooBatch:

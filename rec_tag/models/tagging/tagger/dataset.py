@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
 from rec_tag.contracts import Context, RowStep
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
-from rec_tag.text.batches import map_by_length, text_lengths
-
-from rec_tag.text.words import Words
-
 from rec_tag.reranking.dataset import Examples
+from rec_tag.text.batches import map_by_length, text_lengths
+from rec_tag.text.words import Words
 
 _EAGER_ROWS = 512
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import tensorflow as tf
@@ -12,13 +11,12 @@ import tensorflow as tf
 from rec_tag.contracts import Context, Split
 from rec_tag.metrics.tagging import find_hits
 from rec_tag.models.documents.presets import choose_share, needs_tuning_again
+from rec_tag.models.tagging.tagger.options import TaggerOptions
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer
 from rec_tag.models.tagging.transformer_tagger import TransformerTagger, TransformerTagScorer
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
-
-from rec_tag.models.tagging.tagger.options import TaggerOptions
 
 MIN_EXAMPLES = 5  # The net has no say on a rarer tag.
 MAX_RISE = 3.0  # Of a logit: only the reranker knows when a text is off topic.

@@ -7,14 +7,10 @@ from typing import TYPE_CHECKING
 
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import COMPACT, MINI_LM
-from rec_tag.models.base import NetOptions
-from rec_tag.models.documents.presets import EncoderOptions
 from rec_tag.models.tagging.tagger.options import TaggerOptions
-from rec_tag.models.terms import TermOptions
-from rec_tag.options import option
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.tagging.recipe import TaggingRecipe, TagScorer
+from rec_tag.tasks.tagging.recipe import TagScorer
 
 if TYPE_CHECKING:
     from rec_tag.models.tagging.tagger.fine_tuned import MixedScorer

@@ -9,21 +9,16 @@ from functools import partial
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from rec_tag.contracts import Arrays, Context, Split, Stage
+from rec_tag.contracts import Context, Split
 from rec_tag.encoders.windows import optional_windowed_encoder
-from rec_tag.models.base import MIN_STEPS
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator, GeneratorConfig
 from rec_tag.models.tagging.tagger.dataset import gather_examples
-from rec_tag.reranking.dataset import Examples, RerankerDataset
 from rec_tag.models.tagging.tagger.distinct import DistinctTexts
 from rec_tag.models.tagging.tagger.episodes import episodes
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex
 from rec_tag.models.tagging.tagger.off_topic import min_known_share
 from rec_tag.models.tagging.tagger.options import TaggerOptions
-from rec_tag.reranking.reranker import fit_linear, linear_reranker
-from rec_tag.reranking.training import MONITORED_ROWS, log_loss, reranker_stage
 from rec_tag.models.tagging.tagger.retrievers import RETRIEVERS
 from rec_tag.models.tagging.tagger.scorer import RerankingScorer, text_vectors
 from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
@@ -34,6 +29,9 @@ from rec_tag.models.tagging.tagger.window_pooling import (
     joined,
 )
 from rec_tag.progress import logger
+from rec_tag.reranking.dataset import RerankerDataset
+from rec_tag.reranking.reranker import fit_linear, linear_reranker
+from rec_tag.reranking.training import MONITORED_ROWS, log_loss, reranker_stage
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.folds import fold_count, fold_numbers
 
@@ -73,7 +71,9 @@ def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> Reran
     def valid_set() -> RerankerDataset:
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
         vectors = text_vectors(context, poolings, valid.texts)
-        return RerankerDataset([gather_examples(context, generator, valid.texts, vectors, valid.labels)])
+        return RerankerDataset(
+            [gather_examples(context, generator, valid.texts, vectors, valid.labels)]
+        )
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
     negatives = sum(np.count_nonzero(part.present) for part in parts) - positives
@@ -108,7 +108,9 @@ def refit(
     return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(train, zero_shot))
 
 
-def _poolings(options: TaggerOptions, context: Context, index: DistinctTexts) -> list[WindowPooling]:
+def _poolings(
+    options: TaggerOptions, context: Context, index: DistinctTexts
+) -> list[WindowPooling]:
     texts, poolings = index.texts.tolist(), list[WindowPooling]()
     for number, name in enumerate([options.encoder, *options.extra_encoders]):
         if encoder := optional_windowed_encoder(name, options.encoder_tokens, texts):

@@ -12,10 +12,10 @@ import tensorflow as tf
 from rec_tag.contracts import Arrays, Context
 from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.tagging.tagger.distinct import DistinctTexts
-from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.vectors import centre_and_normalise, rbf_kernel
 from rec_tag.progress import logger
+from rec_tag.text.tfidf import BagOfTerms, Terms
 
 SAMPLED_TEXTS = 2000
 SAMPLED_TAGS = 200

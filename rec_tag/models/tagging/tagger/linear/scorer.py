@@ -8,17 +8,17 @@ from scipy import sparse
 
 from rec_tag.contracts import Arrays, Context, Split
 from rec_tag.errors import OptionError
-from rec_tag.models.tagging.tagger.index import bare_names
 from rec_tag.models.tagging.tagger.distinct import DistinctTexts
-from rec_tag.tasks.documents.folds import fold_count, fold_numbers
+from rec_tag.models.tagging.tagger.index import bare_names
 from rec_tag.models.tagging.tagger.linear.pairs import Pairs
 from rec_tag.models.tagging.tagger.linear.solver import HeldOut, solve
 from rec_tag.models.tagging.tagger.linear.validation import choose_and_calibrate
 from rec_tag.models.tagging.tagger.off_topic import min_known_share, off_topic_penalty
 from rec_tag.ops.frozen import FrozenArray, round_to_half
 from rec_tag.ops.linear import SparseLinear
-from rec_tag.ops.sparse import CooBatch, CsrMatrix, to_csr
+from rec_tag.ops.sparse import CooBatch, CsrMatrix
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.folds import fold_count, fold_numbers
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer, top_tags
 from rec_tag.text.batches import in_threads
 from rec_tag.text.privacy import COMMON_COPIES, MIN_TEXTS
@@ -81,7 +81,9 @@ def fit_linear(context: Context, split: Split[Corpus], keep_single_terms: bool) 
     candidates, bias = [*map(pairs.matrix, fitted["weights"])], fitted["bias"]
     tuned = context.frozen_on_refit(
         "calibration",
-        lambda: choose_and_calibrate(candidates, bias, bag.matrix(valid.texts).sqrt(), valid.labels),
+        lambda: choose_and_calibrate(
+            candidates, bias, bag.matrix(valid.texts).sqrt(), valid.labels
+        ),
     )
     weights = candidates[min(int(tuned["chosen"]), len(candidates) - 1)]  # A refit may have fewer.
     weights.data = round_to_half(tuned["slope"] * weights.data)

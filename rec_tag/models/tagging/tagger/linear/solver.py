@@ -65,7 +65,11 @@ class _Shared:
         """[pairs]."""
         return np.concatenate(
             [
-                np.einsum("f,fp->p", coefficients, pairs.features(slice(start, min(start + _PAIRS_AT_ONCE, kind.stop))))
+                np.einsum(
+                    "f,fp->p",
+                    coefficients,
+                    pairs.features(slice(start, min(start + _PAIRS_AT_ONCE, kind.stop))),
+                )
                 for coefficients, kind in zip(self.coefficients, pairs.kinds, strict=True)
                 for start in range(kind.start, kind.stop + 1, _PAIRS_AT_ONCE)
             ]
@@ -84,7 +88,9 @@ def _fit_shared(pairs: Pairs, folds: list[HeldOut], rng: np.random.Generator) ->
         features = np.hstack([*sums, of_tags[cells.indices]])
         return features, is_true(cells, fold.labels), cells.data
 
-    parts = in_threads(examples, [*zip(folds, rng.spawn(len(folds)), strict=True)], "Adding statistics up")
+    parts = in_threads(
+        examples, [*zip(folds, rng.spawn(len(folds)), strict=True)], "Adding statistics up"
+    )
     fitted = _whitened_fit(*map(np.concatenate, zip(*parts, strict=True)))
     return _Shared(fitted[:-3].reshape(len(pairs.kinds), -1), of_tags @ fitted[-3:])
 
@@ -123,7 +129,9 @@ def _fit_corrections(shared: _Shared, folds: list[HeldOut]) -> np.ndarray:
         design = pairs.in_cells(matrix, cells)
         return design, is_true(cells, labels), design @ weights + shared.bias[cells.indices]
 
-    designs, truths, logits = zip(*in_threads(examples, folds, "Pairing terms and tags"), strict=True)
+    designs, truths, logits = zip(
+        *in_threads(examples, folds, "Pairing terms and tags"), strict=True
+    )
     design, offsets = sparse.vstack(designs, "csr"), np.concatenate(logits)
     del designs
     loss = logistic_loss(np.concatenate(truths))

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from rec_tag.contracts import Arrays
-from rec_tag.models.tagging.tagger.linear.solver import is_true, logistic
+from rec_tag.models.tagging.tagger.linear.solver import is_true
+from rec_tag.ops.logistic import fit_logits, logistic_loss
 from rec_tag.ops.sparse import best_of_product
 
 JUDGED_TAGS = 10  # Of each text.
@@ -27,7 +28,7 @@ def choose_and_calibrate(
     f1 = [_best_f1(*each, labels.nnz) - MIN_GAIN * place for place, each in enumerate(scored)]
     logits, truth = scored[chosen := np.argmax(f1)]
     features = np.column_stack([logits, logits**0])
-    change, shift = logistic(features, truth, np.eye(2), PLATT_ALPHA, PLATT_STEPS, logits)
+    change, shift = fit_logits(features, logistic_loss(truth), penalty=PLATT_ALPHA, offsets=logits)
     return {"chosen": np.array(chosen), "slope": np.maximum(1 + change, 0.1), "shift": shift}
 
 

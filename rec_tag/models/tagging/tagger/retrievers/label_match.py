@@ -11,7 +11,6 @@ from scipy import sparse
 
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.index import TagNames, TrainingIndex, bare_names
-from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
@@ -22,6 +21,7 @@ from rec_tag.models.tagging.tagger.retrievers.base import (
     Search,
     scaled_log,
 )
+from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch, CsrMatrix, best_of_rows, to_csr
 from rec_tag.text.batches import map_texts
