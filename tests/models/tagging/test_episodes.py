@@ -1,50 +1,25 @@
 import numpy as np
-import pytest
 from scipy import sparse
 
-from rec_tag.models.tagging.tagger.episodes import episodes, is_balanced
-from rec_tag.models.tagging.tagger.index import TrainingIndex
+from rec_tag.models.tagging.tagger.episodes import episodes
+from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
 
-RNG = np.random.default_rng(0)
-
-
-def index_of(tags):
-    size = len(tags)
-    labels = sparse.csr_array((np.ones(size, np.float32), (np.arange(size), tags)))
-    return TrainingIndex(np.arange(size).astype(str), labels, np.ones(size), np.zeros((size, 0)))
+TAGS = np.repeat(np.arange(10), np.arange(30, 20, -1))
+FOLD_OF = np.arange(len(TAGS)) % 5
+LABELS = sparse.csr_array(np.eye(10, dtype=np.float32)[TAGS])
+WHOLE = TaggedRows(None, np.arange(len(TAGS)), LABELS, keep_single=False)
 
 
-@pytest.mark.parametrize(
-    ("counts", "expected"),
-    [
-        (np.full(60, 2), True),
-        (RNG.binomial(10, 0.9, 77), True),  # Ten rows a tag, less the validation rows.
-        (np.append(np.full(200, 2), [3, 40, 90]), True),
-        (np.full(4, 500), False),
-        (RNG.poisson(10, 300), False),
-        (np.minimum(RNG.zipf(2, 1000), 1000), False),
-    ],
-)
-def test_counts_that_were_made_equal_are_told_from_natural_ones(counts, expected):
-    assert is_balanced(counts) == expected
+def test_folds_are_ranked_by_the_others_until_there_are_enough_rows():
+    planned = list(episodes(WHOLE, FOLD_OF, 120, False, np.random.default_rng(0)))
+    assert [len(test) for *_, test in planned] == [51, 51, 18]
+    for number, (train, masked, test) in enumerate(planned):
+        assert set(FOLD_OF[test]) == {number} and not masked.any()
+        np.testing.assert_array_equal(train.rows, np.flatnonzero(FOLD_OF != number))
 
 
-def test_with_two_rows_a_tag_a_count_says_nothing_of_the_answer():
-    index = index_of(RNG.permutation(60) % 30)
-    first, second = episodes(index, 1000, False, RNG)
-    assert sorted([*first.rows, *second.rows]) == list(range(60))
-    for part, _, rows, left_out_rows in (first, second):
-        assert (part.counts == 1).all() and (left_out_rows == -1).all()
-        assert not set(part.texts) & set(index.texts[rows])
-
-
-def test_masked_tags_lose_every_example_and_a_text_is_still_left_out():
-    index = index_of(np.repeat(np.arange(10), np.arange(30, 20, -1)))
-    planned = list(episodes(index, 10_000, True, RNG))
-    assert len(planned) == 4
-    for part, masked, rows, left_out_rows in planned:
-        np.testing.assert_array_equal(part.counts, index.counts * ~masked)
-        inside = left_out_rows >= 0
-        assert masked.sum() == 2
-        np.testing.assert_array_equal(part.texts[left_out_rows[inside]], index.texts[rows[inside]])
-        assert not set(part.texts) & set(index.texts[rows[~inside]])
+def test_each_fold_hides_all_the_examples_of_other_tags():
+    planned = list(episodes(WHOLE, FOLD_OF, 1000, True, np.random.default_rng(0)))
+    assert sum(masked for _, masked, _ in planned).tolist() == [1] * 10
+    for train, masked, _ in planned:
+        np.testing.assert_array_equal(train.counts == 0, masked)

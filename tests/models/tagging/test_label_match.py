@@ -1,9 +1,6 @@
 import numpy as np
 import tensorflow as tf
-from scipy import sparse
 
-from rec_tag.models.tagging.tagger.index import TrainingIndex
-from rec_tag.models.tagging.tagger.retrievers.base import CandidateTags, Query
 from rec_tag.models.tagging.tagger.retrievers.label_match import _Phrases
 from rec_tag.text.words import Words
 
@@ -19,9 +16,8 @@ TEXTS_AND_TIMES = {  # In the text, and in its title.
 
 def test_whole_names_are_counted_in_each_text_and_in_its_title():
     texts = np.array(list(TEXTS_AND_TIMES), object)
-    phrases = _Phrases(TrainingIndex(texts, sparse.eye_array(5, format="csr"), None, None), NAMES)
-    query = Query(Words(tf.constant(texts)), None, tf.fill([5], -1), None)
-    tags = tf.tile([tf.range(5)], [5, 1])
-    features = phrases.features(query, CandidateTags(tags, tf.zeros([5, 5]), tf.ones([5, 5]), None))
-    times = np.expm1(features[:: len(features) // 2]).transpose(1, 0, 2)
-    np.testing.assert_allclose(times, list(TEXTS_AND_TIMES.values()), atol=1e-5)
+    phrases, expected = _Phrases(NAMES), np.array([*TEXTS_AND_TIMES.values()]).transpose(1, 0, 2)
+    times = phrases.times(Words(tf.constant(texts)), tf.tile([tf.range(5)], [5, 1]))
+    np.testing.assert_array_equal(times, expected)
+    present = [each.toarray()[:, phrases.matcher.phrase_of] for each in phrases.presence(texts)]
+    np.testing.assert_array_equal(present, expected > 0)

@@ -29,18 +29,20 @@ def fitted(posts, **options):
     return scorer.fit_linear(Run(), Split(rows, rows), False)
 
 
-def test_leaving_a_text_out_gives_the_statistics_of_the_others():
-    whole, others = Pairs(TERMS, LABELS, NAMES, KINDS), Pairs(TERMS[1:], LABELS[1:], NAMES, KINDS)
+@pytest.mark.parametrize("min_texts", [1, 2])
+def test_leaving_texts_out_gives_the_statistics_of_the_others(min_texts):
+    whole = Pairs(TERMS, LABELS, NAMES, KINDS, min_texts)
+    others = Pairs(TERMS[20:], LABELS[20:], NAMES, KINDS, min_texts)
 
-    def precision(pairs, had_tag):
-        return pairs.matrix(pairs.features(slice(None), had_tag)[0]).toarray()[TERMS[[0]].indices]
+    def precision(pairs):
+        return pairs.matrix(pairs.features(slice(None))[0]).toarray()
 
-    left_out = np.where(LABELS[[0]].toarray(), precision(whole, True), precision(whole, False))
-    np.testing.assert_allclose(left_out, precision(others, None), atol=1e-6)
+    left_out = whole.without(TERMS[:20], LABELS[:20], min_texts)
+    np.testing.assert_allclose(precision(left_out), precision(others), atol=1e-6)
 
 
 def test_cells_score_as_the_linear_map_does():
-    pairs = Pairs(TERMS, LABELS, NAMES, KINDS)
+    pairs = Pairs(TERMS, LABELS, NAMES, KINDS, 2)
     weights = RNG.normal(size=len(pairs))
     expected = (TERMS @ pairs.matrix(weights))[LABELS.nonzero()]
     np.testing.assert_allclose(pairs.in_cells(TERMS, LABELS) @ weights, expected, atol=1e-6)
@@ -97,3 +99,14 @@ def test_a_listed_tag_with_no_row_is_ranked_first(column):
     table = pd.DataFrame([{"label": f"urn:{n}", column: f"dish{n}"} for n in range(63)])
     ranking = fitted(posts, labels=table).rank(tf.constant(dishes([60, 61, 62], rng).text), 1)
     assert ranking.tags.numpy().ravel().tolist() == [60, 61, 62]
+
+
+@pytest.mark.parametrize("keep_single", [False, True])
+def test_a_tag_of_one_text_has_no_weights_for_its_terms(keep_single, monkeypatch):
+    posts = tagging_sample(200)
+    posts.loc[0, "tags"] = "zzz"
+    rows = TASKS["tagging"].read(posts, ReadOptions())
+    monkeypatch.setattr(scorer, "MAX_DENSE_TAGS", 0)
+    weights = scorer.fit_linear(Run(), Split(rows, rows), keep_single).weights
+    weighted = np.count_nonzero(weights.columns.all == rows.names.index("zzz"))
+    assert (weighted > 10) if keep_single else (weighted <= 3)  # Its name is three terms.

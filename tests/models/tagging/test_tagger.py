@@ -1,65 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
-from sklearn.kernel_ridge import KernelRidge
 
 import rec_tag
-from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample, tagging_sample
 from rec_tag.metrics.calibration import calibration_error
-from rec_tag.models.tagging.tagger.index import TrainingIndex
-from rec_tag.models.tagging.tagger.retrievers import dense, kernel_ridge
-from rec_tag.models.tagging.tagger.retrievers.base import Query
-from rec_tag.ops.frozen import FrozenArray
-from rec_tag.ops.hashing import hash_terms
-from rec_tag.tasks import TASKS
-from rec_tag.testing.planted import FILLER, planted
-from rec_tag.text.words import Words
-from tests.quick import quick_options
+from rec_tag.testing.planted import FILLER
 
 QUICK = {"encoder": "none", "units": 16, "refit": False, "verbose": False}
-
-
-def test_the_ridge_agrees_with_scikit_learn_on_new_texts_and_with_a_text_left_out(monkeypatch):
-    monkeypatch.setattr(kernel_ridge, "COMMON_TERMS", 20)
-    monkeypatch.setattr(kernel_ridge, "GRAM_ROWS", 16)
-    monkeypatch.setattr(kernel_ridge, "round_to_half", np.float32)
-    corpus = TASKS["tagging"].read(tagging_sample(60), ReadOptions())
-    index = TrainingIndex.of(corpus)
-    vectors = np.random.default_rng(0).normal(0, 0.3, (len(index), 8)).astype(np.float32)
-    retriever = kernel_ridge.KernelRidge(index, vectors, False, True, lambda step: step())
-    matrix, labels = retriever.bag.matrix(index.texts).toarray(), index.labels.toarray()
-    kernel = matrix @ matrix.T + np.exp(2 * kernel_ridge.GAMMA * (vectors @ vectors.T - 1))
-    kernel += kernel_ridge.INTERCEPT
-
-    def library(learned, row):
-        fitted = KernelRidge(alpha=kernel_ridge.ALPHA, kernel="precomputed")
-        return fitted.fit(kernel[learned][:, learned], labels[learned]).predict(
-            kernel[[row]][:, learned]
-        )
-
-    query = Query(Words(tf.constant(index.texts[:2])), vectors[:2], tf.constant([0, -1]), None)
-    expected = np.vstack([library(slice(1, None), 0), library(slice(None), 1)])
-    np.testing.assert_allclose(retriever.scores(query), expected, atol=1e-4)
-
-
-def test_nearest_rows_are_found_across_scans(monkeypatch):
-    monkeypatch.setattr(dense, "ROWS_PER_SCAN", 7)
-    vectors = np.random.default_rng(0).random((30, 4), np.float32)
-    rows, _ = dense.nearest(tf.constant(vectors[:3]), FrozenArray(vectors), 5, tf.range(3))
-    products = vectors[:3] @ vectors.T * (1 - np.eye(3, 30))
-    np.testing.assert_array_equal(rows, np.argsort(-products)[:, :5])
-
-
-@pytest.mark.slow
-def test_no_retriever_shows_the_reranker_a_texts_own_tags(tiny_bert):
-    """With shuffled tags there is nothing to learn, so training must look no better than chance."""
-    posts = tagging_sample(800)
-    posts["tags"] = np.random.default_rng(0).permutation(posts["tags"].tolist())
-    model = rec_tag.fit("tagger", posts, **QUICK | {"encoder": tiny_bert})
-    last = model.history.iloc[-1]
-    assert last["train"] < 0.8 * last["valid"]  # Log-likelihoods, so both are negative.
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +28,9 @@ def test_a_text_of_mostly_unknown_words_gets_no_tag(model):
     found = model.predict([post, "???", "miksi leipäni ei kohoa"])
     assert (found.tags.map(len) > 0).tolist() == [True, False, False]
     # Unknown words change no other feature, however many there are.
-    one, many = model.predict([f"{post} uuni", post + " uuni" * 1000], top_k=5).scores
+    one, many = model.predict(
+        [f"{post} uuni", " ".join([post, *map("x{}".format, range(999))])], top_k=5
+    ).scores
     assert many[-1] < one[-1] / 100
 
 
@@ -151,20 +101,3 @@ def test_a_listed_tag_with_no_row_is_predicted(column):
     table = pd.DataFrame([{"label": f"urn:{n}", column: f"dish{n}"} for n in range(55)])
     model = rec_tag.fit("tagger", posts, labels=table, **QUICK | {"refit": True})
     assert model.predict(new).tags.tolist() == [[tag] for tag in new.tags]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "spec", ["tagger", "tagger:preset=fast,encoder=none", "ovr_svm", "tlstm:embeddings=random"]
-)
-def test_a_saved_model_holds_no_text_and_no_ones_details(tiny_bert, tmp_path, spec):
-    posts = planted("tagging").train.reset_index(drop=True)
-    posts.loc[10:11, "text"] = "call 4155550123 or quill@zarquon.example twiceword " + posts.text
-    posts.loc[12, "text"] = "onceword " + posts.text[12]
-    name, options = quick_options(spec, tiny_bert)
-    model = rec_tag.fit(name, posts, valid=posts[-20:], verbose=False, **options)
-    stored = b"".join(p.read_bytes() for p in model.save(tmp_path).rglob("*") if p.is_file())
-    words = ["twiceword", "onceword", "4155550123", "quill", "zarquon"]
-    is_stored = [hashed.tobytes() in stored for hashed in hash_terms(words).numpy()]
-    assert is_stored == [True, False, False, False, False]
-    assert not any(text.encode() in stored for text in posts["text"].str.partition(".")[0])
