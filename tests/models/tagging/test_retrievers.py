@@ -45,7 +45,7 @@ def test_the_ridge_of_a_fold_is_scikit_learns_where_every_pair_has_a_weight():
     terms, vectors = rng.random((60, 7), np.float32), rng.normal(0, 0.3, (60, 4))
     terms[:, 0], labels = 1, rng.random((60, 3)) < 0.4
     train = tagged_rows(terms, vectors, labels, rows=np.arange(5, 60))
-    retriever = ridge.Ridge(train.index)
+    retriever = ridge.Ridge(Run(), train.index)
     query = Query(None, CooBatch.of(tf.sparse.from_dense(terms[:5])), train.index.vectors[:5])
     (output,) = retriever.fit(Run(), train)(query)
     scores, _ = output.features(CandidateTags(tf.tile([tf.range(3)], [5, 1]), None, None))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.sparse import CooBatch
 from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.reranking.fusion import RankedList, fuse, soft_ranks
+from rec_tag.text.batches import STRINGS
 from rec_tag.text.words import Words
 
 RANK_OFFSET = 5
@@ -31,6 +33,10 @@ class Candidates(NamedTuple):
     tags: tf.Tensor  # [B, C] int32; -1 pads.
     priors: tf.Tensor  # [B, C] logits, from the fused ranks.
     features: tf.Tensor  # [B, C, F]
+    known_shares: tf.Tensor  # [B], of a text's words.
+
+
+type Generate = Callable[[tf.Tensor, tf.Tensor], Candidates]
 
 
 class GeneratorConfig(NamedTuple):
@@ -63,8 +69,15 @@ class CandidateGenerator:
         self.searches = [retriever.fit(context, train) for retriever in retrievers]
         self.strong_features: list[int] = []  # Their places, which the first call finds.
 
-    def __call__(self, words: Words, vectors: tf.Tensor) -> Candidates:
+    @cached_property
+    def traced(self) -> Generate:
+        """The same call as one graph, which validation and the export share."""
+        inputs = STRINGS, tf.TensorSpec([None, len(self.mean)])
+        return tf.function(self.__call__, autograph=False).get_concrete_function(*inputs)
+
+    def __call__(self, texts: tf.Tensor, vectors: tf.Tensor) -> Candidates:
         """`vectors` [B, D] are the encoder's."""
+        words = Words(texts)
         query = Query(words, self._terms(words), centre_and_normalise(vectors, self.mean.all))
         outputs = [output for search in self.searches for output in search(query)]
         listed, fused_scores = self._best_tags([output.proposals for output in outputs])
@@ -83,11 +96,9 @@ class CandidateGenerator:
         self.strong_features = strong
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
-        return Candidates(
-            listed,
-            tf.math.log(fused_scores + 1e-6) - 1,
-            tf.ensure_shape(stacked, [None, self.width, len(features)]),
-        )
+        stacked = tf.ensure_shape(stacked, [None, self.width, len(features)])
+        priors = tf.math.log(fused_scores + 1e-6) - 1
+        return Candidates(listed, priors, stacked, self.bag.known_share(words))
 
     def _terms(self, words: Words) -> CooBatch:
         terms = CooBatch.of(self.bag(words))

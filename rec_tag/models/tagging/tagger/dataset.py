@@ -7,12 +7,11 @@ import tensorflow as tf
 from scipy import sparse
 
 from rec_tag.contracts import Context, RowStep
-from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
+from rec_tag.models.tagging.tagger.candidates import Generate
 from rec_tag.reranking.dataset import Examples
 from rec_tag.text.batches import map_by_length, text_lengths
-from rec_tag.text.words import Words
 
-_EAGER_ROWS = 512
+_ROWS_AT_ONCE = 512
 
 
 def map_shared(
@@ -28,17 +27,17 @@ def map_shared(
 
 def gather_examples(
     context: Context,
-    generator: CandidateGenerator,
+    generate: Generate,
     texts: np.ndarray,
     vectors: np.ndarray,
     labels: sparse.csr_array,
 ) -> Examples:
-    """It runs eagerly on large batches, because tracing each fold's graph would take longer."""
+    """The batches are large, so that a fold's generator needn't be traced."""
 
-    def generate(rows: np.ndarray) -> list[np.ndarray]:
-        found = generator(Words(tf.constant(texts[rows], tf.string)), tf.constant(vectors[rows]))
-        tags, priors, features = (part.numpy() for part in found)
+    def examples(rows: np.ndarray) -> list[np.ndarray]:
+        found = generate(tf.constant(texts[rows], tf.string), tf.constant(vectors[rows]))
+        tags, priors, features, _ = (part.numpy() for part in found)
         targets = labels[np.repeat(rows, tags.shape[1]), np.maximum(tags, 0).ravel()]
         return [features, priors, tags >= 0, targets.reshape(tags.shape) * (tags >= 0)]
 
-    return Examples(*map_shared(context, generate, texts, "Gathering candidates", _EAGER_ROWS))
+    return Examples(*map_shared(context, examples, texts, "Gathering candidates", _ROWS_AT_ONCE))

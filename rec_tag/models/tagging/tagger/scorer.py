@@ -14,7 +14,6 @@ from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
 from rec_tag.reranking.dataset import reranker_inputs
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS
-from rec_tag.text.words import Words
 
 
 @dataclass
@@ -46,15 +45,14 @@ class RerankingScorer(TagScorer):
         return Ranking(*map_shared(context, call, texts, "Scoring"))
 
     def _rank(self, texts: tf.Tensor, vectors: tf.Tensor, k: int) -> Ranking:
-        tags, priors, features = self.generator(words := Words(texts), vectors)
+        tags, priors, features, known_shares = self.generator.traced(texts, vectors)
         if self.net is None:  # The tags share a probability of 1, mostly among the first few.
             shares = tf.nn.softmax(4 * priors)
             logits = tf.math.log(shares) - tf.math.log(1 + 1e-6 - shares)
         else:
             logits = self.net(reranker_inputs(features, priors, tags >= 0))
             logits += self.zero_shot_bias * self.generator.zero_shot[tf.maximum(tags, 0)]
-            shares = self.generator.bag.known_share(words)
-            logits -= off_topic_penalty(shares, self.min_known_share)[:, None]
+            logits -= off_topic_penalty(known_shares, self.min_known_share)[:, None]
         best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
 

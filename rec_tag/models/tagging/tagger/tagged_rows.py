@@ -61,7 +61,7 @@ class TaggedRows:
 
     @cached_property
     def padded_labels(self) -> sparse.csr_array:
-        """`labels` for learning from vectors: a rare tag is also given the texts most like its own."""
+        """`labels` for learning from vectors: a rare tag also gets the texts nearest its own."""
         members = self.labels.sign()
         sizes = members.sum(0).astype(int)
         rare = np.flatnonzero((sizes > 0) & (sizes < TEXTS_PER_VECTOR))

@@ -49,7 +49,7 @@ def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> Reran
     whole = _tagged_rows(options, distinct, vectors, _tag_names(context, poolings, train))
     kinds = tuple(kind for kind in RETRIEVERS if kind.applies(whole))
     config = GeneratorConfig(kinds, max(CANDIDATES, options.max_tags), len(whole))
-    retrievers = [kind(whole.index) for kind in kinds]
+    retrievers = [kind(context, whole.index) for kind in kinds]
 
     zero_shot = train.is_listed & (train.counts == 0)
     if options.refit and (split.valid.counts[np.flatnonzero(zero_shot)] > 0).all():
@@ -72,7 +72,7 @@ def fit(options: TaggerOptions, context: Context, split: Split[Corpus]) -> Reran
         valid = split.valid.sample(MONITORED_ROWS, context.rng("monitored rows"))
         vectors = text_vectors(context, poolings, valid.texts)
         return RerankerDataset(
-            [gather_examples(context, generator, valid.texts, vectors, valid.labels)]
+            [gather_examples(context, generator.traced, valid.texts, vectors, valid.labels)]
         )
 
     positives = sum(np.count_nonzero(part.targets >= 0.5) for part in parts)
@@ -102,7 +102,7 @@ def refit(
         return fit(options, context, split)
     vectors = text_vectors(context, first.poolings, distinct.texts)
     whole = _tagged_rows(options, distinct, vectors, _tag_names(context, first.poolings, train))
-    retrievers = [kind(whole.index) for kind in config.retrievers]
+    retrievers = [kind(context, whole.index) for kind in config.retrievers]
     zero_shot = train.is_listed & (train.counts == 0)
     generator = CandidateGenerator(context, retrievers, whole, config, zero_shot)
     return replace(first, generator=generator, zero_shot_bias=_zero_shot_bias(train, zero_shot))

@@ -53,7 +53,7 @@ class Retriever(ABC):
     on all the rows, and only that last `Search` is saved.
     """
 
-    def __init__(self, index: TrainingIndex) -> None:
+    def __init__(self, context: Context, index: TrainingIndex) -> None:
         self.index = index
 
     @classmethod

@@ -36,8 +36,8 @@ _STEMS = Terms(unit="stem", ngrams=(1, 1))
 
 
 class LabelMatch(Retriever):
-    def __init__(self, index: TrainingIndex) -> None:
-        super().__init__(index)
+    def __init__(self, context: Context, index: TrainingIndex) -> None:
+        super().__init__(context, index)
         self.names = _Names(index.tags)
         self.matches = self.names.phrases.presence(index.texts)
 

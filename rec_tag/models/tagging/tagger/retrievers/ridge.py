@@ -4,10 +4,13 @@ from functools import cached_property
 
 import numpy as np
 import tensorflow as tf
-from scipy import linalg, sparse
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from rec_tag.contracts import Arrays, Context
+from rec_tag.models.parts.kernel import KernelFeatures, KernelLayer
+from rec_tag.models.parts.ridge import solve_penalised
+from rec_tag.models.tagging.tagger.index import TrainingIndex
 from rec_tag.models.tagging.tagger.retrievers.base import (
     PROPOSALS,
     CandidateTags,
@@ -18,19 +21,28 @@ from rec_tag.models.tagging.tagger.retrievers.base import (
     Search,
 )
 from rec_tag.models.tagging.tagger.tagged_rows import TaggedRows
-from rec_tag.ops.frozen import FrozenArray, round_to_half
+from rec_tag.ops.frozen import round_to_half
 from rec_tag.ops.linear import SparseLinear
 from rec_tag.text.batches import in_threads
 
 # It learns from at most so many texts, which makes a kernel of 1 GB, and so many tags.
 MAX_TEXTS, MAX_TAGS = 16_000, 2_000
 ALPHA = 0.5  # The L2 penalty.
-VECTOR_SCALE = 0.5
+DIRECTIONS = 1024  # Of the kernel on an encoder's vectors.
+VECTOR_SCALE = 0.5  # Of that kernel's features, beside terms of length 1.
 _TERMS_AT_ONCE = 4096
 
 
 class Ridge(Retriever):
     """It is solved in the dual, but only primal weights are kept, and those only for `pairs`."""
+
+    def __init__(self, context: Context, index: TrainingIndex) -> None:
+        super().__init__(context, index)
+        vectors = index.vectors[:MAX_TEXTS]
+        self.kernel, self.features = None, vectors
+        if vectors.shape[1]:
+            self.kernel = KernelFeatures.fit(vectors, context.rng("kernel"), DIRECTIONS)
+            self.features = self.kernel.matrix(vectors) * VECTOR_SCALE
 
     @classmethod
     def applies(cls, train: TaggedRows) -> bool:
@@ -40,10 +52,6 @@ class Ridge(Retriever):
         return len(train) <= MAX_TEXTS or well_shown.sum() >= 0.7 * train.counts.sum()
 
     @cached_property
-    def features(self) -> np.ndarray:
-        return self.index.vectors[:MAX_TEXTS] * VECTOR_SCALE
-
-    @cached_property
     def gram(self) -> np.ndarray:
         return _gram(self.index.terms[:MAX_TEXTS], self.features)
 
@@ -51,27 +59,29 @@ class Ridge(Retriever):
         pairs = train.pairs[:, :MAX_TAGS]
         fitted = context.checkpointed("ridge", lambda: self._solve(train, pairs))
         pairs.data = fitted["of_pairs"]
-        return _Search(SparseLinear(pairs, fitted["bias"]), FrozenArray(fitted["of_vectors"]))
+        of_vectors = self.kernel and KernelLayer(self.kernel, fitted["of_vectors"] * VECTOR_SCALE)
+        return _Search(SparseLinear(pairs, fitted["bias"]), of_vectors)
 
     def _solve(self, train: TaggedRows, pairs: sparse.csr_array) -> Arrays:
         rows = train.rows[train.rows < MAX_TEXTS]
         terms, features = self.index.terms[rows], self.features[rows]
         targets = train.padded_labels[: len(rows), :MAX_TAGS].toarray()
-        dual = _solve_dual(self.gram[np.ix_(rows, rows)], targets - targets.mean(0), ALPHA)
+        dual = solve_penalised(self.gram[np.ix_(rows, rows)], targets - targets.mean(0), ALPHA)
         of_pairs = round_to_half(_product_at(terms.T.tocsr(), dual, pairs))
-        of_vectors = round_to_half(features.T @ dual)
+        of_vectors = features.T @ dual
         of_terms = sparse.csr_array((of_pairs, pairs.indices, pairs.indptr), pairs.shape)
         bias = targets.mean(0) - terms.mean(0) @ of_terms - features.mean(0) @ of_vectors
         return {"of_pairs": of_pairs, "of_vectors": of_vectors, "bias": bias}
 
 
 class _Search:
-    def __init__(self, of_terms: SparseLinear, of_vectors: FrozenArray) -> None:
+    def __init__(self, of_terms: SparseLinear, of_vectors: KernelLayer | None) -> None:
         self.of_terms, self.of_vectors = of_terms, of_vectors
 
     def __call__(self, query: Query) -> list[RetrieverOutput]:
         scores = self.of_terms(query.terms.to_sparse_tensor(self.of_terms.inputs))
-        scores += query.vectors * VECTOR_SCALE @ self.of_vectors.all
+        if self.of_vectors:
+            scores += self.of_vectors(query.vectors)
         tags = scores.shape[1]
 
         def features(candidates: CandidateTags) -> list[tf.Tensor]:
@@ -110,10 +120,3 @@ def _gram(terms: sparse.csr_array, features: np.ndarray) -> np.ndarray:
     with threadpool_limits(1):  # The library's own threads would only wait for ours.
         in_threads(fill, range(0, len(gram), 512), "Comparing texts")
     return gram
-
-
-def _solve_dual(gram: np.ndarray, targets: np.ndarray, alpha: float) -> np.ndarray:
-    gram[np.diag_indices_from(gram)] += alpha
-    # Transposed, it is in the order that LAPACK works on in place.
-    factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return linalg.cho_solve((factor, True), targets, check_finite=False)
