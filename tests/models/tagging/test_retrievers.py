@@ -40,6 +40,15 @@ def test_a_rare_tag_is_given_the_nearest_texts_until_it_has_three():
     assert padded == [[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [0, 0, 0, 0, 0]]
 
 
+def test_a_rare_tag_has_a_vector_only_if_most_texts_have_no_other():
+    def has_vector(counts):
+        labels = np.repeat(np.eye(len(counts)), counts, axis=0)
+        return tagged_rows(labels, labels, labels).has_vector.tolist()
+
+    assert has_vector([50, 10, 9, 1, 0]) == [True, True, False, False, False]
+    assert has_vector([5, 5, 4, 1, 0]) == [True, True, True, False, False]
+
+
 def test_the_ridge_of_a_fold_is_scikit_learns_where_every_pair_has_a_weight():
     rng = np.random.default_rng(0)
     terms, vectors = rng.random((60, 7), np.float32), rng.normal(0, 0.3, (60, 4))

@@ -20,8 +20,9 @@ SLOW = pytest.mark.slow
 def posts():
     """Training rows, and as many others. A row has a common tag, and one of one or two rows."""
     rng, words = np.random.default_rng(0), sorted(WORDS)
-    texts = [" ".join(rng.choice(words, 8)) for _ in range(2 * ROWS)]
-    tags = [[f"common{rng.integers(5)}", f"rare{row * 3 // 4}"] for row in range(2 * ROWS)]
+    topics = rng.integers(5, size=2 * ROWS)
+    texts = [" ".join([*rng.choice(words, 6), *rng.choice(words[n::5], 4)]) for n in topics]
+    tags = [[f"common{topic}", f"rare{row * 3 // 4}"] for row, topic in enumerate(topics)]
     table = pd.DataFrame({"text": texts, "tags": tags})
     table.loc[10:11, "text"] = "call 4155550123 or quill@zarquon.example twiceword " + table.text
     table.loc[12, "text"] = "onceword " + table.text[12]

@@ -1,7 +1,7 @@
 """The rows that a retriever learns from, and the statistics of them that it may save.
 
 A statistic of one text would give that text away. So a term or a tag goes with a tag only if two
-texts have both, and a vector that stands for a tag is made of at least three texts.
+texts have both, and a rare tag gets no vector.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ from rec_tag.ops.sparse import best_of_product
 from rec_tag.text.privacy import MIN_TEXTS
 
 TAGS_PER_TERM = 256
-TEXTS_PER_VECTOR = 3
+ENOUGH_FOR_VECTOR = 10  # A mean of fewer texts tells them from others better than answers do.
+TEXTS_PER_VECTOR = 3  # At least, on few-shot data too.
 _SEARCHED_TEXTS, _TAGS_AT_ONCE = 8192, 1024  # In the search for texts like a rare tag's.
 
 
@@ -60,11 +61,23 @@ class TaggedRows:
         return self.co_occurrences(self.index.terms[self.rows], TAGS_PER_TERM)
 
     @cached_property
+    def has_vector(self) -> np.ndarray:
+        """[tags] mask of those that may have weights on the encoder's vectors.
+
+        Where most texts have only rare tags, as in few-shot data, the model can't do without them.
+        """
+        sizes = self.labels.sign().sum(0)
+        if self.keep_single or not sizes.any():
+            return sizes > 0
+        commonest = self.labels.sign().multiply(sizes).max(1).data  # Of each tagged text.
+        return sizes >= min(ENOUGH_FOR_VECTOR, np.median(commonest) * 2 / 3)
+
+    @cached_property
     def padded_labels(self) -> sparse.csr_array:
-        """`labels` for learning from vectors: a rare tag also gets the texts nearest its own."""
+        """`labels`, and for a vector of too few texts the texts that are nearest to those."""
         members = self.labels.sign()
         sizes = members.sum(0).astype(int)
-        rare = np.flatnonzero((sizes > 0) & (sizes < TEXTS_PER_VECTOR))
+        rare = np.flatnonzero(self.has_vector & (sizes < TEXTS_PER_VECTOR))
         if self.keep_single or not self.index.vectors.shape[1] or not len(rare):
             return self.labels
         vectors, by_tag = self.index.vectors[self.rows], members.T.tocsr()

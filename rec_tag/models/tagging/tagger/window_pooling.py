@@ -110,7 +110,7 @@ def best_poolings(
 
 def _targets(sample: DistinctTexts) -> np.ndarray:
     targets = sample.labels[:, :SAMPLED_TAGS].toarray()
-    targets *= targets.sum(0) >= 3  # A rarer tag's weights would be a text's vector.
+    targets *= targets.sum(0) >= 10  # A rarer tag's weights would give its texts away.
     return targets - targets.mean(0)
 
 

@@ -40,10 +40,10 @@ class _Search:
     def __init__(self, train: TaggedRows) -> None:
         names, members = train.index.tags.vectors, train.padded_labels
         names = centre_and_normalise(names, names.mean(0)).numpy()
-        sums = members.T @ train.index.vectors[train.rows]
+        sums = members.T @ train.index.vectors[train.rows] * train.has_vector[:, None]
         centroids, lengths = normalize(sums, return_norm=True)
         self.names, self.centroids = (FrozenArray(round_to_half(v)) for v in (names, centroids))
-        self.coherence = FrozenArray(lengths * (train.counts > 0) / (members.sum(0) + 1))
+        self.coherence = FrozenArray(lengths * train.has_vector / (members.sum(0) + 1))
 
         # The texts' own scatter would span just them, if they are few.
         shares = train.counts / max(train.counts.sum(), 1)

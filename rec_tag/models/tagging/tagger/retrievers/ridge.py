@@ -68,7 +68,7 @@ class Ridge(Retriever):
         targets = train.padded_labels[: len(rows), :MAX_TAGS].toarray()
         dual = solve_penalised(self.gram[np.ix_(rows, rows)], targets - targets.mean(0), ALPHA)
         of_pairs = round_to_half(_product_at(terms.T.tocsr(), dual, pairs))
-        of_vectors = features.T @ dual
+        of_vectors = features.T @ dual * train.has_vector[:MAX_TAGS]
         of_terms = sparse.csr_array((of_pairs, pairs.indices, pairs.indptr), pairs.shape)
         bias = targets.mean(0) - terms.mean(0) @ of_terms - features.mean(0) @ of_vectors
         return {"of_pairs": of_pairs, "of_vectors": of_vectors, "bias": bias}
