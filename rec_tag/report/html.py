@@ -6,6 +6,8 @@ from typing import Any
 
 import jinja2
 
+from rec_tag.redaction import printable
+
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
@@ -29,4 +31,4 @@ def _cell(value: Any) -> str:
         return str(value)
     if isinstance(value, Real):
         return f"{value:.3f}".replace("nan", "-")
-    return str(value)
+    return printable(str(value))
