@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_model(parser)
     add = parser.add_argument
     add("--items", metavar="FILE", help="today's table of items; the others are withdrawn")
-    add("--events", metavar="FILE", help="the whole log, or its new rows; none counts twice")
-    add("--append", action="store_true", help="add these items, and keep the others")
+    add("--events", metavar="FILE", help="the whole log, or any part of it; no row counts twice")
+    add("--append", action="store_true", help="make these items available, and keep the others")
     add("--force", action="store_true", help="go on even if most items would be withdrawn")
     add_keep(parser)
     add_read_options(parser, TABLE_OPTIONS)

@@ -1,5 +1,6 @@
 """A trained click model."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,13 +11,15 @@ import pandas as pd
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.durations import read_duration
 from rec_tag.data.clicks.items import read_items
-from rec_tag.data.clicks.outliers import without_outliers
+from rec_tag.data.clicks.last_line import without_unfinished_line
 from rec_tag.data.clicks.reader import read_events_alone, read_time, read_user_ids
 from rec_tag.data.read_options import DateOrder, Source
 from rec_tag.errors import OptionError
 from rec_tag.keywords import lists_read_options, read_options_for
 from rec_tag.tasks.click import recommending
+from rec_tag.tasks.click.catalogue.inheriting import inherit
 from rec_tag.tasks.click.catalogue.refresh import item_vectors, refresh
+from rec_tag.tasks.click.catalogue.upgrading import upgrade
 from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.task import ClickTask
 from rec_tag.trained.model import Model, require_positive
@@ -36,6 +39,10 @@ class ClickModel(Model):
 
     task: ClickTask
     service: ClickService
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        upgrade(self.service)
 
     def recommend(
         self,
@@ -172,17 +179,23 @@ class ClickModel(Model):
         append: bool = False,
         force: bool = False,
         **read_options: Any,
-    ) -> None:
+    ) -> dict[str, int]:
         """Bring the catalogue and the counts up to date, without retraining.
 
         Args:
             items: Today's table of items. Items that it doesn't list are withdrawn, and still
                 count in histories.
-            events: The whole log, or only its new rows. Events from before the last counted one
-                are skipped, so none counts twice. Co-visits come only from the rows given.
-            append: Add or update `items`, and leave the others as they are.
+            events: The whole log, which is counted afresh, or any part of it. Of a part, the
+                clicks are added that the model hasn't been given yet, also late ones.
+            append: Add or update `items`, and leave the others as they are. Those that it lists
+                are available unless they are drafts, scheduled or expired.
             force: Go on even if most of the available items would be withdrawn.
             **read_options: How to read the tables, as for `evaluate`.
+
+        Returns:
+            How many rows of `events` were `counted`, and how many were not for each reason:
+            `counted_before`, `repeats`, `not_clicks`, `unknown_items`, `bots`, `in_future` and
+            `too_old`. Without `events` it is empty.
 
         Raises:
             DataError: A table can't be read, or most items would be withdrawn. The model is then
@@ -201,13 +214,16 @@ class ClickModel(Model):
         options = read_options_for(self.task, {**read_options, "items": items})
         columns = self.service.metadata["columns"]
         table = None if items is None else read_items(options, columns)
-        clicks = (
-            None
-            if events is None
-            else without_outliers(read_events_alone(events, options, columns))
-        )
-        refresh(self.service, table, clicks, append, force)
+        clicks = None
+        if events is not None:
+            clicks = read_events_alone(events, options, columns, without_unfinished_line)
+        tally = refresh(self.service, table, clicks, append, force)
         self._refreshed = True
+        return tally
+
+    def _inherit(self, live: Model, started: float) -> None:
+        if isinstance(live, ClickModel):
+            inherit(self.service, live.service, started, time.time())
 
     def keras_inputs(self, history: Sequence[str], candidates: Sequence[str]) -> list[np.ndarray]:
         """Turn one user's titles into the inputs of a named net's `keras_model`.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 
 TEXT_FIELDS = ("title", "category", "subcategory", "abstract")
@@ -29,12 +30,16 @@ class ClickLog:
     candidates: RaggedArray
     clicked: RaggedArray  # 1, 0 or UNLABELLED for each candidate.
     source: str
+    # Of the file. A part of the log, as `take` gives it, still has them all.
+    logged: LoggedClicks = field(default_factory=LoggedClicks.empty)
     columns: dict[str, str] = field(default_factory=dict)  # Our names to the user's.
     sampled_negatives: int = 0  # Per impression, where the log itself held only clicks.
     continuous: bool = False  # Are earlier impressions the history of later ones?
     scored_after: float = -np.inf
     # For a part that is to be scored: the impressions before it, over the same table of items.
     earlier: ClickLog | None = None
+    # For a validation part that leaves out some users' ids: the log that it was cut from.
+    whole: ClickLog | None = None
     refresh_every: float | None = None  # Seconds between a replay's refreshes.
     most_requests: int | None = None  # A replay asks an even sample of so many.
 
@@ -75,6 +80,7 @@ class ClickLog:
             history=self.history.concat(other.history),
             candidates=self.candidates.concat(other.candidates),
             clicked=self.clicked.concat(other.clicked),
+            logged=self.logged.union(other.logged),
         )
 
     def count(self, label: int) -> np.ndarray:
@@ -92,6 +98,10 @@ class ClickLog:
         """Each click's impression and item, in the order of the impressions."""
         items = self.candidates.flat()[self.clicked.flat() == 1]
         return np.repeat(np.arange(len(self)), self.count(1)), items
+
+    def click_places(self) -> np.ndarray:
+        """For `click_pairs`: where each click is in `candidates.values`."""
+        return self.candidates.positions()[self.clicked.flat() == 1]
 
     def is_first_click(self, owners: np.ndarray, items: np.ndarray) -> np.ndarray:
         """For `click_pairs`: whether no earlier pair has that user and item, or it has no user."""

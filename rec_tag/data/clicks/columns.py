@@ -12,6 +12,7 @@ import pandas as pd
 from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.formats import read_table
 from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.table import Table
 from rec_tag.data.io.times import parse_times
 from rec_tag.data.read_options import ReadOptions, Source
@@ -78,14 +79,16 @@ class ClickSchema:
         values = {flag(name): getattr(self.options, name) for each in _REMEMBERED for name in each}
         return self.names | {key: json.dumps(value) for key, value in values.items() if value}
 
-    def read(self, source: Source, kind: str) -> tuple[Table, dict[str, str]]:
+    def read(
+        self, source: Source, kind: str, trim: Trim | None = None
+    ) -> tuple[Table, dict[str, str]]:
         """The table of `kind` events or items, and the real name of each column that it has."""
         options = self.options
         if kind == "items":
             options = replace(options, header=options.items_header, sheet=options.items_sheet)
         expected = ExpectedNames([name for each in self._choices(kind).values() for name in each])
         try:
-            table = read_table(source, expected, options, f"the {kind} table")
+            table = read_table(source, expected, options, f"the {kind} table", trim)
             return table, self.find(table, kind)
         except DataError as error:
             if kind == "events":

@@ -11,14 +11,10 @@ import pyarrow as pa
 from rec_tag.data.clicks import feedback
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ITEM_COLUMNS, ClickSchema, read_ids
-from rec_tag.data.clicks.impressions import (
-    ABSENT,
-    as_click_log,
-    impression_numbers,
-    without_repeated_clicks,
-)
+from rec_tag.data.clicks.impressions import ABSENT, as_click_log, impression_numbers
 from rec_tag.data.clicks.items import joined_items
 from rec_tag.data.io.cells import NULLS
+from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import Source
 from rec_tag.errors import DataError, OptionError
@@ -34,10 +30,14 @@ _YEAR_1900 = -2_208_988_800
 
 
 def read_events(
-    source: Source, items: pd.DataFrame | None, schema: ClickSchema, purpose: Purpose
+    source: Source,
+    items: pd.DataFrame | None,
+    schema: ClickSchema,
+    purpose: Purpose,
+    trim: Trim | None,
 ) -> ClickLog:
     """With no `items`, they come from the table's own titles or, to count, from its ids."""
-    table, columns = schema.read(source, "events")
+    table, columns = schema.read(source, "events", trim)
     if not len(table) and purpose != "count":
         raise DataError(f"{table.name} holds no events.")
     reader = _Reader(table, columns, schema, purpose)
@@ -68,15 +68,14 @@ def read_events(
     if not len(events) and purpose != "count":
         raise DataError(f"{table.name} holds no events of the kinds that --clicks names.")
     events = reader.without_unknown_items(events, items)
-    if not purpose.startswith("rank") and (events["clicked"] == 1).all():
-        events = without_repeated_clicks(events)
 
     # The table's cells are most of the memory, and only its line numbers are still needed.
-    table = replace(table, frame=pd.DataFrame())
+    rows, table = len(table), replace(table, frame=pd.DataFrame())
     del reader, labels, users, ids, times, item_codes
     pa.default_memory_pool().release_unused()
-    clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where)
-    return replace(clicks, columns=schema.to_remember())
+    to_rank = purpose.startswith("rank")
+    clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where, to_rank)
+    return replace(clicks, columns=schema.to_remember(), logged=replace(clicks.logged, rows=rows))
 
 
 @dataclass(frozen=True)

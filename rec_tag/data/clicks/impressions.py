@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rec_tag.data.clicks.click_log import MAX_CANDIDATES, ClickLog
-from rec_tag.data.clicks.ragged import RaggedArray
+from rec_tag.data.clicks.logged import LoggedClicks
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.errors import DataError
 
 ABSENT = -1  # The number of an empty user or impression id, and of an unknown item.
@@ -27,7 +28,7 @@ def impression_numbers(users: np.ndarray, times: np.ndarray, ids: np.ndarray) ->
     return pd.factorize(keys)[0].astype(np.int32)
 
 
-def without_repeated_clicks(events: pd.DataFrame) -> pd.DataFrame:
+def _without_repeated_clicks(events: pd.DataFrame) -> pd.DataFrame:
     """Each user's first click on each item. A second would be measured with itself as history."""
     order = np.argsort(events["time"].to_numpy(), kind="stable")
     repeated = np.empty(len(events), bool)
@@ -43,8 +44,13 @@ def as_click_log(
     impression_ids: pd.Index,
     source: str,
     where: Callable[[int], str],
+    keep_repeats: bool,
 ) -> ClickLog:
     """`events` has a time, a label `clicked`, and the numbers user, item, id and impression."""
+    rows, click_rows = len(events), _distinct_clicks(events)
+    copies = int((events["clicked"] == 1).sum()) - len(click_rows)
+    if not keep_repeats and (events["clicked"] == 1).all():
+        events = _without_repeated_clicks(events)
     if not events["impression"].is_monotonic_increasing:
         events = events.sort_values("impression", kind="stable")
     starts = np.flatnonzero(np.diff(events["impression"], prepend=-1))
@@ -56,7 +62,16 @@ def as_click_log(
     first = np.diff(np.maximum.accumulate(candidate), prepend=-1) > 0
     clicked = events["clicked"].to_numpy()[first]
     np.maximum.at(clicked, candidate[~first], events["clicked"].to_numpy()[~first])
-    del candidate
+    is_click = events["clicked"].to_numpy() == 1
+    places = pd.Series(candidate[is_click], events.index[is_click]).drop_duplicates()
+    logged = LoggedClicks(
+        items=pd.Categorical.from_codes(click_rows["item"], pd.Index(items["item"])),
+        times=click_rows["time"].to_numpy(),
+        places=places.reindex(click_rows.index, fill_value=PAD).to_numpy(),
+        rows=rows,
+        copies=copies,
+    )
+    del candidate, click_rows, places
     lengths = np.add.reduceat(first, starts, dtype=np.int64)
     if lengths.max(initial=0) > MAX_CANDIDATES:
         raise DataError(
@@ -77,8 +92,15 @@ def as_click_log(
         candidates=RaggedArray.of_lengths(events["item"].to_numpy(np.int32)[first], lengths),
         clicked=RaggedArray.of_lengths(clicked, lengths),
         source=source,
+        logged=logged,
         continuous=True,
     )
+
+
+def _distinct_clicks(events: pd.DataFrame) -> pd.DataFrame:
+    """Where files overlap, a row comes twice. Rows with no user may be alike by chance."""
+    clicks = events.loc[events["clicked"] == 1, ["user", "item", "time"]]
+    return clicks[~clicks.duplicated() | (clicks["user"] == ABSENT)]
 
 
 def _pairs(events: pd.DataFrame, owner: str) -> np.ndarray:

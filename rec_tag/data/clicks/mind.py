@@ -2,14 +2,17 @@
 
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
+from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.data.clicks.tab_rows import tab_rows
+from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.locations import Location
 from rec_tag.data.io.table import Row, Table
 from rec_tag.data.io.times import parse_times
@@ -21,10 +24,14 @@ MIND_TIME = "%m/%d/%Y %I:%M:%S %p"
 
 
 def read_behaviors(
-    path: Location, items: pd.DataFrame, read_options: ReadOptions, most: int | None = None
+    path: Location,
+    items: pd.DataFrame,
+    read_options: ReadOptions,
+    most: int | None,
+    trim: Trim | None,
 ) -> Iterator[ClickLog]:
     """The file in parts of at `most` so many impressions, or else in one."""
-    rows, count, skipped = _impressions(path, read_options), 0, 0
+    rows, count, skipped = _impressions(path, read_options, trim), 0, 0
     while True:
         parsed = _Behaviors(path, items)
         for number, cells in islice(rows, most):
@@ -39,8 +46,9 @@ def read_behaviors(
         logger.info(f"Skipped {skipped:,} history ids that have no title in the news file.")
 
 
-def _impressions(path: Location, read_options: ReadOptions) -> Iterator[Row]:
-    for number, cells in track(tab_rows(path, read_options.encoding), f"Reading {path.name}"):
+def _impressions(path: Location, read_options: ReadOptions, trim: Trim | None) -> Iterator[Row]:
+    rows = tab_rows(path, read_options.encoding, trim)
+    for number, cells in track(rows, f"Reading {path.name}"):
         if len(cells) < 5 or any(cell.strip() for cell in cells[5:]):
             raise DataError(
                 f"{path}, line {number} has {len(cells)} columns, not 5. MIND's behaviors are "
@@ -52,7 +60,7 @@ def _impressions(path: Location, read_options: ReadOptions) -> Iterator[Row]:
 
 def _as_log(parsed: _Behaviors, items: pd.DataFrame, read_options: ReadOptions) -> ClickLog:
     starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
-    return ClickLog(
+    clicks = ClickLog(
         items=items,
         ids=np.array(parsed.ids, object),
         users=np.array(parsed.users, object),
@@ -64,6 +72,10 @@ def _as_log(parsed: _Behaviors, items: pd.DataFrame, read_options: ReadOptions) 
         clicked=RaggedArray.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
         source=str(parsed.path),
     )
+    owners, clicked = clicks.click_pairs()
+    ids = pd.Categorical.from_codes(clicked, pd.Index(items["item"]))
+    logged = LoggedClicks(ids, clicks.times[owners], clicks.click_places(), sum(parsed.lengths))
+    return replace(clicks, logged=logged)
 
 
 class _Behaviors:

@@ -1,6 +1,7 @@
 """Rows that would distort a click log's counts: those of bots, and strays from the future."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,20 +20,27 @@ def without_outliers(clicks: ClickLog) -> ClickLog:
     return _without_bots(_without_strays(clicks))
 
 
-def _without_strays(clicks: ClickLog) -> ClickLog:
-    """One such event would age all the counts, and make every real one look counted already."""
+def last_believable_time(clicks: ClickLog) -> float:
+    """Later rows are strays: they are few, and far ahead of both the clock and the other rows."""
     now = time.time()
     times = np.r_[now, np.sort(clicks.times[clicks.times > now])]
-    gaps = np.flatnonzero(np.diff(times) > HOUR)
-    strays = clicks.times > (times[gaps[0]] if len(gaps) else np.inf)
+    if not len(gaps := np.flatnonzero(np.diff(times) > HOUR)):
+        return np.inf
     most = min(max(MAX_STRAYS, MAX_STRAY_SHARE * len(clicks)), len(clicks) - 1)
-    if not 0 < strays.sum() <= most:
+    return times[gaps[0]] + HOUR if len(times) - 1 - gaps[0] <= most else np.inf
+
+
+def _without_strays(clicks: ClickLog) -> ClickLog:
+    """One such event would be the log's end, and the latest of its validation data."""
+    last = last_believable_time(clicks)
+    if not (strays := clicks.times > last).any():
         return clicks
     logger.warning(
         f"Left out {strays.sum():,} impressions of {clicks.source} that are dated in the future, "
-        f"as late as {format_time(times[-1])}."
+        f"as late as {format_time(clicks.times.max())}."
     )
-    return clicks.take(np.flatnonzero(~strays))
+    logged = clicks.logged.take(clicks.logged.times <= last)
+    return replace(clicks.take(np.flatnonzero(~strays)), logged=logged)
 
 
 def _without_bots(clicks: ClickLog) -> ClickLog:

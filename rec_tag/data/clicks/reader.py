@@ -17,6 +17,7 @@ from rec_tag.data.io import limits, locations
 from rec_tag.data.io.cells import cell_text
 from rec_tag.data.io.formats import is_table, read_table
 from rec_tag.data.io.header import ExpectedNames
+from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.locations import Location
 from rec_tag.data.io.table import Table
 from rec_tag.data.io.times import parse_times
@@ -40,13 +41,17 @@ def read_clicks(
 
 
 def read_events_alone(
-    source: Source, read_options: ReadOptions, remembered: Mapping[str, str]
+    source: Source,
+    read_options: ReadOptions,
+    remembered: Mapping[str, str],
+    trim: Trim | None = None,
 ) -> ClickLog:
     """For a model that has its own catalogue. A table needs no items, and may have no rows."""
     events = _locate_events(source)
     if _is_mind(events):
-        return read_clicks(events, read_options, remembered)
-    return read_events(events, None, ClickSchema.of(read_options, remembered), "count")
+        [clicks] = _logs(events, read_options, remembered, "score", trim)
+        return clicks
+    return read_events(events, None, ClickSchema.of(read_options, remembered), "count", trim)
 
 
 def stream_clicks(
@@ -104,7 +109,11 @@ def _since(read_options: ReadOptions) -> float:
 
 
 def _logs(
-    source: Source, options: ReadOptions, remembered: Mapping[str, str] | None, purpose: Purpose
+    source: Source,
+    options: ReadOptions,
+    remembered: Mapping[str, str] | None,
+    purpose: Purpose,
+    trim: Trim | None = None,
 ) -> Iterable[ClickLog]:
     """One log or, for MIND's impressions to rank, one for each part of the file."""
     events = _locate_events(source)
@@ -112,11 +121,11 @@ def _logs(
         options = replace(options, items=events if options.items_sheet else _items_beside(events))
     items = None if options.items is None else read_items(options, remembered)
     if not _is_mind(events):
-        return [read_events(events, items, ClickSchema.of(options, remembered), purpose)]
+        return [read_events(events, items, ClickSchema.of(options, remembered), purpose, trim)]
     if items is None:
         raise DataError(f"{events} has no news.tsv beside it. Put it there, or give --items.")
     size = limits.PART_ROWS if purpose.startswith("rank") else None
-    return read_behaviors(events, items, options, size)
+    return read_behaviors(events, items, options, size, trim)
 
 
 def _is_mind(events: Any) -> bool:

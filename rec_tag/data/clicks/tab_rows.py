@@ -6,17 +6,17 @@ from itertools import chain, dropwhile, islice
 
 from rec_tag.data.io.archives import opened
 from rec_tag.data.io.limits import HEADER_WITHIN_LINES
-from rec_tag.data.io.lines import numbered_lines
+from rec_tag.data.io.lines import Trim, numbered_lines
 from rec_tag.data.io.locations import Location
 from rec_tag.data.io.table import Row
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
-def tab_rows(path: Location, encoding: str) -> Iterator[Row]:
+def tab_rows(path: Location, encoding: str, trim: Trim | None = None) -> Iterator[Row]:
     """Each row's line number and cells, without any title above the first."""
     with opened(path) as (stream, _):
-        lines = numbered_lines(stream, str(path), encoding)
+        lines = numbered_lines(stream, str(path), encoding, trim)
         rows = ((number, _cells(line)) for number, line in lines if line.strip())
         first = list(islice(rows, HEADER_WITHIN_LINES))
         yield from chain(list(dropwhile(_is_title, first)) or first, rows)

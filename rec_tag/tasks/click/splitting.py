@@ -45,7 +45,19 @@ def split_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
     train = clicks.take(np.flatnonzero(~late))
     # With no user, the excess is still counted towards popularity, and is not scored.
     valid = replace(clicks, users=np.where(excess, "", clicks.users)).take(np.flatnonzero(late))
-    return Split(train, replace(valid, earlier=train))
+    return Split(train, replace(valid, earlier=train, whole=clicks if excess.any() else None))
+
+
+def hold_out(clicks: ClickLog, share: float) -> Split[ClickLog]:
+    """A model of the earlier part must not take the later rows for ones that it has counted."""
+    split = split_latest(clicks, share)
+    logged = clicks.logged.take(clicks.logged.times < split.valid.times.min())
+    train = replace(split.train, logged=logged)
+    return Split(train, replace(split.valid, earlier=train, logged=logged))
+
+
+def join(split: Split[ClickLog]) -> ClickLog:
+    return split.valid.whole or split.train.concat(split.valid)
 
 
 def _excess_of_busy_users(clicks: ClickLog, rankable: np.ndarray, size: int) -> np.ndarray:

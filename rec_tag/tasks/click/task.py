@@ -36,7 +36,7 @@ from rec_tag.metrics import replay as replay_metrics
 from rec_tag.progress import logger
 from rec_tag.tasks.click import explanation, splitting
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import CLICKS
+from rec_tag.tasks.click.catalogue.counting import count_training_log
 from rec_tag.tasks.click.catalogue.items import SEPARATOR, Catalogue
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
 from rec_tag.tasks.click.evaluation import pairing
@@ -127,10 +127,10 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         return splitting.split_with(data, valid)
 
     def hold_out(self, data: ClickLog, seed: int) -> Split[ClickLog]:
-        return splitting.split_latest(data, TEST_SHARE)
+        return splitting.hold_out(data, TEST_SHARE)
 
     def join(self, split: Split[ClickLog]) -> ClickLog:
-        return split.train.concat(split.valid)
+        return splitting.join(split)
 
     def fingerprint(self, data: ClickLog) -> str:
         return data.fingerprint()
@@ -153,7 +153,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         earlier = events.between(-np.inf, split.valid.times.min())
         state.write_counts(graph.state, catalogue.counts.plus(earlier))
         results = assess(service, replace(split.valid, most_requests=VALIDATION_REQUESTS))
-        state.write_counts(graph.state, state.read_counts(graph.state).plus(events))
+        state.write_catalogue(graph.state, count_training_log(catalogue, whole, time()))
         return Validation(tuned, service, *results.outcomes())
 
     def serve(
@@ -164,7 +164,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         data: ClickLog,
         tuned: ClickTuned,
     ) -> ClickService:
-        catalogue = _catalogue(context, scorer, data).counting(data)
+        catalogue = count_training_log(_catalogue(context, scorer, data), data, time())
         graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
         return _service(recipe, graph, data, tuned)
 
@@ -211,10 +211,10 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         return pairing.later_than(valid, service.metadata["data_ends"])
 
     def contents(self, service: ClickService) -> Contents:
-        items, counts = state.read_items(service.state), state.read_counts(service.state)
+        items = state.read_items(service.state)
         ids = np.array([id.decode() for id in items.ids], object)
         available = items.available(_present(service.metadata["data_ends"]))
-        clicks = round(counts.decayed[CLICKS, -1].sum(dtype=float))
+        clicks = state.read_counts(service.state).clicks
         return Contents("available items", set(ids), set(ids[available]), clicks)
 
 

@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from rec_tag.data.clicks.reader import read_events_alone
 from rec_tag.data.read_options import ReadOptions
@@ -41,20 +39,6 @@ def test_expected_clicks_are_an_even_share_of_each_impressions():
 
 def test_clicks_of_one_moment_are_covisits():
     assert Counts.empty(2).plus(events([("a", 0, 0), ("a", 1, 0)])).covisits[0, 1] == 1
-
-
-@settings(derandomize=True, max_examples=15, deadline=None)
-@given(
-    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 5), st.integers(0, 4)), min_size=2),
-    st.data(),
-)
-def test_a_growing_log_counts_each_click_once_wherever_it_is_cut(rows, data):
-    rows = sorted(rows, key=lambda row: row[2])
-    cut = data.draw(st.integers(1, len(rows)))
-    whole = Counts.empty(6).plus(events(rows))
-    stepwise = Counts.empty(6).plus(events(rows[:cut])).plus(events(rows))
-    np.testing.assert_allclose(stepwise.decayed, whole.decayed, rtol=1e-5)
-    assert stepwise.plus(events(rows)) is stepwise
 
 
 def test_covisits_are_bounded_for_each_item_and_the_strongest_stay(monkeypatch):

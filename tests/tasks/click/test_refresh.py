@@ -38,6 +38,13 @@ def arrays(model):
     return {name: variable.numpy() for name, variable in model.service.state.items()}
 
 
+def stored(version, folder):
+    path = Path(__file__).parents[2] / f"export/stored/click-{version}.tar.xz"
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter="data")
+    return rec_tag.load(folder / "model")
+
+
 def test_a_back_catalogue_is_available_and_the_training_files_change_nothing(tiny_bert, caplog):
     name, options = quick_options("dnn:epochs=1,pretrain_epochs=0", tiny_bert)
     items = ITEMS.drop(columns="published")
@@ -164,9 +171,7 @@ def test_a_refreshed_copy_that_was_saved_elsewhere_still_yields_to_a_training(ne
 
 
 def test_a_model_of_format_1_refreshes_its_items_and_asks_to_be_retrained_for_events(tmp_path):
-    with tarfile.open(Path(__file__).parents[2] / "export/stored/click-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    model = rec_tag.load(tmp_path / "model")
+    model = stored(1, tmp_path)
     before = available(model)
     model.refresh(NEW, append=True)
     assert available(model) == {*before, "live"}
@@ -176,6 +181,36 @@ def test_a_model_of_format_1_refreshes_its_items_and_asks_to_be_retrained_for_ev
     for call in lambda: model.refresh(events=EVENTS), lambda: model.recommend([], max_age="1d"):
         with pytest.raises(OptionError, match="Retrain it"):
             call()
+
+
+def test_a_model_of_format_2_goes_on_from_its_last_event_also_once_saved_again(tmp_path):
+    model = stored(2, tmp_path)
+    before = state.read_counts(model.service.state)
+    item = min(available(model))
+    rows = pd.DataFrame({"user": list("abc"), "item": item, "time": before.until + np.r_[-9, 9, 5]})
+    tally = model.refresh(events=rows[:2])
+    assert (tally["counted"], tally["too_old"]) == (1, 1)
+    model = rec_tag.load(model.save(tmp_path / "refreshed"))
+    assert model.refresh(events=rows)["counted"] == 1
+    assert state.read_counts(model.service.state).clicks == before.clicks + 2
+
+
+def test_late_events_count_in_the_whole_log_and_alone(news):
+    model, late = news(), TRAIN[-200:].assign(user="late " + TRAIN["user"])
+    late["time"] -= pd.Timedelta("500ms")
+    before = state.read_counts(model.service.state).clicks
+    for events in late, pd.concat([TRAIN, late]):
+        with state.restored(model.service.state):
+            assert [model.refresh(events=events)["counted"] for _ in range(2)] == [200, 0]
+            assert state.read_counts(model.service.state).clicks == before + 200
+
+
+def test_a_half_written_line_is_counted_by_the_next_refresh(news, tmp_path):
+    model, log, text = news(), tmp_path / "events.csv", EVENTS.to_csv(index=False)
+    log.write_text(text[:-4])
+    assert model.refresh(events=log)["counted"] == len(LATER) - 1
+    log.write_text(text)
+    assert model.refresh(events=log)["counted"] == 1
 
 
 def test_a_table_that_says_less_publishes_and_revives_nothing(news):

@@ -27,7 +27,6 @@ class Counts:
     """The counts of all events up to `until`, for a catalogue of N items."""
 
     until: float
-    at_until: np.ndarray  # [N]: the clicks at exactly that time.
     decayed: np.ndarray  # [kinds, half-lives, N], as they stand at `until`.
     covisits: scipy.sparse.csr_array  # [N, N]: clicked near each other, in either order.
     successors: scipy.sparse.csr_array  # [N, N]: the column was clicked after the row.
@@ -36,40 +35,48 @@ class Counts:
     def empty(cls, size: int) -> Counts:
         pairs = scipy.sparse.csr_array((size, size), dtype=np.float32)
         decayed = np.zeros((len(KINDS), len(HALF_LIVES), size), np.float32)
-        return cls(-np.inf, np.zeros(size, np.int32), decayed, pairs, pairs)
+        return cls(-np.inf, decayed, pairs, pairs)
+
+    @property
+    def clicks(self) -> int:
+        return round(self.decayed[CLICKS, -1].sum(dtype=float))
 
     def plus(self, events: Events) -> Counts:
         """With those of `events` added that are later than what has been counted."""
-        events, size = events.after(self.until, self.at_until), len(self.at_until)
+        return self.adding(events.between(np.nextafter(self.until, np.inf), np.inf))
+
+    def adding(self, events: Events) -> Counts:
+        """With all of `events` added, whatever their times."""
         if events.end == -np.inf:
             return self
-        at_until = np.bincount(events.items[events.times == events.end], minlength=size)
-        if events.end == self.until:
-            at_until += self.at_until
-
         covisits, successors = self.covisits, self.successors
         for start in range(0, len(events.items), CLICKS_PER_MERGE):
             part = slice(start, start + CLICKS_PER_MERGE)
-            if (pairs := _pairs(events.previous[part], events.items[part], size)).nnz:
-                covisits = ops.best_of_rows(covisits + (pairs + pairs.T), COVISITS_PER_ITEM)
-                successors = ops.best_of_rows(successors + pairs, COVISITS_PER_ITEM)
+            if (pairs := _pairs(events.previous[part], events.items[part], covisits.shape[0])).nnz:
+                covisits = _with_pairs(covisits, pairs + pairs.T)
+                successors = _with_pairs(successors, pairs)
 
-        decayed = self.decayed * _decay(np.array([events.end - self.until])) + _decayed(
-            events, size
-        )
-        return Counts(
-            events.end, at_until.astype(np.int32), decayed.astype(np.float32), covisits, successors
-        )
+        until = max(self.until, events.end)
+        decayed = self.decayed_to(until)
+        _add_decayed(decayed, events, until)
+        return Counts(until, decayed, covisits, successors)
+
+    def decayed_to(self, time: float) -> np.ndarray:
+        """A copy of `decayed`, as it stands at a time from `until` on."""
+        return self.decayed * _decay(np.array([time - self.until])).astype(np.float32)
 
     def moved(self, rows: np.ndarray, size: int) -> Counts:
-        """For a catalogue of `size` items, in which the present ones have these `rows`."""
-        empty = Counts.empty(size)
-        empty.at_until[rows], empty.decayed[..., rows] = self.at_until, self.decayed
-        covisits, successors = (
-            scipy.sparse.csr_array((pairs.data, (rows[pairs.row], rows[pairs.col])), (size, size))
-            for pairs in (self.covisits.tocoo(), self.successors.tocoo())
-        )
-        return Counts(self.until, empty.at_until, empty.decayed, covisits, successors)
+        """For a catalogue of `size` items, in which the present ones have these `rows`, or PAD."""
+        decayed, kept = Counts.empty(size).decayed, rows != PAD
+        decayed[..., rows[kept]] = self.decayed[..., kept]
+
+        def move(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+            pairs = matrix.tocoo()
+            both = kept[pairs.row] & kept[pairs.col]
+            places = rows[pairs.row[both]], rows[pairs.col[both]]
+            return scipy.sparse.csr_array((pairs.data[both], places), (size, size))
+
+        return Counts(self.until, decayed, move(self.covisits), move(self.successors))
 
 
 def _decay(seconds: np.ndarray) -> np.ndarray:
@@ -77,17 +84,27 @@ def _decay(seconds: np.ndarray) -> np.ndarray:
     return np.exp2(-np.minimum(seconds, 1e12) / HALF_LIVES[:, None])
 
 
-def _decayed(events: Events, size: int) -> np.ndarray:
-    counts = np.zeros((len(KINDS), len(HALF_LIVES), size))
-    for half_life, weights in enumerate(_decay(events.end - events.times)):
-        counts[CLICKS, half_life] = np.bincount(events.items, weights, size)
+def _add_decayed(counts: np.ndarray, events: Events, until: float) -> None:
+    size = counts.shape[-1]
+    for half_life, weights in enumerate(_decay(until - events.times)):
+        counts[CLICKS, half_life] += np.bincount(events.items, weights, size)
         weights *= events.in_impression
-        counts[IMPRESSION_CLICKS, half_life] = np.bincount(events.items, weights, size)
+        counts[IMPRESSION_CLICKS, half_life] += np.bincount(events.items, weights, size)
     shown = events.shown.flat() - PAD
-    for half_life, weights in enumerate(_decay(events.end - events.shown_times)):
+    for half_life, weights in enumerate(_decay(until - events.shown_times)):
         weights = np.repeat(weights * events.click_rates, events.shown.lengths)
-        counts[EXPECTED_CLICKS, half_life] = np.bincount(shown, weights, size + 1)[1:]
-    return counts
+        counts[EXPECTED_CLICKS, half_life] += np.bincount(shown, weights, size + 1)[1:]
+
+
+def _with_pairs(
+    matrix: scipy.sparse.csr_array, pairs: scipy.sparse.csr_array
+) -> scipy.sparse.csr_array:
+    """The strongest of their sum. Only the rows that change are added and pruned."""
+    size, changed = matrix.shape[0], np.flatnonzero(np.diff(pairs.indptr))
+    best = ops.best_of_rows(matrix[changed] + pairs[changed], COVISITS_PER_ITEM)
+    rows = np.arange(size)
+    rows[changed] = size + np.arange(len(changed))
+    return scipy.sparse.vstack([matrix, best], "csr")[rows]
 
 
 def _pairs(previous: np.ndarray, items: np.ndarray, size: int) -> scipy.sparse.csr_array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -25,28 +25,51 @@ class Events:
     items: np.ndarray
     previous: np.ndarray  # [clicks, COVISIT_WINDOW]: the user's earlier clicks, latest first.
     in_impression: np.ndarray  # Whether the click was made among items that weren't clicked.
+    places: np.ndarray  # In the log's `candidates.values`.
     shown_times: np.ndarray
     shown: RaggedArray  # PAD for an item that the catalogue lacks.
     click_rates: np.ndarray  # The share of each impression's items that was clicked.
 
     @classmethod
-    def of(cls, clicks: ClickLog, rows: np.ndarray) -> Events:
-        """`rows` has the catalogue's row for each of the log's items, or PAD."""
+    def of(cls, clicks: ClickLog, rows: np.ndarray, only: np.ndarray | None = None) -> Events:
+        """`rows` has the catalogue's row for each of the log's items, or PAD.
+
+        With `only`, the clicks at other places are not events, but may be `previous` ones.
+        """
         clicks = clicks.take(np.argsort(clicks.times, kind="stable"))
-        owners, items = clicks.click_pairs()
-        previous = _previous_clicks(clicks.history, owners, items)
-        kept = clicks.is_first_click(owners, items) & (rows[items] != PAD)
-        real = clicks.rankable() & (not clicks.sampled_negatives)
-        impressions = clicks.take(np.flatnonzero(real))
+        (owners, items), places = clicks.click_pairs(), clicks.click_places()
+        known = rows[items] != PAD
+        first = known & clicks.is_first_click(owners, items)
+        if clicks.continuous:
+            previous = _previous_of_user(clicks.users[owners[first]], rows[items[first]])
+        else:
+            in_history = _previous_in_history(clicks.history, owners, items)[first]
+            previous = np.append(rows, PAD).astype(np.int32)[in_history]
+
+        wanted = known if only is None else known & np.isin(places, only)
+        kept, clicked = first & wanted, np.bincount(owners[wanted], minlength=len(clicks))
+        shown = clicks.candidates.mapped(rows)
+        sizes = RaggedArray(shown.values != PAD, shown.starts, shown.stops).sums()
+        real = clicks.rankable() & (not clicks.sampled_negatives) & (clicked > 0)
+        real &= sizes > np.bincount(owners[known], minlength=len(clicks))
         return cls(
             times=clicks.times[owners[kept]],
             items=rows[items[kept]],
-            previous=np.append(rows, PAD).astype(np.int32)[previous[kept]],
+            previous=previous[kept[first]],
             in_impression=real[owners[kept]],
-            shown_times=impressions.times,
-            shown=impressions.candidates.mapped(rows),
-            click_rates=impressions.count(1) / impressions.candidates.lengths,
+            places=places[kept],
+            shown_times=clicks.times[real],
+            shown=shown.take(real),
+            click_rates=clicked[real] / sizes[real],
         )
+
+    @classmethod
+    def of_clicks(cls, times: np.ndarray, items: np.ndarray) -> Events:
+        """Clicks with no user and no impression, in order of time."""
+        size, none = len(times), np.zeros(0, int)
+        previous, places = np.full((size, COVISIT_WINDOW), PAD, np.int32), np.full(size, PAD)
+        shown = RaggedArray.of_lengths(none, none)
+        return cls(times, items, previous, np.zeros(size, bool), places, none, shown, none)
 
     @property
     def end(self) -> float:
@@ -60,31 +83,34 @@ class Events:
         )
         return self.take(clicks, shown)
 
-    def after(self, time: float, counted_at_time: np.ndarray) -> Events:
-        """The events after `time`, and the clicks at `time` beyond each item's `counted_at_time`.
-
-        Where times are dates or whole seconds, a log goes on growing at its last time.
-        """
-        new, tied = self.times > time, np.flatnonzero(self.times == time)
-        turns = pd.Series(tied).groupby(self.items[tied]).cumcount().to_numpy()
-        new[tied] = turns >= counted_at_time[self.items[tied]]
-        # The impressions at that time are not added again, so their clicks must not be either.
-        in_impression = self.in_impression & (self.times > time)
-        return replace(self, in_impression=in_impression).take(new, self.shown_times > time)
-
     def take(self, clicks: np.ndarray | slice, shown: np.ndarray | slice) -> Events:
         return Events(
             self.times[clicks],
             self.items[clicks],
             self.previous[clicks],
             self.in_impression[clicks],
+            self.places[clicks],
             self.shown_times[shown],
             self.shown.take(shown),
             self.click_rates[shown],
         )
 
 
-def _previous_clicks(history: RaggedArray, owners: np.ndarray, items: np.ndarray) -> np.ndarray:
+def _previous_of_user(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """For clicks in order of time. Those of one moment keep the order of their rows."""
+    numbers = pd.factorize(users)[0]
+    order = np.argsort(numbers, kind="stable")
+    order = order[users[order] != ""]
+    previous = np.full((len(items), COVISIT_WINDOW), PAD, np.int32)
+    for step in range(1, COVISIT_WINDOW + 1):
+        earlier, later = order[:-step], order[step:]
+        previous[later, step - 1] = np.where(
+            numbers[earlier] == numbers[later], items[earlier], PAD
+        )
+    return previous
+
+
+def _previous_in_history(history: RaggedArray, owners: np.ndarray, items: np.ndarray) -> np.ndarray:
     """For each click, those before it in its own impression, and then those of its history."""
     places = np.arange(len(items)) - np.searchsorted(owners, owners)
     starts, stops = history.starts[owners], history.stops[owners]

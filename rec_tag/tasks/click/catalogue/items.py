@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import titles
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.ledger import Ledger
 from rec_tag.tasks.click.scorer import text_tensors
 
 SEPARATOR = "\t"  # Between the ids in a request that has one string for each row.
@@ -36,7 +38,10 @@ class Items:
     learned: np.ndarray  # Whether it was in a history or an impression of the training data.
     published: np.ndarray  # As `availability.publication_times` gives them.
     first_seen: np.ndarray  # Its first event, or the refresh that listed it; or else infinity.
-    valid_until: np.ndarray
+    valid_until: np.ndarray  # Minus infinity once a refresh has withdrawn it.
+    revised: np.ndarray  # When a refresh last changed its texts or times; or minus infinity.
+    added: np.ndarray  # Whether it came from a refresh, and no training has listed it since.
+    unlisted: np.ndarray  # Whether it came from a retraining, and is new to the refreshes.
 
     @classmethod
     def of(cls, table: pd.DataFrame, vectors: np.ndarray, first_seen: float = np.inf) -> Items:
@@ -54,6 +59,9 @@ class Items:
             published=availability.publication_times(table),
             first_seen=np.full(len(table), first_seen),
             valid_until=availability.valid_until(table),
+            revised=np.full(len(table), -np.inf),
+            added=np.zeros(len(table), bool),
+            unlisted=np.zeros(len(table), bool),
         )
 
     def __len__(self) -> int:
@@ -66,10 +74,14 @@ class Items:
     def available(self, at: float | np.ndarray, rows: np.ndarray | slice = np.s_[:]) -> np.ndarray:
         return (self.valid_from[rows] <= at) & (at < self.valid_until[rows])
 
-    def find(self, ids: pd.Series | np.ndarray | list[str]) -> np.ndarray:
+    def find(self, ids: Iterable[str]) -> np.ndarray:
         """The rows of these ids, or PAD."""
-        keys = ops.hash_terms(tf.constant(list(ids), tf.string))
-        return ops.find_hashes(self.keys, keys).numpy()
+        return self.rows_of(ops.hash_terms(tf.constant(list(ids), tf.string)).numpy())
+
+    def rows_of(self, keys: np.ndarray) -> np.ndarray:
+        """The rows with these keys, or PAD. The items must be in the order of their keys."""
+        rows = np.minimum(np.searchsorted(self.keys, keys), len(self) - 1).astype(np.int32)
+        return np.where(self.keys[rows] == keys, rows, PAD)
 
     def take(self, rows: np.ndarray) -> Items:
         return Items(**{name: getattr(self, name)[rows] for name in _COLUMNS})
@@ -82,6 +94,7 @@ class Items:
 
 
 _COLUMNS = [field.name for field in fields(Items)]
+_TIMES = ("published", "first_seen", "valid_until")
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,7 @@ class Catalogue:
     title_words: scipy.sparse.csr_array  # Kept for the items that a later refresh doesn't list.
     nearest_titles: scipy.sparse.csr_array
     counts: Counts
+    ledger: Ledger
 
     @classmethod
     def of(cls, clicks: ClickLog, vectors: np.ndarray) -> Catalogue:
@@ -105,29 +119,30 @@ class Catalogue:
         order = np.argsort(items.keys, kind="stable")
         items = items.take(order)
         words = titles.shared_words(words[order], items.title_keys)
-        return cls(items, words, titles.nearest_titles(words), Counts.empty(len(items)))
+        nearest = titles.nearest_titles(words)
+        return cls(items, words, nearest, Counts.empty(len(items)), Ledger.empty())
 
     def listing(self, listed: Items, table: pd.DataFrame, append: bool = False) -> Catalogue:
         """With the items of `table`. The others stay for histories; with `append`, available."""
-        old, rows = self.items, ops.find_hashes(self.items.keys, tf.constant(listed.keys)).numpy()
+        old, rows = self.items, self.items.rows_of(listed.keys)
         known, listed = rows != PAD, _with_known_times(listed, table, old, rows, append)
         if not append:
             old = replace(old, valid_until=np.full(len(old), -np.inf))
         if known.all() and (old.contents[rows] == listed.contents).all():
-            published, valid_until = old.published.copy(), old.valid_until.copy()
-            published[rows], valid_until[rows] = listed.published, listed.valid_until
-            return replace(self, items=replace(old, published=published, valid_until=valid_until))
+            times = {name: getattr(old, name).copy() for name in _TIMES}
+            for name in _TIMES:
+                times[name][rows] = getattr(listed, name)
+            return replace(self, items=replace(old, **times))
+        listed = replace(listed, learned=known & old.learned[rows], added=~known | old.added[rows])
+        return replace(self, items=old).with_items(listed, titles.hashed_words(table["title"]))
 
-        listed = replace(
-            listed,
-            learned=known & old.learned[rows],
-            first_seen=np.where(known, old.first_seen[rows], listed.first_seen),
-        )
-        others = np.setdiff1d(np.arange(len(old)), rows)
-        words = [titles.hashed_words(table["title"]), self.title_words[others]]
-        new = self._indexed(listed.concat(old.take(others)), scipy.sparse.vstack(words, "csr"))
-        counts = self.counts.moved(np.searchsorted(new.items.keys, old.keys), len(new.items))
-        return replace(new, counts=counts)
+    def with_items(self, items: Items, words: scipy.sparse.csr_array) -> Catalogue:
+        """With these items and their titles' words, in place of any that have their ids."""
+        others = np.flatnonzero(~np.isin(self.items.keys, items.keys))
+        words = scipy.sparse.vstack([words, self.title_words[others]], "csr")
+        new = self._indexed(items.concat(self.items.take(others)), words)
+        counts = self.counts.moved(new.items.rows_of(self.items.keys), len(new.items))
+        return replace(new, counts=counts, ledger=self.ledger)
 
     def seeing(self, clicks: ClickLog) -> Catalogue:
         """With the log's first event on each item noted. Nothing is counted."""
@@ -136,12 +151,8 @@ class Catalogue:
         np.minimum.at(first_seen, rows[known], availability.first_events(clicks)[known])
         return replace(self, items=replace(self.items, first_seen=first_seen))
 
-    def events(self, clicks: ClickLog) -> Events:
-        return Events.of(clicks, self.items.find(clicks.items["item"]))
-
-    def counting(self, clicks: ClickLog) -> Catalogue:
-        """With the events of the log that it hasn't counted yet."""
-        return replace(self.seeing(clicks), counts=self.counts.plus(self.events(clicks)))
+    def events(self, clicks: ClickLog, only: np.ndarray | None = None) -> Events:
+        return Events.of(clicks, self.items.find(clicks.items["item"]), only)
 
 
 def _with_known_times(
@@ -161,7 +172,11 @@ def _with_known_times(
     if append and table["expires"].isna().all():
         listed_before = (rows != PAD) & (old.valid_until[rows] > -np.inf)
         valid_until = np.where(listed_before, old.valid_until[rows], valid_until)
-    return replace(listed, published=published, valid_until=valid_until)
+    # The back catalogue of the first training waits for its events, unless it is appended.
+    was_draft = old.published[rows] == np.inf
+    opens = (old.first_seen[rows] == np.inf) & (append | old.unlisted[rows] | was_draft)
+    first_seen = np.where((rows == PAD) | opens, listed.first_seen, old.first_seen[rows])
+    return replace(listed, published=published, first_seen=first_seen, valid_until=valid_until)
 
 
 def content_keys(table: pd.DataFrame) -> np.ndarray:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
-from rec_tag.data.clicks.durations import DAY, format_time
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
 from rec_tag.progress import logger, track
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import counting, state
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items, content_keys
 from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
@@ -24,23 +24,23 @@ def refresh(
     clicks: ClickLog | None,
     append: bool,
     force: bool,
-) -> None:
+) -> counting.Tally:
     """List the items of `table`, and then count the events of `clicks`: both, or neither."""
-    now = time.time()
+    tally: counting.Tally = {}
     if table is not None:
-        # In a table with no column of dates, a new item is available from now.
-        first_seen = np.inf if table.attrs["dated"] else now
-        listed = Items.of(table, item_vectors(service, table), first_seen)
+        listed = Items.of(table, item_vectors(service, table))
     with service.lock:
         old = new = state.read_catalogue(service.state)
+        now = time.time()
         if table is not None:
-            new = new.listing(listed, table, append)
+            new = _listing(old, listed, table, append, now)
+            if not force:
+                _require_most_to_stay(old.items, new.items, now)
         if clicks is not None:
-            new = _counting(new, clicks, now)
-        if not force:
-            _require_most_to_stay(old.items, new.items, now)
+            new, tally = counting.count(new, clicks, now)
         state.write_catalogue(service.state, new)
     logger.info(describe_availability(new.items, now))
+    return tally
 
 
 def item_vectors(service: ClickService, table: pd.DataFrame) -> np.ndarray:
@@ -72,35 +72,18 @@ def describe_availability(items: Items, now: float) -> str:
     return f"{summary}. The others: {', '.join(others)}." if others else f"{summary}."
 
 
-def _counting(catalogue: Catalogue, clicks: ClickLog, now: float) -> Catalogue:
-    # Every real event until such a time would be taken for one that was counted already.
-    if len(clicks) and catalogue.counts.until <= now + DAY < clicks.times.max():
-        raise DataError(
-            f"{clicks.source} has an event at {format_time(clicks.times.max())}, which is in the "
-            "future. Correct its time, or delete the row."
-        )
-    owners, items = clicks.click_pairs()
-    unknown = catalogue.items.find(clicks.items["item"])[items] == PAD
-    unknown &= clicks.times[owners] > catalogue.counts.until
-    if unknown.any():
-        example = clicks.items["item"].iloc[items[unknown][0]]
-        logger.warning(
-            f"{unknown.sum():,} new clicks are on items that the model doesn't know, such as "
-            f"{example[:60]!r}, and are not counted. Give --items with --events to add such items."
-        )
-    if len(clicks) and clicks.times.min() == catalogue.counts.until:
-        logger.warning(
-            f"The rows start at {format_time(clicks.times.min())}, where the last refresh ended, "
-            "so new clicks of that time can't all be told from counted ones. Give the whole log."
-        )
-    counted = catalogue.counting(clicks)
-    if counted.counts is catalogue.counts:
-        logger.info(
-            f"No event is later than {format_time(counted.counts.until)}; none was counted."
-        )
-    else:
-        logger.info(f"Counted the events up to {format_time(counted.counts.until)}.")
-    return counted
+def _listing(
+    catalogue: Catalogue, listed: Items, table: pd.DataFrame, append: bool, now: float
+) -> Catalogue:
+    """Each change is dated, so that a training that runs meanwhile can take it over."""
+    if append or not table.attrs["dated"]:  # An undated item is then available from now.
+        listed = replace(listed, first_seen=np.full(len(listed), now))
+    new = catalogue.listing(listed, table, append)
+    items, old, rows = new.items, catalogue.items, catalogue.items.rows_of(new.items.keys)
+    changed = rows == PAD
+    for name in ("contents", "valid_from", "valid_until"):
+        changed |= getattr(items, name) != getattr(old, name)[rows]
+    return replace(new, items=replace(items, revised=np.where(changed, now, old.revised[rows])))
 
 
 def _require_most_to_stay(old: Items, new: Items, now: float) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 
 import numpy as np
 import scipy
@@ -12,11 +13,14 @@ from rec_tag import ops
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
+from rec_tag.tasks.click.catalogue.ledger import Ledger
 from rec_tag.tasks.click.catalogue.titles import WORD_BUCKETS
 
 type State = Mapping[str, tf.Variable]
 _CSR_PARTS = ("starts", "columns", "values")
 _ITEMS_LAST = "decayed"  # The one array whose first axis is not the one that grows.
+_IN_ALL_FORMATS = ("ids", "keys", "contents", "vectors", "learned", "revised", "added", "unlisted")
+_SINCE_FORMAT_2 = ("title_keys", "categories", "published", "first_seen")
 _ROWS_PER_PRODUCT = 512
 MAX_FLOAT32_ITEMS = 10_000  # A larger catalogue keeps its vectors in float16.
 
@@ -26,6 +30,10 @@ def vector_type(items: int) -> type:
 
 
 def new_state(catalogue: Catalogue) -> State:
+    return as_variables(_arrays(catalogue))
+
+
+def as_variables(arrays: Mapping[str, np.ndarray]) -> State:
     def shape(name: str, values: np.ndarray) -> list[int | None]:
         if name == _ITEMS_LAST:
             return [*values.shape[:-1], None]
@@ -33,7 +41,7 @@ def new_state(catalogue: Catalogue) -> State:
 
     return {
         name: tf.Variable(values, trainable=False, shape=shape(name, values), name=name)
-        for name, values in _arrays(catalogue).items()
+        for name, values in arrays.items()
     }
 
 
@@ -46,29 +54,29 @@ def read_items(state: State) -> Items:
     """The arrays share the variables' memory, and can't be written to."""
     size = state["keys"].value().shape[0]
     if has_counts(state):
-        names = ("title_keys", "categories", "published", "first_seen")
-        newer = {name: view(state[name]) for name in names}
+        newer = {name: view(state[name]) for name in _SINCE_FORMAT_2}
     else:
         unknown = np.zeros(size, np.int64)
         times = {"published": np.full(size, np.nan), "first_seen": view(state["opens"])}
         newer = {"title_keys": unknown, "categories": unknown, **times}
-    columns = {
-        name: view(state[name]) for name in ("ids", "keys", "contents", "vectors", "learned")
-    }
+    columns = {name: view(state[name]) for name in _IN_ALL_FORMATS}
     return Items(**columns, **newer, valid_until=view(state["closes"]))
 
 
 def read_catalogue(state: State) -> Catalogue:
     titles = _matrix(state, "title_words", WORD_BUCKETS), _matrix(state, "nearest_titles")
-    return Catalogue(read_items(state), *titles, read_counts(state))
+    return Catalogue(read_items(state), *titles, read_counts(state), read_ledger(state))
+
+
+def read_ledger(state: State) -> Ledger:
+    return Ledger(*(view(state[f"ledger_{field.name}"])[()] for field in fields(Ledger)))
 
 
 def read_counts(state: State) -> Counts:
     if not has_counts(state):
         return Counts.empty(len(view(state["keys"])))
-    arrays = view(state["at_until"]), view(state["decayed"])
     pairs = _matrix(state, "covisits"), _matrix(state, "successors")
-    return Counts(counted_until(state), *arrays, *pairs)
+    return Counts(counted_until(state), view(state["decayed"]), *pairs)
 
 
 def counted_until(state: State) -> float:
@@ -133,9 +141,8 @@ def find(state: State, ids: tf.Tensor) -> tf.Tensor:
 def _arrays(catalogue: Catalogue) -> dict[str, np.ndarray]:
     items = catalogue.items
     _, first, which = np.unique(items.title_keys, return_index=True, return_inverse=True)
-    names = "ids keys contents vectors learned title_keys categories published first_seen"
     return {
-        **{name: getattr(items, name) for name in names.split()},
+        **{name: getattr(items, name) for name in (*_IN_ALL_FORMATS, *_SINCE_FORMAT_2)},
         "opens": items.valid_from,
         "closes": items.valid_until,
         "sorted_opens": np.sort(items.valid_from),
@@ -143,13 +150,17 @@ def _arrays(catalogue: Catalogue) -> dict[str, np.ndarray]:
         **_csr_arrays("title_words", catalogue.title_words),
         **_csr_arrays("nearest_titles", catalogue.nearest_titles),
         **_count_arrays(catalogue.counts),
+        **ledger_arrays(catalogue.ledger),
     }
+
+
+def ledger_arrays(ledger: Ledger) -> dict[str, np.ndarray]:
+    return {f"ledger_{name}": np.asarray(values) for name, values in vars(ledger).items()}
 
 
 def _count_arrays(counts: Counts) -> dict[str, np.ndarray]:
     return {
         "counted_until": np.array(counts.until),
-        "at_until": counts.at_until,
         "decayed": counts.decayed,
         **_csr_arrays("covisits", counts.covisits),
         **_csr_arrays("successors", counts.successors),
