@@ -146,6 +146,8 @@ def fit(
     required = read_requirements(require, task)
     base, logs = (None if path is None else Path(path).expanduser() for path in (out, tensorboard))
     _check_plan(seed, base, resume, keep, logs)
+    if valid is not None and read_options.time_column is not None:
+        raise OptionError("Give --valid or --time-column, not both: each says which rows validate.")
     if base is not None:
         versions.require_base_path(base, task.name, keep, generated_sample=source is None)
     publisher = None if base is None else Publisher(base, keep, force)

@@ -58,6 +58,17 @@ class Split[Data]:
 
     train: Data
     valid: Data
+    # Whether the saved model must learn from all the rows, whatever the recipe's `refit` says.
+    needs_refit: bool = field(default=False, kw_only=True)
+
+    @property
+    def pooled(self) -> Split[Data]:
+        """What is measured. If this is the first of several folds: all rows, and those tested."""
+        return self
+
+    def trial(self, recipe: Recipe) -> Recipe:
+        """The recipe as it is fitted for validation."""
+        return recipe
 
 
 class Scorer:
@@ -66,6 +77,7 @@ class Scorer:
     Export finds its lookup tables by walking its attributes, so it may hold other Scorers.
     """
 
+    reads_columns: bool = False  # Whether a text model takes a `TextBatch`, not texts alone.
     net: keras.Model | None = None  # What users get as `Model.keras_model`.
     # If a text model is that net alone, a method from cleaned texts [B] to the net's inputs.
     net_inputs: Callable[..., Any] | None = None
@@ -217,6 +229,9 @@ class Validation(NamedTuple, Generic[TunedT, MetadataT]):
     service: Service[MetadataT]
     outcome: Outcome
     baselines: dict[str, Outcome]
+    # The results row by row, for the report. `service` can't repeat those of several folds.
+    answers: Any = None
+    interval: Metrics = {}  # The main metric's `_low` and `_high`, if the task gives them.
 
 
 class Contents(NamedTuple):
@@ -325,7 +340,7 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     def validate(
         self, context: Context, recipe: RecipeT, scorer: ScorerT, split: Split[Data]
     ) -> Validation[TunedT, MetadataT]:
-        """Tune what is left after the fit, and measure the result."""
+        """Tune what is left after the fit, and measure the result on `split.pooled`."""
 
     @abstractmethod
     def serve(

@@ -25,6 +25,8 @@ class ReadKeywords(TypedDict, total=False):
     labels: Source
     tag_separator: str
     untagged: Literal["keep", "skip"]
+    group: Column
+    time_column: Column
     events: Source
     items: Source
     columns: str | dict[str, str]

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from rec_tag import export, progress
-from rec_tag.contracts import Recipe, Scorer, Split
+from rec_tag import export
+from rec_tag.contracts import Recipe, Split
 from rec_tag.export.manifest import Manifest
-from rec_tag.metrics.intervals import wilson_interval
-from rec_tag.models.terms import TermOptions
 from rec_tag.progress import logger
 from rec_tag.registry import Entry
 from rec_tag.report.history import History
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.documents.cross_validation import CrossValidation
-from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.trained import MODEL_CLASSES
 from rec_tag.trained.model import Model
 
@@ -37,31 +31,27 @@ def learn(
     generated: bool = False,
     on_validated: Callable[[Model, Any], None] | None = None,
 ) -> Model:
-    """Fit and validate. Then fit again on all the rows, if the recipe asks or the data is small.
+    """Fit and validate. Then fit again on all the rows, if the recipe or the split asks.
 
     `on_validated` gets the model before that refit, and the validation rows that were set aside.
     """
     task = TASKS[entry.task]
-    folds = split.folds if isinstance(split, CrossValidation) else ()
-    measured = split.pooled if isinstance(split, CrossValidation) else split
+    measured, is_cross_validated = split.pooled, split.pooled is not split
     recipe = recipe.adapted(measured.train)
-    trial = _for_folds(recipe, len(folds))
-    scorer = validated = trial.fit(run, split)
+    scorer = split.trial(recipe).fit(run, split)
     history = [asdict(epoch) for epoch in run.history]
-    if folds:
-        assert isinstance(task, DocumentTask) and isinstance(split, CrossValidation)
-        scorers = _fold_scorers(trial, split, run, scorer)
-        validated = task.out_of_fold_scorer(run, recipe, scorers, split)
 
     gc.collect()  # Traced functions refer to themselves, and hold the training tensors.
-    tuned, service, outcome, baselines = task.validate(run, recipe, validated, measured)
-    metrics = outcome.metrics()
-    if folds:
-        metrics |= _interval(task.metric_for(metrics), metrics, measured)
+    tuned, service, outcome, baselines, answers, interval = task.validate(
+        run, recipe, scorer, split
+    )
+    metrics = {**outcome.metrics(), **interval}
     if page and metrics:  # Now, while these rows are still new to the model.
-        rows = "the test rows of all the folds" if folds else "validation data"
-        page.measured(task, {entry.name: outcome, **baselines}, rows)
-        page.examine(entry.name, task, service, measured.valid, History.of(history))
+        rows = "the test rows of all the folds" if is_cross_validated else "validation data"
+        metric = task.metric_for(metrics, asdict(recipe))
+        page.measured(task, {entry.name: outcome, **baselines}, rows, metric)
+        examined = measured.valid if answers is None else answers
+        page.examine(entry.name, task, service, examined, History.of(history))
 
     manifest = Manifest(
         model=entry.name,
@@ -76,12 +66,12 @@ def learn(
         history=history,
         validation_rows=len(outcome),
     )
-    if on_validated and not folds:
+    if on_validated and not is_cross_validated:
         on_validated(MODEL_CLASSES[task.name](manifest, service), measured.valid)
 
-    if folds or (recipe.refit and metrics):
+    if split.needs_refit or (recipe.refit and metrics):
         logger.info("Learning again, now from the validation rows too.")
-        del service, validated
+        del service
         gc.collect()
         everything = Split(task.join(split), split.valid)
         scorer = recipe.refit_from(run.for_refit(), everything, scorer)
@@ -91,35 +81,3 @@ def learn(
     encoders = export.notice.encoders_in(service)
     manifest = replace(manifest, facts=dict(service.metadata), encoders=encoders)
     return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)
-
-
-def _for_folds(recipe: Recipe, count: int) -> Recipe:
-    """Two folds halve two examples a label, which leaves each term in one text only.
-
-    A fold's model is never saved, so it may keep such terms.
-    """
-    changes: dict[str, Any] = {"keep_single_terms": True}
-    return replace(recipe, **changes) if count == 2 and isinstance(recipe, TermOptions) else recipe
-
-
-def _fold_scorers(
-    recipe: Recipe, split: CrossValidation, run: Run, first: Scorer
-) -> Iterator[Scorer]:
-    """One at a time, so that each can be freed. The refit follows the first fold's run."""
-    yield first
-    for number, fold in enumerate(split.folds[1:], 2):
-        logger.info(f"Training on fold {number} of {len(split.folds)}.")
-        with progress.hidden():  # It would repeat the first fold's notes.
-            scorer = run.fit(f"cross-validation {number}", recipe, fold)
-        yield scorer
-
-
-def _interval(metric: str, metrics: dict[str, float], measured: Split) -> dict[str, float]:
-    # The metrics of a ranking, such as precision@1, count only the rows that have a tag.
-    rows = int(np.sum(measured.valid.classes >= 0)) if "@" in metric else len(measured.valid)
-    low, high = wilson_interval(metrics[metric], rows)
-    logger.info(
-        f"Cross-validated {metric} is {metrics[metric]:.3f}, with a 95% interval of {low:.3f} to "
-        f"{high:.3f}. The saved model learns from more rows than any fold, so it may do better."
-    )
-    return {f"{metric}_low": low, f"{metric}_high": high}

@@ -51,6 +51,10 @@ def compare_recipes(
     entrants = _entrants(models, shared, page)
     task = TASKS[entrants[0].entry.task]
     _check_plan(task, test, repeats, splits, seed)
+    if splits and reading_options.get("time_column") is not None:
+        raise OptionError(
+            "--time-column splits the rows one way only. Use --repeats, not --splits."
+        )
     source, read_options = source_and_options(task, data, reading_options)
 
     rows = api.read_training_data(task, source, read_options)

@@ -21,7 +21,8 @@ DateOrder = Literal["day-first", "month-first", "year-first", None]  # Options r
 
 # The fields that apply to every task, to both tasks on texts, and to clicks.
 FILE_OPTIONS = ("header", "delimiter", "sheet", "encoding")
-DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *FILE_OPTIONS)
+SPLIT_OPTIONS = ("group", "time_column", "date_order", "time_format")
+DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *SPLIT_OPTIONS, *FILE_OPTIONS)
 TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
 CLICK_OPTIONS = (
     *("events", "items", "columns", "clicks", "non_clicks", "unknown_items"),
@@ -52,6 +53,12 @@ class ReadOptions:
     tag_separator: str | None = option(None, "what splits the tags in a cell")
     untagged: Literal["keep", "skip", None] = option(
         None, "an empty tag cell means that no tag applies (keep, the default) or not labelled yet"
+    )
+    group: str | None = option(
+        None, "a column, such as customer; rows with one value stay on one side of every split"
+    )
+    time_column: str | None = option(
+        None, "a column of the texts' times; the latest rows are then the validation rows"
     )
 
     events: Any = option(None, "a table of events, in place of --data")

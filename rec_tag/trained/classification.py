@@ -25,11 +25,6 @@ class ClassificationModel(TextModel):
     task: ClassificationTask
     service: ClassService
 
-    @property
-    def metric(self) -> str:
-        """The name of the main metric: with class weights, the one that they aim at."""
-        return "balanced_accuracy" if self.manifest.options.get("class_weight") else super().metric
-
     @lists_read_options
     def predict_proba(self, data: Any, **read_options: Unpack[ReadKeywords]) -> pd.DataFrame:
         """Give the probability of every class.

@@ -10,7 +10,7 @@ import tensorflow as tf
 import rec_tag
 from rec_tag.cli.main import main
 from rec_tag.data.text_samples import classification_sample
-from rec_tag.tasks.classification.decision import precise_threshold
+from rec_tag.tasks.documents.min_precision import precise_threshold
 
 BRIEFS = classification_sample(3000)
 TRAIN, VALID, TEST = BRIEFS[:200], BRIEFS[200:1600], BRIEFS[1600:]
@@ -26,7 +26,7 @@ def careful(tmp_path_factory):
 @pytest.mark.parametrize(("target", "threshold"), [(1, 0.85), (0.75, 0.6), (0.6, 0), (0.7, 0.6)])
 def test_the_threshold_by_hand(target, threshold):
     scores, right = np.array([0.9, 0.8, 0.8, 0.7, 0.5]), np.array([1, 0, 1, 1, 0], bool)
-    assert precise_threshold(scores, right, target) == pytest.approx(threshold)
+    assert precise_threshold(scores[:, None], right[:, None], target) == pytest.approx(threshold)
 
 
 def test_a_precision_holds_on_new_rows_and_validation_measured_the_saved_model(careful):

@@ -7,6 +7,7 @@ from rec_tag.errors import DataError
 from rec_tag.models.documents.batches import MIN_STEPS, BatchSource
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents import splitting
+from rec_tag.tasks.documents.folds import fold_numbers
 from rec_tag.tasks.documents.serving import input_names
 from rec_tag.text.words import split_words
 
@@ -39,7 +40,10 @@ def test_duplicates_stay_together():
     texts = [form.format(n) for n in range(50) for form in ("text {}", " Text  {}")]
     corpus = read(TAGS, [["a"], ["b"]] * 50, texts)
     rng = np.random.default_rng(0)
-    for part in (splitting.held_out_rows(corpus, 0.1, rng, False), splitting.folds(corpus, 5, rng)):
+    for part in (
+        splitting.held_out_rows(corpus, 0.1, rng, False),
+        fold_numbers(corpus.groups, corpus.classes, 5, rng),
+    ):
         assert part.any()
         assert (part[::2] == part[1::2]).all()
 
@@ -52,7 +56,7 @@ def test_a_comparison_holds_out_three_tenths_and_forgets_their_own_tags():
 
 def test_folds_are_stratified():
     corpus = read(CLASSES, ["a"] * 20 + ["b"] * 10)
-    fold = splitting.folds(corpus, 5, np.random.default_rng(0))
+    fold = fold_numbers(corpus.groups, corpus.classes, 5, np.random.default_rng(0))
     assert [corpus.take(fold == n).counts.tolist() for n in range(5)] == [[4, 2]] * 5
 
 

@@ -21,17 +21,21 @@ def expected_names(read_options: ReadOptions, trained: Schema | None) -> Expecte
     chosen: list[ReadOptions | Schema] = [read_options, trained] if trained else [read_options]
     texts = ["title", *_BODIES, *(name for each in chosen for name in each.text)]
     others = ",".join(f"{each.target or 'id'},{each.id or 'id'}" for each in chosen).split(",")
+    others += filter(None, [read_options.group, read_options.time_column])
     return ExpectedNames([*texts, *others, "id", *_TAGS, *_CLASSES], alone=texts)
 
 
 def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool) -> Schema:
     """The user's choice comes first, then the usual names, then what two columns must be."""
     id = _find_id(table, read_options, None)
-    text = tuple(_require(table, name, "--text") for name in read_options.text)
+    text = tuple(require_column(table, name, "--text") for name in read_options.text)
     target = _find_target(table, read_options, multi_label, text)
     usual = (table.find("title"), table.find(*_BODIES))
     text = text or tuple(name for name in usual if name and name != target)
-    pair = [name for name in table.frame if name.strip() not in (id, *_INDEX_NAMES)]
+    for_splits = [
+        table.find(name) for name in (read_options.group, read_options.time_column) if name
+    ]
+    pair = [name for name in table.frame if name.strip() not in (id, *for_splits, *_INDEX_NAMES)]
     if len(pair) == 2 and len(set(pair)) == 2 and not (text and target):
         ways = [
             (one, other)
@@ -56,7 +60,7 @@ def columns_to_score(
     table: Table, read_options: ReadOptions, trained: Schema, multi_label: bool | None
 ) -> Schema:
     """The user's choice, or else the model's columns. With no `multi_label`, labels are ignored."""
-    text = tuple(_require(table, name, "--text") for name in read_options.text)
+    text = tuple(require_column(table, name, "--text") for name in read_options.text)
     text = text or _trained_text(table, trained)
     target = None
     if multi_label is not None and not read_options.target and trained.target:
@@ -127,14 +131,14 @@ def _find_target(
 ) -> str | None:
     if read_options.target:
         columns = target_columns(table, read_options.target)
-        return ",".join(_require(table, name, "--target") for name in columns)
+        return ",".join(require_column(table, name, "--target") for name in columns)
     usual = USUAL_TARGETS if multi_label else (*_CLASSES, *_TAGS, *_EXPORTED)
     return table.find(*(name for name in usual if name not in map(fold_name, text)))
 
 
 def _find_id(table: Table, read_options: ReadOptions, trained: Schema | None) -> str | None:
     if read_options.id:
-        return _require(table, read_options.id, "--id")
+        return require_column(table, read_options.id, "--id")
     return table.find((trained and trained.id) or "id", "id")
 
 
@@ -176,7 +180,7 @@ def _distinct_columns(table: Table, schema: Schema) -> Schema:
     return schema
 
 
-def _require(table: Table, name: str, option: str) -> str:
+def require_column(table: Table, name: str, option: str) -> str:
     if column := table.find(name):
         return column
     raise _missing(table, f"no column {name!r}", option)

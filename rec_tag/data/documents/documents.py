@@ -1,6 +1,7 @@
 """Texts with their tags or classes, as the tagging and classification tasks take them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ class Schema:
     inside_tags: str = ""  # Separators found within the trained tags, so never to be split on.
     untagged: str = "skip"  # "keep" if a row with no label is an example of having none.
     positions: tuple[str, ...] = ()  # The label of each 0/1 column, or position in a 0/1 list.
+    features: tuple[str, ...] = ()  # Other columns, for a Scorer that reads them beside the text.
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> Self:
@@ -37,6 +39,10 @@ class Documents:
     schema: Schema
     source: str
     label_table: pd.DataFrame | None = None  # From --labels: str label, name and description.
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)  # [rows] str by column.
+    # These two only decide which rows validate, so a saved model knows nothing of them.
+    groups: np.ndarray | None = None  # [rows] str from --group, "" where a cell is empty.
+    times: np.ndarray | None = None  # [rows] seconds from --time-column, NaN where it is empty.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -57,10 +63,14 @@ class Documents:
             ids=self.ids[chosen],
             texts=self.texts.iloc[chosen].reset_index(drop=True),
             labels=None if self.labels is None else [self.labels[row] for row in chosen],
+            features={name: cells[chosen] for name, cells in self.features.items()},
+            groups=None if self.groups is None else self.groups[chosen],
+            times=None if self.times is None else self.times[chosen],
         )
 
     def concat(self, other: Documents) -> Self:
-        """These rows and then the other's, under this schema."""
+        """These rows and then the other's, under this schema. Their times are dropped."""
+        their_groups = np.full(len(other), "", object) if other.groups is None else other.groups
         theirs = other.texts.set_axis(self.texts.columns, axis=1)
         return replace(
             self,
@@ -69,6 +79,12 @@ class Documents:
             labels=None
             if self.labels is None or other.labels is None
             else self.labels + other.labels,
+            features={
+                name: np.concat([cells, other.features[name]])
+                for name, cells in self.features.items()
+            },
+            groups=None if self.groups is None else np.concat([self.groups, their_groups]),
+            times=None,
         )
 
     def joined(self) -> list[str]:

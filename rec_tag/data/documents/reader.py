@@ -17,6 +17,7 @@ from rec_tag.data.documents.label_table import read_label_table
 from rec_tag.data.documents.labels import merge_spellings, read_labels
 from rec_tag.data.documents.separators import SPACE, separators_inside
 from rec_tag.data.documents.sources import DocumentSource, table_parts
+from rec_tag.data.documents.split_columns import read_groups, read_times
 from rec_tag.data.io import limits
 from rec_tag.data.io.table import Table, concat_tables
 from rec_tag.data.read_options import ReadOptions
@@ -58,7 +59,14 @@ def read_documents(
     label_table = None if read_options.labels is None else read_label_table(read_options)
     listed = [] if label_table is None else label_table["label"].tolist()
     labels, schema = read_labels(table, schema, multi_label, trained, listed)
-    documents = replace(documents, labels=labels, schema=schema, label_table=label_table)
+    documents = replace(
+        documents,
+        labels=labels,
+        schema=schema,
+        label_table=label_table,
+        groups=read_groups(table, read_options, is_training=not trained),
+        times=None if trained else read_times(table, read_options),
+    )
     return documents if trained else _for_training(documents, multi_label)
 
 
@@ -76,12 +84,22 @@ def stream_documents(
 def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: int) -> Documents:
     if trained:
         columns = fit_to_trained(table, found.text, trained)
-        found = replace(found, text=trained.text)
+        found = replace(found, text=trained.text, features=trained.features)
     else:
         columns = [table.strings(name).tolist() for name in found.text]
     texts = pd.DataFrame(dict(zip(found.text, columns, strict=True)), dtype="str")
     ids = _ids(table, found.id) if found.id else first_row + np.arange(len(table))
-    return Documents(ids, texts, None, found, table.name)
+    features = {name: _feature(table, name) for name in found.features}
+    return Documents(ids, texts, None, found, table.name, features=features)
+
+
+def _feature(table: Table, name: str) -> np.ndarray:
+    """[rows] str. Plain texts have no other columns, so all their values are missing."""
+    if table.whole_texts:
+        return np.full(len(table), "", object)
+    if column := table.find(name):
+        return table.strings(column)
+    raise DataError(f"{table.name} has no column {name!r}, which the model learned from.")
 
 
 def _rejected(table: Table, found: Schema) -> np.ndarray:

@@ -7,20 +7,23 @@ from rec_tag.metrics.calibration import calibration_error
 from rec_tag.metrics.classification import ClassificationOutcome
 from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, excerpt
-from rec_tag.tasks.classification.task import ClassificationTask, ClassService
+from rec_tag.tasks.classification.task import ClassAnswers, ClassificationTask, ClassService
 from rec_tag.tasks.documents.corpus import Corpus
 
 MOST_CLASSES = 25  # In the confusion matrix.
 MOST_PAIRS = 20
 
 
-def findings(task: ClassificationTask, service: ClassService, data: Corpus) -> list[Section]:
-    truth = task.truth(service, data)
-    rows = task.predict(service, truth, 1).rename(columns={"label": "predicted"})
-    best = rows.pop("labels").str[0]  # Also where it abstains. A blank text has none.
-    del rows["scores"]
-    rows.insert(1, "true", np.array(truth.names, object)[truth.classes])
-    predicted = pd.Index(truth.names).get_indexer(rows["predicted"])
+def findings(
+    task: ClassificationTask, service: ClassService, data: Corpus | ClassAnswers
+) -> list[Section]:
+    """Of labelled rows, or of the answers that validation got for them."""
+    truth, predicted, best, scores = (
+        task.answers(service, data) if isinstance(data, Corpus) else data
+    )
+    names = np.array([*truth.names, None], object)  # NO_CLASS picks the last.
+    columns = {"id": truth.documents.ids, "true": names[truth.classes]}
+    rows = pd.DataFrame(columns | {"predicted": names[predicted], "score": scores})
     outcome = ClassificationOutcome(predicted, truth.classes, truth.names)
     answered = rows.dropna(subset="predicted")
     right = answered["true"] == answered["predicted"]
@@ -29,7 +32,7 @@ def findings(task: ClassificationTask, service: ClassService, data: Corpus) -> l
     worst = answered[~right].nlargest(WORST, "score")
     worst.insert(1, "text", [excerpt(text) for text in truth.take(worst.index).texts])
     return [
-        _threshold(service, rows, best),
+        _threshold(service, rows, pd.Series(names[best])),
         Section(
             "Every class",
             "The weakest come first. A text that got no class lowers its true class's recall.",

@@ -10,14 +10,14 @@ from rec_tag.metrics.tagging import PrecisionRecallCurve, find_hits
 from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, drawn, excerpt
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.tagging.task import TaggingTask
+from rec_tag.tasks.tagging.task import TagAnswers, TaggingTask
 
 FREQUENCIES = {"never": 0, "1 to 9": 1, "10 to 99": 10, "100 to 999": 100, "1,000 or more": 1000}
 
 
-def findings(task: TaggingTask, service: Service, data: Corpus) -> list[Section]:
-    truth = task.truth(service, data)
-    ranked, scores, count = task.rankings(service, truth)
+def findings(task: TaggingTask, service: Service, data: Corpus | TagAnswers) -> list[Section]:
+    """Of labelled rows, or of the answers that validation got for them."""
+    truth, ranked, scores, count = task.answers(service, data) if isinstance(data, Corpus) else data
     hits, kept = find_hits(ranked, truth.labels), np.arange(ranked.shape[1]) < count[:, None]
     curve = PrecisionRecallCurve.of(scores, hits, np.diff(truth.labels.indptr))
 

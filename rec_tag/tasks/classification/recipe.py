@@ -12,7 +12,7 @@ from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer
+from rec_tag.tasks.documents.serving import TextBatch, call_on_batches, call_scorer
 
 
 class ClassScorer(Scorer):
@@ -41,6 +41,16 @@ class ClassScorer(Scorer):
     def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
         """`probabilities` of many texts, while training. Override it to use the vector cache."""
         return call_scorer(self.probabilities, texts)
+
+    def score_batch(self, batch: TextBatch) -> tf.Tensor:
+        """What the export calls. A Scorer that sets `reads_columns` overrides this instead."""
+        return self.probabilities(batch.texts)
+
+    def score_rows(self, context: Context, data: Corpus) -> np.ndarray:
+        """What validation calls."""
+        if self.reads_columns:
+            return call_on_batches(self.score_batch, data.texts, data.documents.features)
+        return self.score_all(context, data.texts)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NotRequired
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 import pandas as pd
@@ -26,24 +25,21 @@ from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.metrics.classification import METRICS, NO_CLASS, ClassificationOutcome
 from rec_tag.progress import logger
-from rec_tag.tasks.classification.decision import (
-    Decision,
-    decide,
-    precise_threshold,
-    tune_temperature,
-)
+from rec_tag.tasks.classification.decision import Decision, decide, tune_temperature
 from rec_tag.tasks.classification.recipe import ClassOptions, ClassScorer
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.cross_validation import CrossValidation, OutOfFoldOutputs
+from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
+from rec_tag.tasks.documents.min_precision import precise_threshold
 from rec_tag.tasks.documents.serving import (
     DocumentMetadata,
+    TextBatch,
     call_service,
     call_texts,
     label_names,
     make_service,
 )
-from rec_tag.tasks.documents.task import DocumentTask, labelled_as
+from rec_tag.tasks.documents.task import DocumentTask, labelled_as, report_unanswered
 
 # Validation holds so many rows, and so many rows times classes, at once.
 MAX_ROWS, MAX_SCORES = 20_000, 10_000_000
@@ -56,6 +52,15 @@ class ClassMetadata(DocumentMetadata):
 
 
 type ClassService = Service[ClassMetadata]
+
+
+class ClassAnswers(NamedTuple):
+    """What a model says of each labelled row."""
+
+    truth: Corpus
+    predicted: np.ndarray  # [N] class numbers, or NO_CLASS.
+    best: np.ndarray  # [N]: the same, but also below the threshold. Only a blank text has none.
+    scores: np.ndarray  # [N]: the best probability.
 
 
 class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, ClassMetadata]):
@@ -87,41 +92,30 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         self, context: Context, recipe: Recipe[Corpus], scorer: ClassScorer, split: Split[Corpus]
     ) -> Validation[Decision, ClassMetadata]:
         """Scoring is the costly part, so one pass serves both the tuning and the metrics."""
-        options, train = _options(recipe), split.train
-        if scorer.needs_shared_terms and len(np.unique(train.duplicates)) <= np.count_nonzero(
-            train.counts
-        ):
-            raise OptionError(
-                "With one example a class, this model has nothing to learn from: for privacy it "
-                "leaves out the terms that only one text has. Give --keep-single-terms if the "
-                "texts are public, or use classifier with an encoder."
-            )
-        truth = labelled_as(split.valid, train.names) if len(split.valid) else split.valid
-        temperature, predicted, scores = _calibrate(context, options, scorer, train, truth)
+        options, train, truth = _options(recipe), split.pooled.train, split.pooled.valid
+        _require_shared_terms(scorer, train)
+        truth = labelled_as(truth, train.names) if len(truth) else truth
+        raw_scores = _raw_scores(context, recipe, scorer, split)
+        temperature, best, scores = _calibrate(context, options, raw_scores, train, truth)
         threshold = options.threshold or 0.0
         if options.min_precision is not None:
-            given = predicted != NO_CLASS
-            right = (predicted == truth.classes)[given]
-            threshold = precise_threshold(scores[given], right, options.min_precision)
-        predicted[scores < threshold] = NO_CLASS
+            given, right = best != NO_CLASS, best == truth.classes
+            threshold = precise_threshold(
+                scores[given, None], right[given, None], options.min_precision
+            )
+        predicted = np.where(scores < threshold, NO_CLASS, best)
+        report_unanswered(predicted != NO_CLASS, "class")
 
         decision = Decision(temperature=temperature, threshold=threshold)
         service = self.serve(context, recipe, scorer, train, decision)
         outcome, baselines = _outcomes(service, predicted, truth)
         if len(outcome):
             logger.info(outcome.weakest_classes())
-        return Validation(decision, service, outcome, baselines)
-
-    def out_of_fold_scorer(
-        self,
-        context: Context,
-        recipe: Recipe[Corpus],
-        scorers: Iterable[ClassScorer],
-        split: CrossValidation,
-    ) -> ClassScorer:
-        pairs = zip(scorers, split.folds, strict=True)
-        outputs = [scorer.score_all(context, fold.valid.texts) for scorer, fold in pairs]
-        return _OutOfFoldScorer(OutOfFoldOutputs(split.folds, outputs))
+        metrics = outcome.metrics()
+        weights = options.class_weights(truth)[truth.classes] if len(truth) else np.zeros(0)
+        bounds = interval(split, self.metric_for(metrics, vars(options)), metrics, weights)
+        answers = ClassAnswers(truth, predicted, best, scores)
+        return Validation(decision, service, outcome, baselines, answers, bounds)
 
     def serve(
         self,
@@ -131,9 +125,10 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         data: Corpus,
         tuned: Decision,
     ) -> ClassService:
-        def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
-            raw = tf.ensure_shape(scorer.probabilities(texts), [None, len(data.names)])
-            classes, probabilities = decide(_weighted(raw, _options(recipe), data), texts, tuned)
+        def answer(batch: TextBatch, names: tf.Variable) -> dict[str, tf.Tensor]:
+            raw = tf.ensure_shape(scorer.score_batch(batch), [None, len(data.names)])
+            raw = _weighted(raw, _options(recipe), data)
+            classes, probabilities = decide(raw, batch.texts, tuned)
             label = tf.where(classes == NO_CLASS, "", tf.gather(names, tf.maximum(classes, 0)))
             return {"label": label, "probabilities": probabilities}
 
@@ -147,15 +142,19 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         if top_k is None:
             return table
         best, chances = names[ranked].tolist(), scores.tolist()
-        unanswered = np.flatnonzero(classes == NO_CLASS)
-        texts = Corpus(data.documents.take(unanswered)).texts
-        for row in unanswered[text.is_blank(tf.constant(texts, tf.string))]:
+        for row in _blank_rows(data, classes):
             best[row], chances[row] = [], []
         return table.assign(labels=best, scores=chances)
 
     def probabilities(self, service: ClassService, data: Corpus) -> np.ndarray:
         """[N, classes], in the order of `service.metadata["classes"]`."""
         return call_service(service, data, lambda outputs: [outputs["probabilities"]])[0]
+
+    def answers(self, service: ClassService, data: Corpus) -> ClassAnswers:
+        truth = self.truth(service, data)
+        predicted, ranked, scores = _ranked_classes(service, truth, 1)
+        ranked[_blank_rows(truth, predicted)] = NO_CLASS
+        return ClassAnswers(truth, predicted, ranked[:, 0], scores[:, 0])
 
     def explain(
         self, service: ClassService, given: Any, target: str | None, top_k: int
@@ -175,16 +174,33 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         return _outcomes(service, _ranked_classes(service, truth, 1)[0], truth)
 
 
-@dataclass
-class _OutOfFoldScorer(ClassScorer):
-    outputs: OutOfFoldOutputs
+def _require_shared_terms(scorer: ClassScorer, train: Corpus) -> None:
+    has_one_each = len(np.unique(train.duplicates)) <= np.count_nonzero(train.counts)
+    if scorer.needs_shared_terms and has_one_each:
+        raise OptionError(
+            "With one example a class, this model has nothing to learn from: for privacy it "
+            "leaves out the terms that only one text has. Give --keep-single-terms if the "
+            "texts are public, or use classifier with an encoder."
+        )
 
-    def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
-        return self.outputs(texts)
+
+def _raw_scores(
+    context: Context, recipe: Recipe[Corpus], scorer: ClassScorer, split: Split[Corpus]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From rows of `split.pooled.valid` to their probabilities before calibration, [N, C]."""
+    if split.pooled is split:  # A user's validation data may be too large to score at once.
+        return lambda rows: scorer.score_rows(context, split.valid.take(rows))
+    parts = held_out_parts(context, recipe, scorer, split)
+    scores = [each.score_rows(context, rows) for each, rows in parts]
+    return lambda rows: np.concatenate(scores)[rows]
 
 
 def _calibrate(
-    context: Context, options: ClassOptions, scorer: ClassScorer, train: Corpus, truth: Corpus
+    context: Context,
+    options: ClassOptions,
+    raw_scores: Callable[[np.ndarray], np.ndarray],
+    train: Corpus,
+    truth: Corpus,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The temperature, and under it each validation row's class and best probability."""
     predicted, scores = np.empty(len(truth), int), np.empty(len(truth), np.float32)
@@ -193,13 +209,20 @@ def _calibrate(
     step = min(MAX_ROWS, MAX_SCORES // len(train.names))
     for start in range(0, len(truth), step):
         rows = order[start : start + step]
-        raw = _weighted(scorer.score_all(context, truth.texts[rows]), options, train)
+        raw = _weighted(raw_scores(rows), options, train)
         if start == 0:
             weights = options.class_weights(train)
             decision["temperature"] = tune_temperature(raw, truth.classes[rows], weights)
         predicted[rows], probabilities = decide(raw, tf.constant(truth.texts[rows]), decision)
         scores[rows] = np.max(probabilities, axis=1)
     return decision["temperature"], predicted, scores
+
+
+def _blank_rows(data: Corpus, classes: np.ndarray) -> np.ndarray:
+    """Only the texts that got no class are cleaned again."""
+    unanswered = np.flatnonzero(classes == NO_CLASS)
+    texts = Corpus(data.documents.take(unanswered)).texts
+    return unanswered[text.is_blank(tf.constant(texts, tf.string))]
 
 
 def _weighted(raw: tf.Tensor, options: ClassOptions, train: Corpus) -> tf.Tensor:

@@ -14,6 +14,7 @@ import scipy
 from rec_tag import text
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.labels import fold_label
+from rec_tag.tasks.documents.grouping import copy_numbers, group_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,19 @@ class Corpus:
         return pd.util.hash_array(np.fromiter(keys, object, len(self)), categorize=False)
 
     @cached_property
+    def copies(self) -> np.ndarray:
+        """[N] hashes, equal where `texts` are nearly equal."""
+        if self.whole:
+            return self.whole[0].copies[self.whole[1]]
+        return copy_numbers(self.texts, self.duplicates, self.classes)
+
+    @cached_property
     def groups(self) -> np.ndarray:
-        """[N] numbers, equal for the rows that must stay on one side of any split or fold."""
+        """[N] hashes, equal for the rows that must stay on one side of any split or fold."""
         if self.whole:
             return self.whole[0].groups[self.whole[1]]
-        return self.duplicates
+        names = self.documents.groups
+        return self.copies if names is None else group_numbers(self.copies, names)
 
     def with_all_names(self) -> Corpus:
         """The same rows, with their labels that `names` lacks added to it, most frequent first."""

@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rec_tag.tasks.documents.corpus import Corpus
 
 # A combiner has few weights. More rows, or rows times classes, would only cost time and memory.
 MAX_TEST_ROWS, MAX_TEST_SCORES = 20_000, 5_000_000
+# A group dominates if it is over this share of the tested rows, and so many times the usual size.
+MAX_GROUP_SHARE, MAX_GROUP_RATIO = 0.1, 5
 
 
 class Fold(NamedTuple):
@@ -24,9 +27,21 @@ def fold_numbers(
     return (np.argsort(order) % count)[group_of]
 
 
+def is_dominant(groups: np.ndarray, share: float = 1.0) -> np.ndarray:
+    """[N] mask of the groups that would decide a metric on that share of the rows.
+
+    They are learned from, but not tested.
+    """
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    usual = np.quantile(sizes, 0.5, method="lower")
+    return (sizes > max(MAX_GROUP_SHARE * share * len(groups), MAX_GROUP_RATIO * usual))[group_of]
+
+
 def typical_examples(corpus: Corpus) -> float:
-    """How many rows a row's label has, at the median."""
-    return float(np.median(corpus.counts[corpus.labels.indices]))
+    """How many groups a row's label has, at the median."""
+    rows, labels = corpus.labels.nonzero()
+    pairs = pd.DataFrame({"group": corpus.groups[rows], "label": labels}).drop_duplicates()
+    return float(np.median(np.bincount(pairs["label"])[pairs["label"]]))
 
 
 def fold_count(corpus: Corpus, most: int) -> int:
@@ -45,10 +60,11 @@ def held_out_folds(
     count = fold_count(corpus, most)
     fold_of, chosen = fold_numbers(corpus.groups, corpus.classes, count, rng), []
     room = min(MAX_TEST_ROWS, MAX_TEST_SCORES // len(corpus.names))
+    is_testable = ~is_dominant(corpus.groups)
     for number in range(count):
         train = np.flatnonzero(fold_of != number)
         learned = np.unique(corpus.classes[train])
-        can_be_right = np.isin(corpus.classes, learned)
+        can_be_right = is_testable & np.isin(corpus.classes, learned)
         test = rng.permutation(np.flatnonzero((fold_of == number) & can_be_right))[:room]
         if len(test) and len(learned) > 1:
             chosen.append(Fold(train, test))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -24,34 +24,51 @@ class DocumentMetadata(TypedDict):
     training_rows: int
 
 
+class TextBatch(NamedTuple):
+    """What a Scorer that sets `reads_columns` gets."""
+
+    texts: tf.Tensor  # [B], cleaned.
+    columns: Mapping[str, tf.Tensor]  # [B] strings for each of `Schema.features`. "" is missing.
+
+
 def make_service(
-    answer: Callable[[tf.Tensor, tf.Variable], Mapping[str, tf.Tensor]],
+    answer: Callable[[TextBatch, tf.Variable], Mapping[str, tf.Tensor]],
     scorer: Scorer,
     data: Corpus,
     metadata: Metadata,
 ) -> Service:
-    """`answer` maps cleaned texts [B], never none, and the labels' names to the outputs."""
+    """`answer` maps a batch, which is never empty, and the labels' names to the outputs."""
     schema = data.documents.schema
-    inputs = input_names(schema.text)
+    inputs = input_names([*schema.text, *schema.features])
     names = tf.Variable(data.names, trainable=False, name="names")
     counts = tf.Variable(data.counts, trainable=False, name="counts")
 
     @tf.function(autograph=False)
-    def serving_default(raw: tf.Tensor) -> dict[str, tf.Tensor]:
-        size = tf.size(raw)
+    def answer_raw(*cells: tf.Tensor) -> dict[str, tf.Tensor]:
+        size = tf.size(cells[0])
         # Not every op takes an empty batch, so one gets a row, whose answer is dropped.
-        raw = tf.concat([raw, tf.fill([tf.maximum(1 - size, 0)], "")], axis=0)
-        outputs = answer(text.clean(raw, has_title(schema)), names)
+        padding = tf.fill([tf.maximum(1 - size, 0)], "")
+        raw, *features = (tf.concat([column, padding], axis=0) for column in cells)
+        columns = dict(zip(schema.features, features, strict=True))
+        outputs = answer(TextBatch(text.clean(raw, has_title(schema)), columns), names)
         return {name: output[:size] for name, output in outputs.items()}
 
-    by_text = serving_default.get_concrete_function(tf.TensorSpec([None], tf.string, "text"))
+    # Both signatures call this one trace.
+    traced = answer_raw.get_concrete_function(*[text.STRINGS] * (1 + len(schema.features)))
+
+    @tf.function(autograph=False)
+    def serving_default(raw: tf.Tensor) -> dict[str, tf.Tensor]:
+        return traced(raw, *(tf.fill(tf.shape(raw), "") for _ in schema.features))
 
     @tf.function(autograph=False)
     def by_column(**columns: tf.Tensor) -> dict[str, tf.Tensor]:
-        return by_text(text.join_columns([columns[name] for name in inputs]))
+        cells, count = [columns[name] for name in inputs], len(schema.text)
+        return traced(text.join_columns(cells[:count]), *cells[count:])
 
     signatures = {
-        "serving_default": by_text,
+        "serving_default": serving_default.get_concrete_function(
+            tf.TensorSpec([None], tf.string, "text")
+        ),
         "by_column": by_column.get_concrete_function(**dict.fromkeys(inputs, text.STRINGS)),
     }
     described = {
@@ -92,34 +109,57 @@ def call_service(
     service: Service, data: Corpus, keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
 ) -> list[np.ndarray]:
     """Score `data`. `keep` picks arrays from each batch's outputs, which come back joined."""
-    return call_texts(service, data.documents.joined(), keep)
+    documents = data.documents
+    if not documents.features:
+        return call_texts(service, documents.joined(), keep)
+    cells = [*documents.texts.to_numpy(object).T, *documents.features.values()]
+    inputs = dict(zip(service.metadata["inputs"], cells, strict=True))
+    return _call_signature(service, "by_column", inputs, keep)
 
 
 def call_texts(
     service: Service, raw: Sequence[str], keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
 ) -> list[np.ndarray]:
-    texts = np.array(raw, object)
+    return _call_signature(service, "serving_default", {"text": np.array(raw, object)}, keep)
 
+
+def _call_signature(
+    service: Service,
+    signature: str,
+    inputs: Mapping[str, np.ndarray],
+    keep: Callable[[dict[str, np.ndarray]], Sequence[Any]],
+) -> list[np.ndarray]:
     def call(rows: np.ndarray) -> Sequence[Any]:
-        outputs = service.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))
+        outputs = service.signatures[signature](**_tensors(inputs, rows))
         return keep({name: output.numpy() for name, output in outputs.items()})
 
     # A call has a fixed cost, which a quick model feels. A batch may hold a score for each label.
     most = np.clip(2**21 // service.state["names"].shape[0], 64, 256)
-    return text.map_by_length(call, text.text_lengths(texts), "Scoring", most)
+    lengths = np.sum([text.text_lengths(cells) for cells in inputs.values()], axis=0)
+    return text.map_by_length(call, lengths, "Scoring", most)
 
 
 def call_scorer(score: Callable[[tf.Tensor], Any], texts: np.ndarray) -> Any:
     """Run a Scorer's method on many cleaned texts. Its tensors come back as whole arrays."""
-    traced = tf.function(lambda batch: score(batch), autograph=False).get_concrete_function(
-        text.STRINGS
-    )
+    return call_on_batches(lambda batch: score(batch.texts), texts, {})
+
+
+def call_on_batches(
+    score: Callable[[TextBatch], Any], texts: np.ndarray, columns: Mapping[str, np.ndarray]
+) -> Any:
+    """As `call_scorer`, for a method that takes other columns too."""
+    function = tf.function(lambda *parts: score(TextBatch(*parts)), autograph=False)
+    traced = function.get_concrete_function(text.STRINGS, dict.fromkeys(columns, text.STRINGS))
 
     def call(rows: np.ndarray) -> list[np.ndarray]:
-        outputs = tf.nest.flatten(traced(tf.constant(texts[rows], tf.string)))
-        return [output.numpy() for output in outputs if output is not None]
+        outputs = traced(tf.constant(texts[rows], tf.string), _tensors(columns, rows))
+        return [output.numpy() for output in tf.nest.flatten(outputs) if output is not None]
 
     arrays = iter(text.map_by_length(call, text.text_lengths(texts), "Scoring"))
     return tf.nest.map_structure(
         lambda output: None if output is None else next(arrays), traced.structured_outputs
     )
+
+
+def _tensors(columns: Mapping[str, np.ndarray], rows: np.ndarray) -> dict[str, tf.Tensor]:
+    return {name: tf.constant(cells[rows], tf.string) for name, cells in columns.items()}

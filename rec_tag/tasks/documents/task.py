@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -16,7 +15,6 @@ import pandas as pd
 from rec_tag import text
 from rec_tag.contracts import (
     Contents,
-    Context,
     MetadataT,
     RecipeT,
     ScorerT,
@@ -39,15 +37,6 @@ from rec_tag.tasks.documents.serving import label_names
 
 class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     multi_label: ClassVar[bool]
-
-    @abstractmethod
-    def out_of_fold_scorer(
-        self, context: Context, recipe: RecipeT, scorers: Iterable[ScorerT], split: CrossValidation
-    ) -> ScorerT:
-        """From a Scorer for each fold, one that answers for all their test rows.
-
-        See `OutOfFoldOutputs`. `validate` then gets this Scorer and `split.pooled`.
-        """
 
     def read(
         self, source: Any, read_options: ReadOptions, metadata: MetadataT | None = None
@@ -75,20 +64,16 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
                 "and a classifier needs two. Is --target the right column?"
             )
         _report_truncation(data)
-        if valid is None and is_small(data):
-            return cross_validation(data, seed, self.multi_label)
+        _report_groups(data)
         if valid is None:
-            share = min(splitting.VALID_SHARE, splitting.MAX_VALID_ROWS / len(data))
-            split = self._split_off(data, share, seed)
-            logger.info(f"Set {len(split.valid):,} of {len(data):,} rows aside for validation.")
-            return split
+            return self._split_off(data, seed)
         _report_overlap(data, valid)
         schema, label_table = data.documents.schema, data.documents.label_table
         documents = replace(valid.documents, schema=schema, label_table=label_table)
         return Split(data, Corpus(documents, data.names))
 
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
-        split = self._split_off(data, splitting.TEST_SHARE, seed)
+        split = splitting.hold_out(data, splitting.TEST_SHARE, seed, not self.multi_label)
         # A model must not know even the name of a tag that only the test part has.
         names = tuple(compress(data.names, (split.train.counts > 0) | data.is_listed))
         return Split(replace(split.train, names=names), replace(split.valid, names=names))
@@ -97,6 +82,8 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         """Labels keep their numbers; those that only a user's validation data has come last."""
         if isinstance(split, CrossValidation):
             return split.pooled.train
+        if isinstance(split, splitting.HoldOut):
+            return split.everything
         documents = split.train.documents.concat(split.valid.documents)
         return Corpus(documents, split.train.names).with_all_names()
 
@@ -105,6 +92,10 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         digest = hashlib.sha256(repr((data.documents.schema, labels)).encode())
         digest.update(pd.util.hash_pandas_object(data.documents.texts).to_numpy().tobytes())
         digest.update(repr(data.documents.labels).encode())
+        documents = data.documents
+        for column in (documents.groups, documents.times, *documents.features.values()):
+            if column is not None:
+                digest.update(pd.util.hash_array(column).tobytes())
         return digest.hexdigest()
 
     def contents(self, service: Service[MetadataT]) -> Contents:
@@ -150,10 +141,23 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
     def truth(self, service: Service[MetadataT], data: Corpus) -> Corpus:
         return labelled_as(data, label_names(service))
 
-    def _split_off(self, data: Corpus, share: float, seed: int) -> Split[Corpus]:
-        rng = np.random.default_rng(seed)
-        aside = splitting.held_out_rows(data, share, rng, stratified=not self.multi_label)
-        return Split(data.take(~aside), data.take(aside))
+    def _split_off(self, data: Corpus, seed: int) -> Split[Corpus]:
+        small, times = is_small(data), data.documents.times
+        if small and times is None:
+            return cross_validation(data, seed, self.multi_label)
+        # Folds would learn from the future, so small data with times gives up more rows instead.
+        share = splitting.TEST_SHARE if small else splitting.VALID_SHARE
+        share = min(share, splitting.MAX_VALID_ROWS / len(data))
+        split = splitting.hold_out(data, share, seed, stratified=not self.multi_label)
+        rows = f"{len(data) - len(split.train):,} of {len(data):,} rows"
+        if times is None:
+            logger.info(f"Set {rows} aside for validation.")
+            return split
+        logger.info(f"Set the latest {rows} aside for validation.")
+        if undated := np.isnan(times).sum():
+            logger.info(f"{undated:,} rows have no time, and count as the oldest.")
+        has_new_labels = np.count_nonzero(split.train.counts) < np.count_nonzero(data.counts)
+        return replace(split, needs_refit=bool(small or has_new_labels))
 
 
 def labelled_as(data: Corpus, known: tuple[str, ...]) -> Corpus:
@@ -162,6 +166,11 @@ def labelled_as(data: Corpus, known: tuple[str, ...]) -> Corpus:
     if unseen := len(truth.names) - len(known):
         logger.info(f"{unseen:,} labels were never seen in training. They count as misses.")
     return truth
+
+
+def report_unanswered(is_answered: np.ndarray, label: str) -> None:
+    if len(is_answered):
+        logger.info(f"{np.mean(~is_answered):.1%} of the validation texts got no {label}.")
 
 
 def _labelled(documents: Documents) -> Documents:
@@ -186,9 +195,28 @@ def _report_truncation(data: Corpus) -> None:
         )
 
 
+def _report_groups(data: Corpus) -> None:
+    sizes = np.unique(data.groups, return_counts=True)[1]
+    if len(sizes) < len(data):
+        what = "sets of near-copies" if data.documents.groups is None else "groups"
+        logger.info(
+            f"{sizes[sizes > 1].sum():,} rows are in {what}, which stay on one side of every "
+            f"split. The largest has {sizes.max():,} rows."
+        )
+
+
 def _report_overlap(train: Corpus, other: Corpus) -> None:
-    if shared := int(np.isin(other.duplicates, train.duplicates).sum()):
+    """The user's own split is left as it is."""
+    both = Corpus(train.documents.concat(other.documents), train.names)
+    if shared := np.isin(both.copies[len(train) :], both.copies[: len(train)]).sum():
         logger.warning(
             f"{shared:,} of the {len(other):,} texts in {other.documents.source} are in the "
-            "training data too, so its metrics will be too good."
+            "training data too, or nearly so. Unless new texts will repeat old ones as often, its "
+            "metrics will be too good."
+        )
+    ours, theirs = train.documents.groups, other.documents.groups
+    if ours is not None and theirs is not None and (names := set(ours) & set(theirs) - {""}):
+        logger.warning(
+            f"{len(names):,} values of --group in {other.documents.source} are in the training "
+            "data too, so its metrics don't say how the model does on new ones."
         )

@@ -13,7 +13,7 @@ from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.options import option
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.serving import call_scorer
+from rec_tag.tasks.documents.serving import TextBatch, call_on_batches, call_scorer
 
 
 class Ranking(NamedTuple):
@@ -53,6 +53,17 @@ class TagScorer(Scorer):
     def rank_all(self, context: Context, texts: np.ndarray, k: int) -> Ranking:
         """`rank` for many texts, as arrays, while training. Override it to use the vector cache."""
         return call_scorer(partial(self.rank, k=k), texts)
+
+    def rank_batch(self, batch: TextBatch, k: int) -> Ranking:
+        """What the export calls. A Scorer that sets `reads_columns` overrides this instead."""
+        return self.rank(batch.texts, k)
+
+    def rank_rows(self, context: Context, data: Corpus, k: int) -> Ranking:
+        """What validation calls."""
+        if self.reads_columns:
+            rank = partial(self.rank_batch, k=k)
+            return call_on_batches(rank, data.texts, data.documents.features)
+        return self.rank_all(context, data.texts, k)
 
 
 def top_tags(logits: tf.Tensor, k: int) -> Ranking:

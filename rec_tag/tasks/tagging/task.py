@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NotRequired
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 import pandas as pd
@@ -34,9 +33,15 @@ from rec_tag.metrics.tagging import (
 )
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.cross_validation import CrossValidation, OutOfFoldOutputs
-from rec_tag.tasks.documents.serving import DocumentMetadata, call_service, call_texts, make_service
-from rec_tag.tasks.documents.task import DocumentTask, labelled_as
+from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
+from rec_tag.tasks.documents.serving import (
+    DocumentMetadata,
+    TextBatch,
+    call_service,
+    call_texts,
+    make_service,
+)
+from rec_tag.tasks.documents.task import DocumentTask, labelled_as, report_unanswered
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer
 from rec_tag.tasks.tagging.thresholds import Thresholds, apply_thresholds, tune_thresholds
 
@@ -49,6 +54,15 @@ class TagMetadata(DocumentMetadata):
 
 
 type TagService = Service[TagMetadata]
+
+
+class TagAnswers(NamedTuple):
+    """What a model says of each labelled row."""
+
+    truth: Corpus
+    ranked: np.ndarray  # [N, K] tag numbers. -1 fills a row that has fewer.
+    scores: np.ndarray  # [N, K]
+    kept: np.ndarray  # [N]: how many of them the model keeps.
 
 
 class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadata]):
@@ -87,27 +101,24 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         self, context: Context, recipe: Recipe[Corpus], scorer: TagScorer, split: Split[Corpus]
     ) -> Validation[Thresholds, TagMetadata]:
         """Ranking is the costly part, so one pass serves both the tuning and the metrics."""
-        options, train = _options(recipe), split.train
-        k, truth = min(options.max_tags, len(train.names)), split.valid
+        options, train, truth = _options(recipe), split.pooled.train, split.pooled.valid
+        k = min(options.max_tags, len(train.names))
         if any(truth.documents.labels or ()):  # Where tags are rare, the split may have drawn none.
             truth = labelled_as(truth, train.names)
-        ranking = scorer.rank_all(context, truth.texts, k)
-        tuned = tune_thresholds(options, ranking, truth.labels, scorer.is_calibrated())
-        tags, _, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))
-        service = self.serve(context, recipe, scorer, train, tuned)
-        return Validation(tuned, service, *_outcomes(service, tags, kept, truth))
+        parts = held_out_parts(context, recipe, scorer, split)
+        ranking = _joined([each.rank_rows(context, rows, k) for each, rows in parts])
+        # Folds test every row, which says more than the first fold's own calibration.
+        is_calibrated = split.pooled is split and scorer.is_calibrated()
+        tuned = tune_thresholds(options, ranking, truth.labels, is_calibrated)
+        tags, scores, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))
+        report_unanswered(kept > 0, "tag")
 
-    def out_of_fold_scorer(
-        self,
-        context: Context,
-        recipe: Recipe[Corpus],
-        scorers: Iterable[TagScorer],
-        split: CrossValidation,
-    ) -> TagScorer:
-        k = min(_options(recipe).max_tags, len(split.train.names))
-        pairs = zip(scorers, split.folds, strict=True)
-        outputs = [scorer.rank_all(context, fold.valid.texts, k) for scorer, fold in pairs]
-        return _OutOfFoldScorer(OutOfFoldOutputs(split.folds, outputs))
+        service = self.serve(context, recipe, scorer, train, tuned)
+        outcome, baselines = _outcomes(service, tags, kept, truth)
+        metrics = outcome.metrics()
+        bounds = interval(split, self.metric_for(metrics), metrics, np.ones(len(truth)))
+        answers = TagAnswers(truth, tags, scores, kept)
+        return Validation(tuned, service, outcome, baselines, answers, bounds)
 
     def serve(
         self,
@@ -119,8 +130,8 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
     ) -> TagService:
         k = min(_options(recipe).max_tags, len(data.names))
 
-        def answer(texts: tf.Tensor, names: tf.Variable) -> dict[str, tf.Tensor]:
-            tags, scores, count = apply_thresholds(scorer.rank(texts, k), texts, tuned)
+        def answer(batch: TextBatch, names: tf.Variable) -> dict[str, tf.Tensor]:
+            tags, scores, count = apply_thresholds(scorer.rank_batch(batch, k), batch.texts, tuned)
             tags = tf.where(tags >= 0, tf.gather(names, tf.maximum(tags, 0)), "")
             return {
                 "tags": tf.ensure_shape(tags, [None, k]),
@@ -157,6 +168,10 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
 
         return call_service(service, data, keep)
 
+    def answers(self, service: TagService, data: Corpus) -> TagAnswers:
+        truth = self.truth(service, data)
+        return TagAnswers(truth, *self.rankings(service, truth))
+
     def explain(
         self, service: TagService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
@@ -176,14 +191,12 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         return occlusion.attributions(service, text, labels, scores)
 
     def assess(self, service: TagService, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
-        truth = self.truth(service, data)
-        ranked, _, kept = self.rankings(service, truth)
+        truth, ranked, _, kept = self.answers(service, data)
         return _outcomes(service, ranked, kept, truth)
 
     def precision_recall(self, service: TagService, data: Corpus) -> pd.DataFrame:
         """`precision` and `recall` of the tags that reach each `threshold`."""
-        truth = self.truth(service, data)
-        ranked, scores, _ = self.rankings(service, truth)
+        truth, ranked, scores, _ = self.answers(service, data)
         curve = PrecisionRecallCurve.of(
             scores, find_hits(ranked, truth.labels), np.diff(truth.labels.indptr)
         )
@@ -195,12 +208,10 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         return pd.DataFrame(table)
 
 
-@dataclass
-class _OutOfFoldScorer(TagScorer):
-    outputs: OutOfFoldOutputs[Ranking]
-
-    def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        return self.outputs(texts)
+def _joined(parts: list[Ranking]) -> Ranking:
+    tags, scores, kept = zip(*parts, strict=True)
+    counts = None if kept[0] is None else np.concatenate(kept)
+    return Ranking(np.concatenate(tags), np.concatenate(scores), counts)
 
 
 def outcome_of(

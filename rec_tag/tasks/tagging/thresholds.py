@@ -8,10 +8,11 @@ import numpy as np
 import scipy
 
 from rec_tag import text
-from rec_tag.lazy import sklearn, tf
+from rec_tag.lazy import tf
 from rec_tag.metrics.tagging import DEPTH, PrecisionRecallCurve, find_hits
 from rec_tag.progress import logger
-from rec_tag.tasks.tagging.min_precision import precise_threshold
+from rec_tag.tasks.documents.min_precision import precise_threshold
+from rec_tag.tasks.tagging.platt import fit_platt
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions
 
 SMOOTHED_BELOW = 1000  # On fewer validation rows, the best threshold is mostly luck.
@@ -40,7 +41,7 @@ def tune_thresholds(
     tags, scores, kept = ranking
     hits, sizes = find_hits(tags, truth), np.diff(truth.indptr)
     if options.min_precision is not None:
-        threshold = precise_threshold(scores, hits, sizes, options.min_precision)
+        threshold = precise_threshold(scores, hits, options.min_precision)
         return Thresholds(threshold=threshold, best_tag_threshold=threshold)
 
     if kept is not None:
@@ -99,9 +100,8 @@ def _smoothed(scores: np.ndarray, hits: np.ndarray, is_given: np.ndarray) -> np.
         return hits
     logits = scipy.special.logit(np.clip(scores.astype(np.float64), 1e-4, 1 - 1e-4))
     logits = (logits - logits[fitted].mean()) / (logits[fitted].std() or 1)
-    model = sklearn.linear_model.LogisticRegression(C=100)
-    model.fit(logits[fitted][:, None], hits[fitted])
-    return scipy.special.expit(logits * model.coef_[0] + model.intercept_) * is_given
+    slope, shift = fit_platt(logits[fitted], hits[fitted], penalty=0.01)
+    return scipy.special.expit(slope * logits + shift) * is_given
 
 
 def _count(flags: tf.Tensor) -> tf.Tensor:
