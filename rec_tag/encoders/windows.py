@@ -17,6 +17,7 @@ from rec_tag.ops.ragged import row_numbers
 from rec_tag.progress import track
 
 WINDOW_TOKENS = 64  # With [CLS] and [SEP].
+DEFAULT_TOKENS = 512
 _TEXTS_PER_CALL = 4096
 _WINDOWS_PER_CALL = 1024
 
@@ -129,9 +130,10 @@ class _TokenKeyEncoder:
 
 
 def optional_windowed_encoder(
-    name: str, max_tokens: int, texts: Sequence[str]
+    name: str, max_tokens: int | None, texts: Sequence[str]
 ) -> WindowedEncoder | None:
     """As `optional_encoder`, with enough windows for a BERT input of `max_tokens` tokens."""
+    max_tokens = max_tokens or DEFAULT_TOKENS
     encoder = optional_encoder(name, min(max_tokens, WINDOW_TOKENS), texts)
     if encoder is None:
         return None

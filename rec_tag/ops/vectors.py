@@ -4,6 +4,15 @@ import numpy as np
 import tensorflow as tf
 
 
+def coarse_mean(vectors: np.ndarray) -> np.ndarray:
+    """The mean of `vectors` [N, D], rounded to ten standard errors, for a model that stores it.
+
+    The exact mean leans towards each of the texts, which shows who was among them.
+    """
+    step = np.sqrt(vectors.var(0).mean()) * min(10 / len(vectors) ** 0.5, 1) + 1e-6
+    return np.round(vectors.mean(0) / step) * step
+
+
 def centre_and_normalise(
     vectors: tf.Tensor | np.ndarray, mean: tf.Tensor | np.ndarray
 ) -> tf.Tensor:

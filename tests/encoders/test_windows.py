@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rec_tag import progress
 from rec_tag.encoders import Encoder, Windows, optional_windowed_encoder
 from rec_tag.training.run import Run
 
@@ -51,7 +50,7 @@ def test_a_mean_weighs_windows_by_length_and_logit():
 
 
 @pytest.mark.parametrize(("limit", "read", "share"), [(16, 14, 60), (64, 62, 40), (512, 558, 20)])
-def test_the_share_of_truncated_texts_is_reported(tiny_bert, limit, read, share):
-    with progress.recorded(notes := []):
+def test_the_share_of_truncated_texts_is_reported(tiny_bert, limit, read, share, caplog):
+    with caplog.at_level("INFO", "rec_tag"):
         optional_windowed_encoder(tiny_bert, limit, TEXTS).report_truncation(TEXTS, "Read more.")
-    assert f"{read} tokens, which truncates {share}.0% of the texts. Read more." in notes[0]
+    assert f"{read} tokens, which truncates {share}.0% of the texts. Read more." in caplog.text

@@ -8,12 +8,17 @@ import pytest
 
 import rec_tag
 from rec_tag.contracts import Split
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.encoders import defaults, load_encoder
 from rec_tag.models.base import NetOptions, fine_tuning_optimizer
-from rec_tag.models.documents import presets
+from rec_tag.models.classification.classifier.fine_tuned import MixedScorer
+from rec_tag.models.documents.fine_tuning import FineTunedScorer
+from rec_tag.models.parts import encoder_choice, fine_tuned_mix
+from rec_tag.models.parts.fine_tuned_mix import tuning_settings
 from rec_tag.tasks import TASKS
 from rec_tag.testing.planted import WORDS, planted
 from rec_tag.testing.tiny_bert import write_tiny_bert
+from rec_tag.training.run import Run
 from tests.quick import quick_options
 
 CLASSES = planted("classification")
@@ -58,22 +63,25 @@ def test_the_budget_limits_the_preset_but_not_an_option(tiny_bert, monkeypatch):
     sample, encoders = TASKS["classification"].sample(), [load_encoder(tiny_bert)]
     split = Split(sample, sample.take([0]))
     best = rec_tag.models.Classifier(preset="best", encoder=str(tiny_bert))
-    assert best.tuning_options(encoders, split)["tune_layers"] == 1
-    assert replace(best, tune_layers=0).tuning_options(encoders, split) is None
-    assert replace(best, preset="default").tuning_options(encoders, split) is None
-    assert best.tuning_options(encoders, Split(sample, sample)) is None
-    monkeypatch.setattr(presets, "TUNING_BUDGET", 1)
-    assert best.tuning_options(encoders, split) is None
-    assert replace(best, tune_layers=1).tuning_options(encoders, split)["epochs"] == 2
+
+    def settings(split=split, **changes):
+        return tuning_settings(replace(best, **changes), encoders, split)
+
+    assert settings()["tune_layers"] == 1
+    assert settings(tune_layers=0) is None
+    assert settings(preset="default") is None
+    assert settings(Split(sample, sample)) is None
+    monkeypatch.setattr(fine_tuned_mix, "TUNING_BUDGET", 1)
+    assert settings() is None
+    assert settings(tune_layers=1)["epochs"] == 2
 
 
-def test_the_main_encoder_is_fine_tuned_if_the_one_in_use_costs_too_much(tiny_bert, monkeypatch):
+def test_the_next_encoder_is_fine_tuned_if_the_first_costs_too_much(tiny_bert, monkeypatch):
     sample, costly = TASKS["classification"].sample(), load_encoder(f"{tiny_bert}+compact")
     monkeypatch.setattr(costly, "mean_tokens", lambda texts: 1e15)
-    split = Split(sample, sample.take([0]))
-    best = rec_tag.models.Tagger(preset="best", encoder=str(tiny_bert))
-    assert best.tuning_options([costly], split)["encoder"] == str(tiny_bert)
-    assert replace(best, encoder="none").tuning_options([costly], split) is None
+    split, best = Split(sample, sample.take([0])), rec_tag.models.Tagger(preset="best")
+    assert tuning_settings(best, [costly, load_encoder(tiny_bert)], split)["encoder"] == tiny_bert
+    assert tuning_settings(best, [costly], split) is None
 
 
 def test_resumed_fine_tuning_ends_as_an_unbroken_one(trained, tiny_bert, tmp_path):
@@ -97,7 +105,8 @@ def test_resumed_fine_tuning_ends_as_an_unbroken_one(trained, tiny_bert, tmp_pat
 def test_a_model_with_two_encoders_and_a_tuned_one_is_exported(
     name, tiny_bert, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(presets, "SHARES", (0.5,))
+    monkeypatch.setattr(fine_tuned_mix, "SHARES", (0.5,))
+    monkeypatch.setattr(encoder_choice, "MIN_GAIN", -np.inf)
     _, options = quick_options(name, tiny_bert)
     extra = write_tiny_bert(tmp_path / "extra", WORDS, seed=1)
     data = planted("tagging" if name == "tagger" else "classification")
@@ -111,8 +120,6 @@ def test_a_model_with_two_encoders_and_a_tuned_one_is_exported(
 
 
 def test_fine_tuning_that_hurts_is_left_out(tiny_bert, monkeypatch, caplog):
-    from rec_tag.models.documents.fine_tuning import FineTunedScorer
-
     honest = FineTunedScorer.all_logits
     monkeypatch.setattr(FineTunedScorer, "all_logits", lambda *given: -9 * honest(*given))
     _, options = quick_options("classifier:preset=best,refit=false", tiny_bert)
@@ -121,9 +128,40 @@ def test_fine_tuning_that_hurts_is_left_out(tiny_bert, monkeypatch, caplog):
     assert "left out" in caplog.text and not hasattr(model.service.parts, "tuned")
 
 
-def test_a_refit_tunes_again_for_a_label_that_only_the_validation_rows_had():
+@pytest.mark.parametrize(("gain", "tuned_rows"), [(0.1, [100, 500]), (0, [100]), (-0.1, [100])])
+def test_the_preset_fine_tunes_on_all_the_rows_only_if_a_sample_gains(
+    gain, tuned_rows, tiny_bert, monkeypatch
+):
+    class Mix(fine_tuned_mix.FineTunedMix):
+        def losses(self, context, split, shares):
+            return 1 - gain * np.outer(shares, np.ones(len(split.valid)))
+
+    seen, corpus = [], TASKS["classification"].read(CLASSES.train, ReadOptions())
+    monkeypatch.setattr(fine_tuned_mix, "TRIAL_ROWS", 100)
+    monkeypatch.setattr(Run, "fit", lambda run, name, net, split: seen.append(len(split.train)))
+    best = rec_tag.models.Classifier(preset="best", encoder=tiny_bert)
+    found = fine_tuned_mix.with_fine_tuning(
+        best,
+        Run(),
+        Split(corpus, corpus.take(np.arange(50))),
+        encoder_choice.windowed_encoders(best, Run(), corpus),
+        fit_base=lambda context, split: len(split.train),
+        net=rec_tag.models.Transformer,
+        mix=Mix,
+    )
+    assert seen == tuned_rows and (found.base if gain > 0 else found) == 500
+
+
+def test_a_refit_tunes_again_only_for_a_label_that_the_net_had_no_rows_of(monkeypatch):
+    monkeypatch.setattr(Run, "fit", lambda *given: "new net")
     sample = TASKS["classification"].sample().with_all_names()
-    has_rows = sample.counts > 0
-    assert not presets.needs_tuning_again(has_rows, sample)
-    assert presets.needs_tuning_again(has_rows & (np.arange(len(has_rows)) > 0), sample)
-    assert presets.needs_tuning_again(has_rows[:-1], sample)
+
+    def net_after_refit(counts):
+        first = MixedScorer("old blend", None, "old net", counts)
+        found = fine_tuned_mix.refit_mix(Run(), Split(sample, sample), first, str.upper)
+        assert found.base == "OLD BLEND"
+        return found.tuned
+
+    assert net_after_refit(sample.counts - 1) == "old net"
+    assert net_after_refit(np.append(0, sample.counts[1:])) == "new net"
+    assert net_after_refit(sample.counts[:-1]) == "new net"

@@ -37,8 +37,11 @@ class EncoderOptions(EncoderChoice):
         AUTO, "a hub name or a folder; auto picks one by the language, and none is much quicker"
     )
     extra_encoders: tuple[str, ...] = option((), "more encoders, each kept if it validates")
-    encoder_tokens: int = option(
-        512, "the most tokens of a text that the encoder reads, in windows of 64", ge=3
+    encoder_tokens: int | None = option(
+        None,
+        "the most tokens of a text that the encoder reads, in windows of 64; by default 512, and "
+        "fewer if there are many long texts",
+        ge=3,
     )
     tune_layers: int | None = option(
         None,

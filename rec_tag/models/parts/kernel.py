@@ -12,7 +12,7 @@ import tensorflow as tf
 from sklearn.utils import gen_batches
 
 from rec_tag.ops.frozen import FrozenArray, round_to_half
-from rec_tag.ops.vectors import centre_and_normalise
+from rec_tag.ops.vectors import centre_and_normalise, coarse_mean
 
 MIN_DIRECTIONS, MAX_DIRECTIONS = 256, 4096  # Between them, as many as make 1 GB of features.
 LINEAR_SCALE = 0.5**0.5  # Of the unit vector, beside random features of about that length.
@@ -29,11 +29,11 @@ class KernelFeatures:
 
     @classmethod
     def fit(cls, vectors: np.ndarray, rng: np.random.Generator, most: int = MAX_DIRECTIONS) -> Self:
-        """Of the `vectors` [N, D], only their number and their mean are used."""
+        """Of the `vectors` [N, D], only their number and their rough mean are used."""
         rows, width = vectors.shape
         count = min(max(2**28 // rows, MIN_DIRECTIONS), most)
         blocks, _ = np.linalg.qr(rng.normal(size=(-(-count // width), width, width)))
-        return cls(vectors.mean(0), round_to_half(np.hstack(blocks)[:, :count] * width**0.5))
+        return cls(coarse_mean(vectors), round_to_half(np.hstack(blocks)[:, :count] * width**0.5))
 
     def __call__(self, vectors: tf.Tensor | np.ndarray) -> tf.Tensor:
         """[B, D] to [B, size], in ops that can be exported."""
@@ -48,10 +48,9 @@ class KernelFeatures:
             features[rows] = self(vectors[rows])
         return features
 
-    def cosine_weights(self, others: np.ndarray) -> np.ndarray:
-        """[size, M]: weights whose scores are the cosines to `others` [M, D]."""
-        units = centre_and_normalise(others, self.mean.all).numpy()
-        return np.pad(units.T / np.float32(LINEAR_SCALE), [(0, self.size - len(self.mean)), (0, 0)])
+    def from_unit_weights(self, weights: np.ndarray) -> np.ndarray:
+        """[D, outputs] on the centred unit vector, as [size, outputs] on the features."""
+        return np.pad(weights / LINEAR_SCALE, [(0, self.size - len(weights)), (0, 0)])
 
 
 class KernelLayer:

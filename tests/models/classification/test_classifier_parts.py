@@ -3,18 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
 
 import rec_tag
 from rec_tag.data.clicks.sample import TOPICS
 from rec_tag.data.read_options import ReadOptions
-from rec_tag.encoders import Windows, optional_windowed_encoder
-from rec_tag.models.classification.classifier import pooling
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter, find_boilerplate
 from rec_tag.tasks import TASKS
-from rec_tag.testing.planted import FILLER, planted
-from rec_tag.text.tfidf import BagOfTerms, Terms
-from rec_tag.training.run import Run
+from rec_tag.testing.planted import planted
 
 DATA = planted("classification")
 GREETINGS = [
@@ -27,10 +22,6 @@ def corpus_of(rows):
     return TASKS["classification"].read(rows, ReadOptions())
 
 
-def small_talk(rng, words):
-    return " ".join(rng.choice(FILLER, words))
-
-
 def test_greetings_are_removed_but_not_a_template_that_tells_the_class():
     rows, template = DATA.train.copy(), " Sent by the form for questions on this one subject only."
     rows.loc[rows["labels"] == rows["labels"][0], "text"] += template
@@ -40,37 +31,6 @@ def test_greetings_are_removed_but_not_a_template_that_tells_the_class():
     texts = np.array([*greeted, GREETINGS[1], ""], object)
     assert BoilerplateFilter(hashes).filter_all(texts).tolist() == [*rows["text"], GREETINGS[1], ""]
     assert not len(find_boilerplate(corpus_of(rows), np.random.default_rng(0)))
-
-
-@pytest.mark.parametrize(("words_before", "windows"), [(0, 1), (200, 4)])
-def test_fewer_windows_are_read_only_if_nothing_is_lost(
-    words_before, windows, tiny_bert, monkeypatch
-):
-    monkeypatch.setattr(pooling, "TRIAL_ROWS", 250)
-    monkeypatch.setattr(pooling, "MIN_TESTED_ROWS", 100)
-    rng = np.random.default_rng(0)
-    texts = [
-        f"{small_talk(rng, words_before)} {(text + ' ') * 3}{small_talk(rng, 350 - words_before)}"
-        for text in DATA.train["text"]
-    ]
-    corpus = corpus_of(DATA.train.assign(text=texts))
-    encoder = optional_windowed_encoder(tiny_bert, 512, texts)
-    no_words = BagOfTerms.fit(corpus.texts, Terms(max_terms=1))[1]
-    assert pooling.choose_window_count(Run(), encoder, corpus, corpus.texts, no_words) == windows
-
-
-def test_pooling_learns_to_find_the_window_that_matters():
-    rng, corpus = np.random.default_rng(0), corpus_of(DATA.train)
-    vectors = rng.normal(size=(500, 6, 32)).astype(np.float32)
-    vectors[np.arange(500), rng.integers(6, size=500), corpus.classes] += 6
-    parts = vectors.reshape(-1, 32), np.full(3000, 62), *np.divmod(np.arange(3000), 6)
-    windows = Windows(*map(tf.constant, parts))
-    fitted, _ = pooling.fit_pooling(Run(), windows, corpus)
-
-    def accuracy(pooled):
-        return np.mean(np.argmax(pooled[:, :5], 1) == corpus.classes)
-
-    assert accuracy(fitted(windows)) > accuracy(windows.mean()) + 0.05
 
 
 @pytest.fixture(scope="module")

@@ -29,8 +29,8 @@ def test_leaving_one_out_is_fitting_without_it():
 
 
 def test_the_features_approximate_the_arc_cosine_kernel():
-    features = KernelFeatures.fit(VECTORS, RNG).matrix(VECTORS)
-    units = normalize(VECTORS - VECTORS.mean(0))
+    kernel = KernelFeatures.fit(VECTORS, RNG)
+    features, units = kernel.matrix(VECTORS), normalize(VECTORS - kernel.mean.all)
     cosines = np.clip(units @ units.T, -1, 1)
     sizes = 2 / np.pi * (np.sqrt(1 - cosines**2) + cosines * np.arcsin(cosines) - 1)
     np.testing.assert_allclose(features @ features.T, cosines / 2 + 2 * sizes, atol=0.08)

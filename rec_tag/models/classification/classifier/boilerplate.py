@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import ndimage, sparse
 
+from rec_tag.contracts import Context
 from rec_tag.ops.hashing import HashIndex, hash_terms
 from rec_tag.ops.ragged import join_rows, row_numbers
 from rec_tag.progress import logger
@@ -24,8 +25,8 @@ _WORD_END = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]\pM*\s*"
 class BoilerplateFilter:
     """Removes every word that is in one of the shingles that `find_boilerplate` gave."""
 
-    def __init__(self, hashes: np.ndarray) -> None:
-        self.index = HashIndex(hashes) if len(hashes) else None
+    def __init__(self, hashes: np.ndarray | None = None) -> None:
+        self.index = HashIndex(hashes) if hashes is not None and len(hashes) else None
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         """[B] to [B]. A text that is nothing but boilerplate stays as it is."""
@@ -42,6 +43,13 @@ class BoilerplateFilter:
             return texts
         batches = map_texts(self, texts, "Removing boilerplate")
         return np.array([text.decode() for batch in batches for text in batch.numpy()], object)
+
+
+def fit_boilerplate(context: Context, train: Corpus) -> BoilerplateFilter:
+    """A refit keeps the passages that were found first."""
+    rng = context.rng("boilerplate")
+    found = context.frozen_on_refit("boilerplate", lambda: {"hashes": find_boilerplate(train, rng)})
+    return BoilerplateFilter(found["hashes"])
 
 
 def find_boilerplate(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:

@@ -1,16 +1,13 @@
-"""The features that come from the encoder: windows, pooled to a vector, under a kernel."""
-
-from dataclasses import replace
+"""The features that come from an encoder: windows, pooled to a vector, under a kernel."""
 
 import numpy as np
-from scipy import sparse
 
-from rec_tag.contracts import Arrays, Context
+from rec_tag.contracts import Context
 from rec_tag.encoders.windows import WindowedEncoder
-from rec_tag.models.classification.classifier.pooling import choose_window_count, fit_pooling
-from rec_tag.models.classification.classifier.scorer import EmbeddingScorer
-from rec_tag.models.parts.kernel import KernelFeatures, KernelLayer
+from rec_tag.models.parts.kernel import KernelFeatures
 from rec_tag.models.parts.linear_map import LinearMap
+from rec_tag.models.parts.pooling import fit_pooling
+from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.tasks.documents.corpus import Corpus
 
 
@@ -20,44 +17,25 @@ class EmbeddingFeatures:
     def __init__(
         self,
         context: Context,
+        name: str,
+        encoder: WindowedEncoder,
         train: Corpus,
         texts: np.ndarray,
-        encoder: WindowedEncoder,
-        words: sparse.csr_array,
     ) -> None:
-        def choose_windows() -> Arrays:
-            count = choose_window_count(context, encoder, train, texts, words)
-            remedy = "The word features still cover the whole text."
-            if count == encoder.max_windows:
-                remedy += " Raise --encoder-tokens to encode more."
-            replace(encoder, max_windows=count).report_truncation(texts.tolist(), remedy)
-            return {"count": np.array(count)}
-
-        count = int(context.frozen_on_refit("windows", choose_windows)["count"])
-        self.encoder = replace(encoder, max_windows=count)
-        windows = self.encoder.encode_all(context, texts.tolist())
-        self.pooling, vectors = fit_pooling(context, windows, train)
-
+        self.name, context = name, context.within(name)
+        self.pooling, vectors = fit_pooling(context, encoder, texts, train.labels, train.groups)
         self.kernel = KernelFeatures.fit(vectors, context.rng("kernel"))
         self.matrix = self.kernel.matrix(vectors)
-        cosines = self.kernel.cosine_weights(context.vectors(encoder.encoder, _class_texts(train)))
-        self.name_cosines = LinearMap(
-            cosines - cosines.mean(1, keepdims=True), np.zeros(len(train.names))
-        )
 
-    def scorer(self, members: LinearMap | None, blend: Arrays) -> EmbeddingScorer | None:
-        """None if the model has no need of the encoder. `blend` may give it a zero-shot part."""
-        zero_shot = None
-        if "slope" in blend:
-            zero_shot = self.name_cosines * float(blend["slope"])
-            zero_shot = replace(zero_shot, bias=zero_shot.bias + blend["intercept"])
-        if not (members or zero_shot):
-            return None
-        layers = (
-            fitted and KernelLayer(self.kernel, fitted.weights, fitted.bias)
-            for fitted in (members, zero_shot)
-        )
-        return EmbeddingScorer(self.encoder, self.pooling, *layers)
+        names = context.vectors(encoder.encoder, _class_texts(train))
+        names = centre_and_normalise(names, self.kernel.mean.all).numpy()
+        self.class_vectors = (names - names.mean(0)).T  # [D, C]
+
+    @property
+    def name_cosines(self) -> LinearMap:
+        """From `matrix` to the cosine between a text and each class's name, less their mean."""
+        weights = self.kernel.from_unit_weights(self.class_vectors)
+        return LinearMap(weights, np.zeros(weights.shape[1]))
 
 
 def _class_texts(train: Corpus) -> list[str]:

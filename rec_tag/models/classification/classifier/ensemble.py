@@ -1,25 +1,20 @@
 """Fitting the members and their blend, to one linear map for each kind of features."""
 
-from collections.abc import Mapping
+import operator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from functools import partial, reduce
 
 import numpy as np
 
 from rec_tag.contracts import Arrays, Context
 from rec_tag.models.classification.blend import Blend, choose_blend, out_of_fold_scores
 from rec_tag.models.classification.classifier.cascade import fit_cascade
-from rec_tag.models.classification.classifier.members import (
-    Member,
-    members_for,
-    names_are_informative,
-)
-from rec_tag.models.classification.classifier.zero_shot import fit_zero_shot
-from rec_tag.models.parts.linear_map import LinearMap, Matrix
+from rec_tag.models.classification.classifier.features import TermFeatures
+from rec_tag.models.classification.classifier.member import Features, Member
+from rec_tag.models.parts.linear_map import LinearMap
 from rec_tag.progress import track
 from rec_tag.tasks.documents.corpus import Corpus
-from rec_tag.tasks.documents.folds import MAX_TEST_ROWS, Fold, held_out_folds, tested_rows
+from rec_tag.tasks.documents.folds import Fold, held_out_folds, tested_rows
 
 # The blend has a weight a member and a bias a class, so this many rows settle it.
 BLEND_ROWS, BLEND_ROWS_PER_CLASS = 6000, 100
@@ -32,82 +27,57 @@ class Ensemble:
 
     context: Context
     train: Corpus
-    matrices: Mapping[str, Matrix]
+    members: list[Member]
     class_weights: np.ndarray
-    name_cosines: Mapping[str, LinearMap]  # For the features of each encoder.
     most_folds: int
-    cascade: bool
 
-    @cached_property
-    def members(self) -> list[Member]:
-        return self._members(self.name_cosines)
-
-    def fit_blend(self) -> Arrays:
-        """Weigh the members by their out-of-fold scores."""
-        train = self.train
-        informative = {
-            name: cosines
-            for name, cosines in self.name_cosines.items()
-            if names_are_informative(cosines, self.matrices[name], train.classes)
-        }
-        members, cascade = self._members(informative), {}
-        folds = self._folds(max(BLEND_ROWS, BLEND_ROWS_PER_CLASS * len(train.names)))
+    def fit_blend(self, cascade: bool) -> Arrays:
+        """Weigh the members by their out-of-fold scores. With `cascade`, see `fit_cascade`."""
+        train, members = self.train, self.members
+        names = [member.name for member in members]
+        folds = self.folds(max(BLEND_ROWS, BLEND_ROWS_PER_CLASS * len(train.names)))
         weights = np.array([member.default_weight for member in members])
-        bias = np.zeros(len(train.names))
+        bias, found = np.zeros(len(train.names)), {}
         if len(tested := tested_rows(folds)) >= MIN_BLEND_ROWS:
             scores = np.stack([self._scores(member, folds) for member in track(members, "Members")])
-            names = [member.name for member in members]
             weights, bias = choose_blend(names, scores, train.classes[tested], self.class_weights)
-            if self.cascade and self.name_cosines and train.counts.all():
-                on_terms = [member.features not in self.name_cosines for member in members]
+            on_terms = [isinstance(member.features, TermFeatures) for member in members]
+            if cascade and not all(on_terms) and train.counts.all():
                 blends = Blend(weights * on_terms, bias), Blend(weights, bias)
-                cascade = dict(fit_cascade(*(blend.logits(scores) for blend in blends)))
-        blend = {member.name: weight for member, weight in zip(members, weights, strict=True)}
-        blend |= {"bias": bias, **cascade}
-        return {
-            name: np.asarray(each) for name, each in {**blend, **self._fit_zero_shot(blend)}.items()
-        }
+                found = dict(fit_cascade(*(blend.logits(scores) for blend in blends)))
+        found |= dict(zip(names, weights, strict=True), bias=bias)
+        return {name: np.asarray(each) for name, each in found.items()}
 
-    def fit_members(self, blend: Arrays) -> Arrays:
-        """For each kind of features, the weighted sum of its members, as a LinearMap's arrays."""
-        train, summed = self.train, dict[str, LinearMap]()
-        for member in self.members:
-            if (weight := float(blend.get(member.name, 0))) and np.count_nonzero(train.counts) > 1:
-                fitted = member.solve(
-                    self.matrices[member.features], train.classes, self.class_weights
-                )
-                earlier = summed.get(member.features)
-                summed[member.features] = earlier + fitted * weight if earlier else fitted * weight
-        parts = (fitted.to_arrays(name).items() for name, fitted in summed.items())
-        return dict(chain.from_iterable(parts))
+    def fit_maps(self, blend: Arrays) -> dict[Features, LinearMap]:
+        """For each kind of features that the blend uses, the weighted sum of its members."""
+        used = self._used(blend) if np.count_nonzero(self.train.counts) > 1 else []
+        maps = {}
+        for features in dict.fromkeys(member.features for member in used):
+            own = [member for member in used if member.features is features]
+            step = partial(self._summed, own, blend)
+            arrays = self.context.checkpointed(f"weights of {own[0].name}", step)
+            maps[features] = LinearMap.from_arrays(arrays, "sum")
+        return maps
 
-    def _members(self, name_cosines: Mapping[str, LinearMap]) -> list[Member]:
-        members = members_for(len(self.train.names), list(self.name_cosines), name_cosines)
-        return [member for member in members if member.features in self.matrices]
+    def logits(self, blend: Arrays, fold: Fold) -> np.ndarray:
+        """[test rows, C] of the blend, if its members learn from the fold's training rows."""
+        bias = np.tile(blend["bias"], (len(fold.test), 1))
+        return sum((blend[m.name] * self._scores(m, [fold]) for m in self._used(blend)), bias)
 
-    def _folds(self, enough: int) -> list[Fold]:
+    def folds(self, enough: int) -> list[Fold]:
         return held_out_folds(self.train, self.most_folds, self.context.rng("folds"), enough)
 
-    def _scores(self, member: Member, folds: list[Fold]) -> np.ndarray:
-        matrix, classes = self.matrices[member.features], self.train.classes
-        return out_of_fold_scores(member.solve, matrix, classes, self.class_weights, folds)
+    def _used(self, blend: Arrays) -> list[Member]:
+        return [member for member in self.members if blend.get(member.name)]
 
-    def _fit_zero_shot(self, blend: Arrays) -> Arrays:
-        """By the first encoder."""
-        if not self.name_cosines or self.train.counts.all():
-            return {}
-        name, cosines = next(iter(self.name_cosines.items()))
-
-        def logits(fold: Fold) -> np.ndarray:
-            used = (member for member in self.members if blend.get(member.name))
-            bias = np.tile(blend["bias"], (len(fold.test), 1))
-            return sum((blend[m.name] * self._scores(m, [fold]) for m in used), bias)
-
-        return fit_zero_shot(
-            logits,
-            lambda rows: cosines.scores(self.matrices[name][rows]),
-            self.train.classes,
-            self.train.counts,
-            self._folds(MAX_TEST_ROWS),
-            self.context.rng("masked classes"),
+    def _summed(self, members: list[Member], blend: Arrays) -> Arrays:
+        fitted = (
+            member.solve(member.features.matrix, self.train.classes, self.class_weights)
+            * float(blend[member.name])
+            for member in members
         )
+        return reduce(operator.add, fitted).to_arrays("sum")
+
+    def _scores(self, member: Member, folds: list[Fold]) -> np.ndarray:
+        matrix, classes = member.features.matrix, self.train.classes
+        return out_of_fold_scores(member.solve, matrix, classes, self.class_weights, folds)

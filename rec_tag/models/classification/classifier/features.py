@@ -1,8 +1,8 @@
-"""The bags of terms that `classifier`'s members learn from."""
+"""What `classifier`'s members learn from: bags of terms, and the encoders' vectors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +10,9 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from rec_tag.encoders.truncation import report_truncation
+from rec_tag.models.classification.classifier.embedding import EmbeddingFeatures
 from rec_tag.models.classification.solvers import MAX_DENSE_CLASSES, affordable_terms
+from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.text.tfidf import BagOfTerms, Terms
 from rec_tag.text.words import Words, split_words
 
@@ -21,55 +23,72 @@ FAST_WEIGHTS = 6_000_000  # Of words times classes, with --preset fast.
 FAST_WORDS = 300
 
 
-class TermFeatures(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class TermFeatures:
     matrix: sparse.csr_array  # Of the training texts.
     featurizer: Callable[[Words], tf.SparseTensor]  # The same in the graph.
 
 
-def fit_term_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str, TermFeatures]:
-    """`words` and their `presence`; `characters` and `prefixes`, with at most a quarter as many."""
-    words = replace(words, max_terms=affordable_terms(classes, words.max_terms))
-    max_words = np.clip(CHARACTER_BUDGET // len(texts), MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS)
-    characters = _characters(words, (2, 5), int(max_words))
-    word_bag, by_word = BagOfTerms.fit(texts, words)
-    character_bag, by_character = BagOfTerms.fit(texts, characters)
-    prefixes = replace(words, unit="prefix", ngrams=(1, 1), max_terms=words.max_terms // 4)
-    prefix_bag, by_prefix = BagOfTerms.fit(texts, prefixes)
-    return {
-        "words": TermFeatures(by_word, word_bag),
-        "presence": TermFeatures(normalize(by_word.sign()), _Presence(word_bag)),
-        "characters": TermFeatures(by_character, character_bag),
-        "prefixes": TermFeatures(by_prefix, prefix_bag),
-    }
+@dataclass(frozen=True)
+class Inputs:
+    """The training texts, and the features that several members share. Each is made once."""
 
+    train: Corpus
+    texts: np.ndarray  # Without their boilerplate.
+    embeddings: list[EmbeddingFeatures]  # One for each encoder.
+    keep_single_terms: bool
+    is_fast: bool
 
-def fit_fast_features(texts: np.ndarray, words: Terms, classes: int) -> dict[str, TermFeatures]:
-    """Fewer `words`, from the start of a text, and the `characters` of its very first words."""
-    remedy = "Leave the preset out to read them whole."
-    report_truncation("The fast preset", split_words, FAST_WORDS, texts, remedy)
-    most = FAST_WEIGHTS // classes if classes <= MAX_DENSE_CLASSES else words.max_terms
-    words = replace(words, max_terms=min(most, words.max_terms), max_words=FAST_WORDS)
-    characters = _characters(words, (3, 5), MIN_CHARACTER_WORDS)
-    fitted = {
-        "words": BagOfTerms.fit(texts, words),
-        "characters": BagOfTerms.fit(texts, characters),
-    }
-    return {name: TermFeatures(matrix, bag.unordered) for name, (bag, matrix) in fitted.items()}
+    @property
+    def has_dense_weights(self) -> bool:
+        """Whether there are few enough classes for a weight for every term and class."""
+        return len(self.train.names) <= MAX_DENSE_CLASSES
 
+    def bag(self, terms: Terms) -> TermFeatures:
+        """Tf-idf of these terms. Those of a single text are kept only if the options say so."""
+        bag, matrix = BagOfTerms.fit(self.texts, replace(terms, keep_single=self.keep_single_terms))
+        return TermFeatures(matrix, bag.unordered)
 
-def _characters(words: Terms, ngrams: tuple[int, int], max_words: int) -> Terms:
-    return replace(
-        words, unit="character", ngrams=ngrams, max_words=max_words, max_terms=words.max_terms // 4
-    )
+    @cached_property
+    def words(self) -> TermFeatures:
+        """Word 1-2-grams."""
+        if not self.is_fast:
+            return self.bag(Terms(max_terms=self.max_terms))
+        remedy = "Leave the preset out to read them whole."
+        report_truncation("The fast preset", split_words, FAST_WORDS, self.texts, remedy)
+        return self.bag(Terms(max_terms=self.max_terms, max_words=FAST_WORDS))
+
+    @cached_property
+    def presence(self) -> TermFeatures:
+        """Which of `words` occur, as a vector of length 1."""
+        return TermFeatures(normalize(self.words.matrix.sign()), _Presence(self.words.featurizer))
+
+    @cached_property
+    def characters(self) -> TermFeatures:
+        """Character n-grams of a text's first words."""
+        words = 0 if self.is_fast else CHARACTER_BUDGET // len(self.texts)
+        terms = Terms(
+            unit="character",
+            ngrams=(3, 5) if self.is_fast else (2, 5),
+            max_words=int(np.clip(words, MIN_CHARACTER_WORDS, MAX_CHARACTER_WORDS)),
+            max_terms=self.max_terms // 4,
+        )
+        return self.bag(terms)
+
+    @property
+    def max_terms(self) -> int:
+        """How many terms of one kind can have weights."""
+        classes, most = len(self.train.names), Terms().max_terms
+        if self.is_fast and self.has_dense_weights:
+            most = min(most, FAST_WEIGHTS // classes)
+        return affordable_terms(classes, most)
 
 
 @dataclass(frozen=True)
 class _Presence:
-    """Which terms occur, as a vector of length 1."""
-
-    bag: BagOfTerms
+    featurizer: Callable[[Words], tf.SparseTensor]
 
     def __call__(self, words: Words) -> tf.SparseTensor:
-        terms = self.bag(words)
+        terms = self.featurizer(words)
         _, row, counts = tf.unique_with_counts(terms.indices[:, 0])
         return terms.with_values(tf.gather(tf.math.rsqrt(tf.cast(counts, tf.float32)), row))

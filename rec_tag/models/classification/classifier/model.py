@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
+from functools import partial
 from types import MappingProxyType
 
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import CHINESE_BERT, COMPACT, E5_SMALL, SHALLOW
-from rec_tag.models.documents.presets import EncoderOptions
-from rec_tag.models.terms import TermOptions
-from rec_tag.options import option
+from rec_tag.models.classification.classifier.options import ClassifierOptions
+from rec_tag.models.classification.transformer import Transformer
 from rec_tag.registry import register
-from rec_tag.tasks.classification.recipe import ClassificationRecipe, ClassScorer
+from rec_tag.tasks.classification.recipe import ClassScorer
 from rec_tag.tasks.documents.corpus import Corpus
 
 
 @register("classifier", task="classification")
-class Classifier(EncoderOptions, TermOptions, ClassificationRecipe):
+class Classifier(ClassifierOptions):
     """The best default: linear models on words, characters and an encoder's vectors, blended.
 
     The members are SVMs, naive Bayes, the SVM on log-count ratios of Wang and Manning (2012),
     kernel ridge regression, and the similarity between a text and each class's name.
     """
-
-    keep_boilerplate: bool = option(
-        False,
-        "also read passages that recur whatever the class, such as greetings and signatures",
-        search=[True],
-    )
-    cascade: bool = option(True, "skip the encoder for a text whose words leave no doubt")
-    folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
-    refit: bool = True
 
     english_encoder = E5_SMALL + COMPACT
     weighs_classes = True
@@ -43,12 +34,23 @@ class Classifier(EncoderOptions, TermOptions, ClassificationRecipe):
 
     def fit(self, context: Context, split: Split[Corpus]) -> ClassScorer:
         from rec_tag.models.classification.classifier import fine_tuned, training
+        from rec_tag.models.parts import encoder_choice, fine_tuned_mix
 
-        blend = training.train_classifier(self, context, split.train)
-        return fine_tuned.with_fine_tuning(self, context, split, blend)
+        encoders = encoder_choice.windowed_encoders(self, context, split.train)
+        return fine_tuned_mix.with_fine_tuning(
+            self,
+            context,
+            split,
+            encoders,
+            fit_base=partial(training.fit_blend_scorer, self, encoders),
+            net=partial(Transformer, class_weight=self.class_weight),
+            mix=fine_tuned.MixedScorer,
+        )
 
     def refit_from(self, context: Context, split: Split[Corpus], first: ClassScorer) -> ClassScorer:
-        from rec_tag.models.classification.classifier import fine_tuned, training
+        from rec_tag.models.classification.classifier import training
+        from rec_tag.models.parts import encoder_choice, fine_tuned_mix
 
-        blend = training.train_classifier(self, context, split.train)
-        return fine_tuned.refitted(first, context, split, blend)
+        encoders = encoder_choice.windowed_encoders(self, context, split.train)
+        blend = training.fit_blend_scorer(self, encoders, context, split)
+        return fine_tuned_mix.refit_mix(context, split, first, lambda _: blend)

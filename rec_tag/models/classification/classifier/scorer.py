@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Context
-from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter
-from rec_tag.models.classification.classifier.pooling import WindowPooling
+from rec_tag.models.classification.classifier.zero_shot import ZeroShotLayer
 from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer
+from rec_tag.models.parts.pooling import WindowPooling
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.classification.recipe import ClassScorer
 from rec_tag.tasks.documents.serving import call_scorer
@@ -19,18 +20,11 @@ from rec_tag.text.words import Words
 
 
 @dataclass
-class EmbeddingScorer:
-    encoder: WindowedEncoder
-    pooling: WindowPooling
-    members: KernelLayer | None  # None if the blend has no use for them.
-    zero_shot: KernelLayer | None  # Scores the classes that have no training row.
-
-
-@dataclass
 class BlendScorer(ClassScorer):
     boilerplate: BoilerplateFilter
     terms: list[tuple[Callable[[Words], tf.SparseTensor], LinearLayer]]
-    embeddings: list[EmbeddingScorer]  # The one that counts most is first.
+    embeddings: list[tuple[WindowPooling, KernelLayer]]
+    zero_shot: ZeroShotLayer | None  # Scores the classes that have no training row.
     bias: FrozenArray
     has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
     cascade: dict[str, float]  # See `fit_cascade`.
@@ -40,12 +34,12 @@ class BlendScorer(ClassScorer):
         texts = self.boilerplate(texts)
         logits = self._term_logits(texts)
         texts = tf.where(self._is_settled(logits), "", texts)  # Equal texts are encoded once.
-        return self._blend(logits, [embedding.encoder(texts) for embedding in self.embeddings])
+        return self._blend(logits, cache(lambda pooling: pooling(texts)))
 
     def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
         texts = self.boilerplate.filter_all(texts)
-        windows = [each.encoder.encode_all(context, texts.tolist()) for each in self.embeddings]
-        return self._blend(call_scorer(self._term_logits, texts), windows).numpy()
+        vectors = cache(lambda pooling: pooling.encode_all(context, texts))
+        return self._blend(call_scorer(self._term_logits, texts), vectors).numpy()
 
     def _is_settled(self, term_logits: tf.Tensor) -> tf.Tensor:
         """[B]: whether the terms answer alone."""
@@ -58,14 +52,13 @@ class BlendScorer(ClassScorer):
         words, logits = Words(texts), tf.zeros_like(texts, tf.float32)[:, None] + self.bias.all
         return sum((linear(featurizer(words)) for featurizer, linear in self.terms), logits)
 
-    def _blend(self, by_terms: tf.Tensor, windows: list[Windows]) -> tf.Tensor:
-        logits, by_name = by_terms, ABSENT_LOGIT
-        for embedding, own in zip(self.embeddings, windows, strict=True):
-            vectors = embedding.pooling(own)
-            if embedding.members:
-                logits += embedding.members(vectors)
-            if embedding.zero_shot:
-                by_name = embedding.zero_shot(vectors)
+    def _blend(
+        self, by_terms: tf.Tensor, vectors: Callable[[WindowPooling], tf.Tensor]
+    ) -> tf.Tensor:
+        logits = sum((layer(vectors(pooling)) for pooling, layer in self.embeddings), by_terms)
+        by_name = (
+            self.zero_shot(vectors(self.zero_shot.pooling)) if self.zero_shot else ABSENT_LOGIT
+        )
         alone = by_terms * self.cascade.get("scale", 1)
         logits = tf.where(self._is_settled(by_terms)[:, None], alone, logits)
         has_rows = self.has_rows.all
