@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -59,8 +59,9 @@ class TokenOptions(EncoderChoice, TermOptions):
     embedding_size: int = option(128, "the size of random embeddings", ge=1)
     max_tokens: int = option(128, "how many tokens of a text are read", ge=3)
 
-    def adapted(self, data: Corpus) -> Self:
-        return super().adapted(data) if self.embeddings in ("word-pieces", "encoder") else self
+    @property
+    def needs_encoder(self) -> bool:
+        return self.embeddings in ("word-pieces", "encoder")
 
     def featurizer(self, train: Corpus) -> text.Featurizer:
         return self.vocabulary(train)

@@ -55,16 +55,16 @@ class EncoderOptions(EncoderChoice):
         is_asked = self.encoder.casefold() != "none" or self.extra_encoders or self.tune_layers
         return self.preset == "fast" and not is_asked
 
-    def adapted(self, data: Corpus) -> Self:
-        chosen = super().adapted(data)
-        if self.preset != "best" or self.encoder != AUTO or self.extra_encoders:
+    def with_encoder(self, name: str) -> Self:
+        chosen = super().with_encoder(name)
+        if self.preset != "best" or self.extra_encoders:
             return chosen
         extras = {
             self.english_encoder: (defaults.MPNET, defaults.E5_BASE),
-            self.chinese_encoder(data): (defaults.CHINESE_BERT, defaults.LABSE),
-        }.get(chosen.encoder, (defaults.MULTILINGUAL_MPNET, defaults.LABSE))
+            defaults.CHINESE_BERT + defaults.SHALLOW: (defaults.CHINESE_BERT, defaults.LABSE),
+        }.get(name, (defaults.MULTILINGUAL_MPNET, defaults.LABSE))
         logger.info(f"Also trying {' and '.join(extras)}.")
-        return replace(chosen, extra_encoders=tuple(name + COMPACT for name in extras))
+        return replace(chosen, extra_encoders=tuple(extra + COMPACT for extra in extras))
 
     def tuning_options(
         self, candidates: list[encoders.Encoder], split: Split[Corpus]

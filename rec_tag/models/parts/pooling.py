@@ -15,7 +15,7 @@ from rec_tag.tasks.documents.folds import fold_numbers
 
 SHARPNESS, DECAY = 2.0, 0.5
 PROBE_TEXTS, PROBE_LABELS, FOLDS = 4000, 200, 5
-MIN_LABEL_ROWS = 3  # The probe's weights for a rarer label would be one text's vector.
+MIN_LABEL_ROWS = 10  # The probe's weights for a rarer label would give its texts away.
 _TEXTS_AT_ONCE = 50_000
 
 

@@ -10,7 +10,7 @@ from rec_tag.models.classification.classifier.member import Member
 
 def members(inputs: Inputs) -> Iterator[Member]:
     # Fine distinctions want little regularisation, and noisy ones much.
-    sharp, smooth = (partial(solvers.ridge, alpha=alpha) for alpha in (0.3, 5))
+    sharp, smooth = (partial(solvers.ridge, alpha=alpha) for alpha in (1, 5))
     for features in inputs.embeddings:
         weight = 10 / len(inputs.embeddings)
         yield Member(f"kernel ridge on {features.name}", features, sharp, weight)
