@@ -15,7 +15,7 @@ def test_folds_are_ranked_by_the_others_until_there_are_enough_rows():
     assert [len(test) for *_, test in planned] == [51, 51, 18]
     for number, (train, masked, test) in enumerate(planned):
         assert set(FOLD_OF[test]) == {number} and not masked.any()
-        np.testing.assert_array_equal(train.rows, np.flatnonzero(FOLD_OF != number))
+        np.testing.assert_array_equal(train.rows, np.flatnonzero(number != FOLD_OF))
 
 
 def test_each_fold_hides_all_the_examples_of_other_tags():

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rec_tag
-from rec_tag.models.tagging.tagger import training
+from rec_tag.models.tagging.tagger import reranking
 from rec_tag.models.tagging.tagger.linear import solver
 from rec_tag.testing.planted import WORDS
 
@@ -47,7 +47,7 @@ def families(request):
 def test_no_retriever_shows_the_reranker_the_tags_of_a_group(families, tiny_bert, monkeypatch):
     posts, options = families
     (parts,) = seen_by(
-        training, "RerankerDataset", monkeypatch, posts, encoder=tiny_bert, **options
+        reranking, "RerankerDataset", monkeypatch, posts, encoder=tiny_bert, **options
     )
     features, _, present, targets = map(np.concatenate, zip(*parts, strict=True))
     assert len(features) == len(posts) - 30

@@ -34,6 +34,7 @@ class Candidates(NamedTuple):
     priors: tf.Tensor  # [B, C] logits, from the fused ranks.
     features: tf.Tensor  # [B, C, F]
     known_shares: tf.Tensor  # [B], of a text's words.
+    strong_features: tf.Tensor  # The places of those that would rank well on their own.
 
 
 type Generate = Callable[[tf.Tensor, tf.Tensor], Candidates]
@@ -67,13 +68,16 @@ class CandidateGenerator:
         # A fold's own texts must not add terms to the vocabulary, since new texts can't.
         self.is_known = FrozenArray(train.term_frequencies >= train.min_texts)
         self.searches = [retriever.fit(context, train) for retriever in retrievers]
-        self.strong_features: list[int] = []  # Their places, which the first call finds.
 
     @cached_property
     def traced(self) -> Generate:
         """The same call as one graph, which validation and the export share."""
         inputs = STRINGS, tf.TensorSpec([None, len(self.mean)])
         return tf.function(self.__call__, autograph=False).get_concrete_function(*inputs)
+
+    def strong_features(self) -> list[int]:
+        found = self.traced(tf.constant([""]), tf.zeros([1, len(self.mean)]))
+        return found.strong_features.numpy().tolist()
 
     def __call__(self, texts: tf.Tensor, vectors: tf.Tensor) -> Candidates:
         """`vectors` [B, D] are the encoder's."""
@@ -93,12 +97,11 @@ class CandidateGenerator:
         for output in outputs:
             strong += range(len(features), len(features) + output.strong)
             features += output.features(candidates)
-        self.strong_features = strong
         stacked = tf.stack([tf.broadcast_to(part, tf.shape(tags)) for part in features], axis=2)
         stacked = tf.where(listed[:, :, None] >= 0, stacked, 0.0)
         stacked = tf.ensure_shape(stacked, [None, self.width, len(features)])
         priors = tf.math.log(fused_scores + 1e-6) - 1
-        return Candidates(listed, priors, stacked, self.bag.known_share(words))
+        return Candidates(listed, priors, stacked, self.bag.known_share(words), tf.constant(strong))
 
     def _terms(self, words: Words) -> CooBatch:
         terms = CooBatch.of(self.bag(words))

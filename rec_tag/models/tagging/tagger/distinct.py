@@ -18,7 +18,8 @@ class DistinctTexts:
     texts: np.ndarray
     labels: sparse.csr_array  # [N, tags]: the share of a text's copies that have the tag.
     copies: np.ndarray  # [N]
-    rows: np.ndarray  # [N]: the first copy's row in the corpus.
+    groups: np.ndarray  # [N]
+    strata: np.ndarray  # [N]: a text's most frequent tag, or -1.
 
     @classmethod
     def of(cls, corpus: Corpus) -> DistinctTexts:
@@ -26,14 +27,10 @@ class DistinctTexts:
         shares = (1 / copies[which]).astype(np.float32)
         places = which.astype(np.int32), np.arange(len(which), dtype=np.int32)
         labels = sparse.csr_array((shares, places)) @ corpus.labels
-        return cls(corpus.texts[first], labels, copies, first)
+        return cls(corpus.texts[first], labels, copies, corpus.groups[first], corpus.classes[first])
 
     def __len__(self) -> int:
         return len(self.texts)
-
-    def first(self, count: int) -> DistinctTexts:
-        parts = self.texts, self.labels, self.copies, self.rows
-        return DistinctTexts(*(part[:count] for part in parts))
 
     @property
     def weights(self) -> np.ndarray:

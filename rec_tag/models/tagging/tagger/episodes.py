@@ -43,6 +43,16 @@ def episodes(
             wanted -= len(test)
 
 
+def zero_shot_bias(counts: np.ndarray, zero_shot: np.ndarray) -> float:
+    """The reranker takes a tag with no example to be as common as the tags that were masked.
+
+    That fits a few new tags, but not a large vocabulary that is mostly unused. So all of them
+    together are taken to be no more common than five tags, or than a twentieth of the tags.
+    """
+    most = max(np.count_nonzero(counts) / 20, 5)
+    return float(np.log(most / max(zero_shot.sum(), most)))
+
+
 def _tag_masks(counts: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
     """[folds, tags]. A tag with no example is seldom a very common one, so those keep theirs."""
     seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import COMPACT, MINI_LM
 from rec_tag.models.tagging.tagger.options import TaggerOptions
+from rec_tag.models.tagging.transformer_tagger import TransformerTagger
 from rec_tag.registry import register
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.tagging.recipe import TagScorer
-
-if TYPE_CHECKING:
-    from rec_tag.models.tagging.tagger.fine_tuned import MixedScorer
-    from rec_tag.models.tagging.tagger.scorer import RerankingScorer
 
 
 @register("tagger", task="tagging")
@@ -33,21 +30,28 @@ class Tagger(TaggerOptions):
     presets = MappingProxyType({"fast": {"encoder": "none", "refit": False, "max_tags": 20}})
 
     def fit(self, context: Context, split: Split[Corpus]) -> TagScorer:
+        from rec_tag.models.parts import encoder_choice, fine_tuned_mix
         from rec_tag.models.tagging.tagger import fine_tuned, training
         from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
 
         if self.is_fast:
             return fit_linear(context, split, self.keep_single_terms)
-        return fine_tuned.with_fine_tuning(self, context, split, training.fit(self, context, split))
+        encoders = encoder_choice.windowed_encoders(self, context, split.train)
+        return fine_tuned_mix.with_fine_tuning(
+            self,
+            context,
+            split,
+            encoders,
+            fit_base=partial(training.fit, self, encoders),
+            net=TransformerTagger,
+            mix=fine_tuned.MixedScorer,
+        )
 
-    def refit_from(
-        self, context: Context, split: Split[Corpus], first: RerankingScorer | MixedScorer
-    ) -> TagScorer:
-        from rec_tag.models.tagging.tagger import fine_tuned, training
+    def refit_from(self, context: Context, split: Split[Corpus], first: TagScorer) -> TagScorer:
+        from rec_tag.models.parts import fine_tuned_mix
+        from rec_tag.models.tagging.tagger import training
 
         if self.is_fast:
             return self.fit(context, split)
-        if not isinstance(first, fine_tuned.MixedScorer):
-            return training.refit(self, context, split, first)
-        reranking = training.refit(self, context, split, first.reranking)
-        return fine_tuned.refitted(first, context, split, reranking)
+        refit_base = partial(training.refit, self, context, split)
+        return fine_tuned_mix.refit_mix(context, split, first, refit_base)

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from rec_tag.contracts import Context
 from rec_tag.models.tagging.tagger.candidates import CandidateGenerator
-from rec_tag.models.tagging.tagger.dataset import map_shared
+from rec_tag.models.tagging.tagger.examples import map_shared
 from rec_tag.models.tagging.tagger.off_topic import off_topic_penalty
-from rec_tag.models.tagging.tagger.window_pooling import WindowPooling, joined
+from rec_tag.models.tagging.tagger.vectors import Vectorizer
 from rec_tag.reranking.dataset import reranker_inputs
 from rec_tag.tasks.tagging.recipe import Ranking, TagScorer
 from rec_tag.text.batches import STRINGS
@@ -18,7 +18,7 @@ from rec_tag.text.batches import STRINGS
 
 @dataclass
 class RerankingScorer(TagScorer):
-    poolings: list[WindowPooling]  # One for each encoder.
+    vectorizer: Vectorizer
     generator: CandidateGenerator
     net: keras.Model | None = None  # None if the data had nothing to teach a reranker.
     zero_shot_bias: float = 0.0  # Added to the logit of a tag that has no example.
@@ -28,11 +28,10 @@ class RerankingScorer(TagScorer):
         return self.net is not None
 
     def rank(self, texts: tf.Tensor, k: int) -> Ranking:
-        vectors = [pooling(texts) for pooling in self.poolings]
-        return self._rank(texts, joined(self.poolings, vectors, tf.size(texts)), k)
+        return self._rank(texts, self.vectorizer(texts), k)
 
     def rank_all(self, context: Context, texts: np.ndarray, k: int) -> Ranking:
-        vectors = text_vectors(context, self.poolings, texts)
+        vectors = self.vectorizer.encode_all(context, texts)
         traced = tf.function(
             lambda texts, vectors: self._rank(texts, vectors, k)[:2], autograph=False
         )
@@ -45,7 +44,7 @@ class RerankingScorer(TagScorer):
         return Ranking(*map_shared(context, call, texts, "Scoring"))
 
     def _rank(self, texts: tf.Tensor, vectors: tf.Tensor, k: int) -> Ranking:
-        tags, priors, features, known_shares = self.generator.traced(texts, vectors)
+        tags, priors, features, known_shares, _ = self.generator.traced(texts, vectors)
         if self.net is None:  # The tags share a probability of 1, mostly among the first few.
             shares = tf.nn.softmax(4 * priors)
             logits = tf.math.log(shares) - tf.math.log(1 + 1e-6 - shares)
@@ -55,9 +54,3 @@ class RerankingScorer(TagScorer):
             logits -= off_topic_penalty(known_shares, self.min_known_share)[:, None]
         best, places = tf.math.top_k(tf.where(tags >= 0, logits, -np.inf), k)
         return Ranking(tf.gather(tags, places, batch_dims=1), tf.sigmoid(best))
-
-
-def text_vectors(context: Context, poolings: list[WindowPooling], texts: np.ndarray) -> np.ndarray:
-    """[N, D] through the vector cache, where D is 0 without an encoder."""
-    vectors = [pooling.encode_all(context, texts) for pooling in poolings]
-    return joined(poolings, vectors, len(texts)).numpy()

@@ -66,7 +66,7 @@ def fit_linear(context: Context, split: Split[Corpus], keep_single_terms: bool) 
 
     def fit_weights() -> Arrays:
         rng = context.rng("weights")
-        fold_of = fold_numbers(train.groups, train.classes, FOLDS, rng)[distinct.rows]
+        fold_of = fold_numbers(distinct.groups, distinct.strata, FOLDS, rng)
         # With two examples a tag, a fold leaves one. A fold's statistics are never saved.
         least = 1 if keep_single_terms or fold_count(train, FOLDS) == 2 else MIN_TEXTS
 

@@ -5,12 +5,11 @@ from scipy import sparse
 
 from rec_tag.contracts import Arrays
 from rec_tag.models.tagging.tagger.linear.solver import is_true
-from rec_tag.ops.logistic import fit_logits, logistic_loss
 from rec_tag.ops.sparse import best_of_product
+from rec_tag.tasks.tagging.platt import fit_platt
 
 JUDGED_TAGS = 10  # Of each text.
 MIN_GAIN = 0.003  # In micro-F1, for a lighter penalty.
-PLATT_ALPHA, PLATT_STEPS = 10, 20
 
 
 def choose_and_calibrate(
@@ -19,17 +18,13 @@ def choose_and_calibrate(
     matrix: sparse.csr_array,
     labels: sparse.csr_array,
 ) -> Arrays:
-    """The `chosen` weights, and the `slope` and `shift` of Platt scaling for their logits.
-
-    With few texts, those stay near 1 and 0.
-    """
+    """The `chosen` weights, and the `slope` and `shift` of Platt scaling for their logits."""
     found = [best_of_product(matrix, weights, JUDGED_TAGS) for weights in candidates]
     scored = [(cells.data + bias[cells.indices], is_true(cells, labels)) for cells in found]
     f1 = [_best_f1(*each, labels.nnz) - MIN_GAIN * place for place, each in enumerate(scored)]
     logits, truth = scored[chosen := np.argmax(f1)]
-    features = np.column_stack([logits, logits**0])
-    change, shift = fit_logits(features, logistic_loss(truth), penalty=PLATT_ALPHA, offsets=logits)
-    return {"chosen": np.array(chosen), "slope": np.maximum(1 + change, 0.1), "shift": shift}
+    slope, shift = fit_platt(logits, truth)
+    return {"chosen": np.array(chosen), "slope": np.array(slope), "shift": np.array(shift)}
 
 
 def _best_f1(logits: np.ndarray, truth: np.ndarray, positives: int) -> float:

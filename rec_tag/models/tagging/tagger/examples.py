@@ -1,4 +1,4 @@
-"""The reranker's data: each text's candidates, and which of them are right."""
+"""The reranker's examples: each text's candidates, and which of them are right."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def gather_examples(
 
     def examples(rows: np.ndarray) -> list[np.ndarray]:
         found = generate(tf.constant(texts[rows], tf.string), tf.constant(vectors[rows]))
-        tags, priors, features, _ = (part.numpy() for part in found)
+        tags, priors, features = (part.numpy() for part in found[:3])
         targets = labels[np.repeat(rows, tags.shape[1]), np.maximum(tags, 0).ravel()]
         return [features, priors, tags >= 0, targets.reshape(tags.shape) * (tags >= 0)]
 
