@@ -35,9 +35,9 @@ def test_a_pair_needs_two_texts_or_a_common_one():
 def test_a_rare_tag_is_given_the_nearest_texts_until_it_has_three():
     angles = np.array([0, 0.1, 0.3, 1, 1.2])
     vectors = np.column_stack([np.cos(angles), np.sin(angles)])
-    labels = np.array([[1, 0, 0, 0, 0], [0, 0, 0, 1, 1], [1, 0, 1, 0, 1], [0, 0, 0, 0, 0]]).T
+    labels = np.array([[1, 0, 0, 0, 0], [0, 0, 0, 1, 1], [0, 1, 0, 0, 0], [0, 0, 0, 0, 0]]).T
     padded = tagged_rows(np.ones((5, 1)), vectors, labels).padded_labels.toarray().T.tolist()
-    assert padded == [[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [0, 0, 0, 0, 0]]
+    assert padded == [[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [0, 0, 0, 0, 0]]
 
 
 def test_a_rare_tag_has_a_vector_only_if_most_texts_have_no_other():

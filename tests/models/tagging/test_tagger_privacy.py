@@ -82,17 +82,7 @@ def test_stored_vectors_tell_training_texts_no_better_than_the_answers(saved, ti
     nearness = [cosine_similarity(vectors, np.float32(each)).max(1) for each in stored]
     assert np.max(nearness) < 0.95
 
-    found = rec_tag.load(saved("tagger")).predict(everyone, top_k=100)
-    rows = zip(found.tags, found.scores, everyone.tags, strict=True)
-    confidence = [
-        dict(zip(tags, scores, strict=True)).get(true[0], 0) for tags, scores, true in rows
-    ]
+    found = rec_tag.load(saved("tagger")).predict(everyone, top_k=1)
     is_member = everyone.index < ROWS
     by_vectors = max(roc_auc_score(is_member, each) for each in nearness)
-    print(
-        by_vectors,
-        roc_auc_score(is_member, confidence),
-        roc_auc_score(is_member, found.scores.str[0]),
-        np.max(nearness),
-    )
-    assert by_vectors <= roc_auc_score(is_member, confidence)
+    assert by_vectors <= roc_auc_score(is_member, found.scores.str[0])

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from rec_tag.models.tagging.tagger.distinct import DistinctTexts
-from rec_tag.ops.vectors import centre_and_normalise
+from rec_tag.ops.vectors import centre_and_normalise, coarse_mean
 from rec_tag.text.tfidf import BagOfTerms, Terms
 
 _TERMS = (
@@ -48,7 +48,7 @@ class TrainingIndex:
         kinds = (*_TERMS, _TITLE) if distinct.has_bodies else _TERMS
         kinds = tuple(replace(kind, keep_single=keep_single) for kind in kinds)
         bag, terms = BagOfTerms.fit(distinct.texts, *kinds, copies=distinct.copies)
-        mean = vectors.mean(0)
+        mean = coarse_mean(vectors)
         units = centre_and_normalise(vectors, mean).numpy()
         terms = normalize(terms, copy=False)
         return cls(distinct.texts, distinct.weights, bag, terms, mean, units, tags)
