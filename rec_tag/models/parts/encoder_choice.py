@@ -14,9 +14,9 @@ from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.text.tfidf import BagOfTerms, Terms
 
-# Without --encoder-tokens, all the training texts together may have so many windows, or so many a
-# text if that is more.
-WINDOW_BUDGET, WINDOWS_PER_TEXT = 15_000, 1.2
+# Without --encoder-tokens, the training texts may have so many windows in all, or so many a text,
+# or this share of their windows, whichever is most.
+WINDOW_BUDGET, WINDOWS_PER_TEXT, WINDOW_SHARE = 15_000, 1.2, 0.4
 SAMPLED_TEXTS = 2000
 MIN_GAIN = 0.01  # Of the squared error. An extra encoder must save this, and a standard error more.
 
@@ -53,7 +53,7 @@ def affordable_windows(context: Context, encoder: WindowedEncoder, train: Corpus
     """The most windows of a text that the budget allows. The first one is always read."""
     sample = train.sample(SAMPLED_TEXTS, context.rng("counted windows"))
     counts = encoder.count_windows(sample.texts.tolist())
-    budget = max(WINDOW_BUDGET / len(train), WINDOWS_PER_TEXT)
+    budget = max(WINDOW_BUDGET / len(train), WINDOWS_PER_TEXT, WINDOW_SHARE * counts.mean())
     limits = range(1, encoder.max_windows + 1)
     return max(limit for limit in limits if np.minimum(counts, limit).mean() <= budget)
 

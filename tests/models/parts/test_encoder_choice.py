@@ -17,7 +17,7 @@ def chosen(rows, **options):
 
 
 @pytest.mark.parametrize(
-    ("budget", "tokens", "windows"), [(10**6, None, 9), (1600, None, 3), (1, None, 1), (1, 250, 4)]
+    ("budget", "tokens", "windows"), [(10**6, None, 9), (2600, None, 5), (1, None, 3), (1, 250, 4)]
 )
 def test_long_texts_share_a_budget_of_windows_unless_the_option_is_given(
     budget, tokens, windows, tiny_bert, monkeypatch

@@ -4,7 +4,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from rec_tag.encoders.loading import load_encoder
-from rec_tag.encoders.windows import WindowedEncoder
+from rec_tag.encoders.windows import WindowedEncoder, Windows
 from rec_tag.models.parts.pooling import fit_pooling
 from rec_tag.testing.planted import FILLER, WORDS
 from rec_tag.training.run import Run
@@ -42,6 +42,25 @@ def test_a_training_texts_vector_owes_nothing_to_its_own_label(encoder):
     _, after = fitted(encoder, texts, np.append(1, classes[1:]))
     np.testing.assert_allclose(before[0], after[0], atol=1e-5)
     assert not np.allclose(before, after, atol=1e-5)
+
+
+@pytest.mark.parametrize(("telling_windows", "attention"), [(1, 12), (5, 2)])
+def test_attention_is_sharp_only_if_one_window_tells_the_class(
+    telling_windows, attention, encoder, monkeypatch
+):
+    rng, classes = np.random.default_rng(0), np.arange(1000) % 5
+    vectors = rng.normal(size=(1000, 5, 32)).astype(np.float32)
+    for window in range(telling_windows):
+        places = (rng.integers(5, size=1000) if telling_windows == 1 else window, classes)
+        vectors[np.arange(1000), *places] += 4 / telling_windows
+
+    def encode_all(self, context, texts):
+        rows = np.array(texts, int)
+        parts = vectors[rows].reshape(-1, 32), np.full(5 * len(rows), 6)
+        return Windows(*map(tf.constant, (*parts, *np.divmod(np.arange(5 * len(rows)), 5))))
+
+    monkeypatch.setattr(WindowedEncoder, "encode_all", encode_all)
+    assert fitted(encoder, list(map(str, range(1000))), classes)[0].attention == attention
 
 
 def test_the_probe_has_no_weights_for_a_label_of_one_text(encoder):

@@ -10,6 +10,9 @@ from rec_tag.models.parts.pooling import fit_pooling
 from rec_tag.ops.vectors import centre_and_normalise
 from rec_tag.tasks.documents.corpus import Corpus
 
+# Fewer than for tags, because the members have weights for every class in any case.
+MIN_PROBED_ROWS = 3
+
 
 class EmbeddingFeatures:
     """`matrix` has the features of `texts`, which are `train`'s without their boilerplate."""
@@ -23,7 +26,9 @@ class EmbeddingFeatures:
         texts: np.ndarray,
     ) -> None:
         self.name, context = name, context.within(name)
-        self.pooling, vectors = fit_pooling(context, encoder, texts, train.labels, train.groups)
+        self.pooling, vectors = fit_pooling(
+            context, encoder, texts, train.labels, train.groups, MIN_PROBED_ROWS
+        )
         self.kernel = KernelFeatures.fit(vectors, context.rng("kernel"))
         self.matrix = self.kernel.matrix(vectors)
 
