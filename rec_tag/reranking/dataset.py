@@ -1,10 +1,13 @@
 """A reranker's data: lists of candidates, and which of them are right."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+
+from rec_tag.lazy import tf
 
 SAMPLED_ROWS = 2000
 MIN_DEVIATION = 0.05  # So that a feature that barely varies is not blown up.

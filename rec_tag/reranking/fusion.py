@@ -1,12 +1,13 @@
 """Reciprocal rank fusion (Cormack, Clarke and Büttcher 2009)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import tensorflow as tf
-
-from rec_tag.ops.sparse import CooBatch
+from rec_tag import ops
+from rec_tag.lazy import tf
 
 TEMPERATURE = 0.02  # In soft ranks, scores that differ by about this share count as partly tied.
 
@@ -20,7 +21,7 @@ class RankedList(NamedTuple):
     depth: float = math.inf  # Points fall to 0 at this rank, where ids come and go.
 
 
-def fuse(lists: Sequence[RankedList], offset: float) -> CooBatch:
+def fuse(lists: Sequence[RankedList], offset: float) -> ops.CooBatch:
     """Each id's points, summed over the lists. A list gives about `weight / (offset + rank)`."""
 
     def points(each: RankedList) -> tf.Tensor:
@@ -28,7 +29,7 @@ def fuse(lists: Sequence[RankedList], offset: float) -> CooBatch:
         return tf.broadcast_to(each.weight * reciprocal, tf.shape(each.ids))
 
     ids = tf.concat([each.ids for each in lists], axis=1)
-    return CooBatch.listed(ids, tf.concat([*map(points, lists)], axis=1)).merged()[0]
+    return ops.CooBatch.listed(ids, tf.concat([*map(points, lists)], axis=1)).merged()[0]
 
 
 def hard_ranks(ids: tf.Tensor) -> tf.Tensor:

@@ -3,20 +3,23 @@
 Both map `reranker_inputs` to logits [B, C]. No row of a batch affects another.
 """
 
-import warnings
+from __future__ import annotations
 
-import keras
+from collections.abc import Sequence
+
 import numpy as np
-from keras import layers, ops
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from rec_tag.contracts import Arrays
+from rec_tag.lazy import keras
+from rec_tag.ops.logistic import fit_logits, logistic_loss
 from rec_tag.reranking.dataset import FeatureStatistics, RerankerDataset
+
+PENALTY, STRONG_PENALTY = 100.0, 1.0  # On the weight of a standardised feature in the linear form.
 
 
 def reranker(statistics: FeatureStatistics, units: int) -> keras.Model:
     """It starts from the priors and learns corrections, so a few rows still give an order."""
+    layers, ops = keras.layers, keras.ops
     inputs, scaled = _standardised_inputs(statistics)
     present = ops.expand_dims(inputs["present"], 2)
 
@@ -34,24 +37,30 @@ def reranker(statistics: FeatureStatistics, units: int) -> keras.Model:
 def linear_reranker(statistics: FeatureStatistics, fitted: Arrays) -> keras.Model:
     """For what `fit_linear` gave."""
     inputs, scaled = _standardised_inputs(statistics)
-    logits = (linear := layers.Dense(1))(scaled)
-    linear.set_weights([fitted["weights"], fitted["bias"]])
-    return keras.Model(inputs, ops.squeeze(logits, 2), name="reranker")
+    logits = (linear := keras.layers.Dense(1))(scaled)[..., 0]
+    linear.set_weights([fitted["weights"][:-1, None], fitted["weights"][-1:]])
+    logits += float(fitted["prior_weight"]) * inputs["priors"]
+    return keras.Model(inputs, logits, name="reranker")
 
 
-def fit_linear(train_set: RerankerDataset, strong: list[int]) -> Arrays:
+def fit_linear(train_set: RerankerDataset, strong: Sequence[int] | None = None) -> Arrays:
     """Logistic regression, for too few rows to train a net on.
 
-    The `strong` features are penalised far less, so the others only correct them.
+    It corrects the priors, or else the `strong` features, which are then penalised far less.
     """
     inputs, targets = train_set.take(np.arange(len(train_set)))
     present = inputs["present"].numpy() > 0
     mean, variance, *_ = train_set.statistics()
-    scales = np.where(np.isin(np.arange(len(mean)), strong), 10, 1)
-    features = (inputs["features"].numpy()[present] - mean) / np.sqrt(variance) * scales
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(C=0.01, max_iter=300).fit(features, targets[present] >= 0.5)
-    return {"weights": (model.coef_ * scales).T, "bias": model.intercept_}
+    features = (inputs["features"].numpy()[present] - mean) / np.sqrt(variance)
+    penalty = np.where(np.isin(np.arange(len(mean)), strong or []), STRONG_PENALTY, PENALTY)
+    prior_weight = float(strong is None)
+    weights = fit_logits(
+        np.column_stack([features, np.ones(len(features))]),
+        logistic_loss(targets.numpy()[present] >= 0.5),
+        penalty=np.append(penalty, 0),
+        offsets=prior_weight * inputs["priors"].numpy()[present],
+    )
+    return {"weights": weights, "prior_weight": np.array(prior_weight)}
 
 
 def _standardised_inputs(
@@ -61,5 +70,5 @@ def _standardised_inputs(
     inputs = {name: keras.Input((None,), name=name) for name in ("priors", "present")}
     inputs["features"] = keras.Input((None, len(mean)), name="features")
     # A reranker knows nothing of values beyond those that it was trained on.
-    clipped = ops.minimum(ops.maximum(inputs["features"], lowest), highest)
-    return inputs, layers.Normalization(mean=mean, variance=variance)(clipped)
+    clipped = keras.ops.minimum(keras.ops.maximum(inputs["features"], lowest), highest)
+    return inputs, keras.layers.Normalization(mean=mean, variance=variance)(clipped)

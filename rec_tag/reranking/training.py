@@ -1,14 +1,15 @@
 """A reranker's losses, and the Stage that trains its net."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 
-import keras
 import numpy as np
-import tensorflow as tf
 
+from rec_tag import layers
 from rec_tag.contracts import Arrays, Stage
-from rec_tag.layers.optimizers import FusedAdam
+from rec_tag.lazy import keras, tf
 from rec_tag.reranking.dataset import Inputs, RerankerDataset
 from rec_tag.reranking.reranker import reranker
 
@@ -56,7 +57,7 @@ def reranker_stage(
     return Stage(
         name="reranker",
         build=partial(reranker, train_set.statistics(), units),
-        optimizer=partial(FusedAdam, 0.003, weight_decay=0.05),
+        optimizer=partial(layers.FusedAdam, 0.003, weight_decay=0.05),
         examples=examples,
         batch_size=batch_size,
         prepare=lambda batch: train_set.take(batch["rows"]),

@@ -54,4 +54,17 @@ def test_an_untrained_net_gives_the_priors():
 
 def test_the_linear_form_learns_from_a_few_rows():
     train = RerankerDataset([lists(30, 0)])
-    assert accuracy(linear_reranker(train.statistics(), fit_linear(train, [])), lists(200, 2)) > 0.7
+    assert accuracy(linear_reranker(train.statistics(), fit_linear(train)), lists(200, 2)) > 0.7
+
+
+def test_the_linear_form_keeps_good_priors_unless_strong_features_replace_them():
+    def with_priors(examples):
+        noise = np.random.default_rng(3).normal(size=examples.features.shape).astype(np.float32)
+        return examples._replace(features=noise, priors=3 * examples.features[..., 1])
+
+    train, test = RerankerDataset([with_priors(lists(30, 0))]), with_priors(lists(200, 2))
+    kept, replaced = (
+        accuracy(linear_reranker(train.statistics(), fit_linear(train, strong)), test)
+        for strong in (None, [0])
+    )
+    assert kept > 0.9 and replaced < 0.4

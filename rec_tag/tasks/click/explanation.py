@@ -18,8 +18,9 @@ from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.items import SEPARATOR
 from rec_tag.tasks.click.catalogue.refresh import item_vectors
 from rec_tag.tasks.click.recipe import ClickService
-from rec_tag.tasks.click.retrieval.features import SIGNALS
-from rec_tag.tasks.click.retrieval.neighbours import CLICKS_READ
+from rec_tag.tasks.click.signals.history import CLICKS_READ
+
+FORMAT_2_SIGNALS = ("recency", "trending", "co-visits", "text")  # It did not store their names.
 
 
 def attributions(
@@ -51,7 +52,7 @@ def _of_recommendation(service: ClickService, history: list[str], target: str) -
     found = service.signatures["explain"](
         history=tf.constant(histories), item=tf.constant([target] * len(histories))
     )
-    names = [f"signal: {name}" for name in SIGNALS]
+    names = [f"signal: {name}" for name in service.metadata.get("signals", FORMAT_2_SIGNALS)]
     signals = dict(zip(names, found["signals"].numpy()[0].tolist(), strict=True))
     return _attribution(target, clicks, found["score"].numpy(), signals)
 

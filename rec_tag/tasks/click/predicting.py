@@ -17,7 +17,7 @@ from rec_tag.tasks.click.catalogue.refresh import item_vectors
 from rec_tag.tasks.click.catalogue.titles import title_keys
 from rec_tag.tasks.click.impression_scoring import batches_by_width, score_impressions
 from rec_tag.tasks.click.recipe import ClickService
-from rec_tag.tasks.click.retrieval.neighbours import CLICKS_READ
+from rec_tag.tasks.click.signals.history import CLICKS_READ
 
 
 class ImpressionScorer:

@@ -5,13 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict, cast
 
+import numpy as np
+
 from rec_tag.contracts import Context, Recipe, Service, Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.encoders.language import EncoderChoice
 from rec_tag.options import option
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.linear_ranker import fit_linear_ranker
+from rec_tag.tasks.click.retrieval.ranker import fit_ranker
 from rec_tag.tasks.click.scorer import ClickScorer
+
+RERANKER_REQUESTS = (200, 6000)  # The least and the most.
 
 
 class ClickTuned(TypedDict):
@@ -29,6 +33,7 @@ class ClickMetadata(ClickTuned):
     fine_tuned: NotRequired[bool]
     title_dimensions: int
     max_top_k: int
+    signals: NotRequired[list[str]]  # Their names, in the order of the `explain` signature.
 
 
 type ClickService = Service[ClickMetadata]
@@ -55,9 +60,11 @@ class ClickRecipe(EncoderChoice, Recipe[ClickLog]):
     def fit_rankers(self, context: Context, scorer: ClickScorer, data: RankingData) -> None:
         """Give `scorer` the parts that read the catalogue's counts.
 
-        By default, `recommend` adds a linear term for age and popularity to the model's score.
+        By default, the model's score is one more feature of the reranker in `recommend`. That
+        learns from a part of the requests, so that it takes little time beside the model's fit.
         """
-        scorer.ranker = fit_linear_ranker(context, data)
+        most = np.clip(len(data.split.train) // 5, *RERANKER_REQUESTS)
+        scorer.ranker = fit_ranker(context, data, int(most))
 
     def refit_from(
         self, context: Context, split: Split[ClickLog], first: ClickScorer

@@ -60,8 +60,9 @@ class ClickScorer(Scorer, ABC):
     """
 
     ranks_catalogue = True  # Whether `score` is a feature of the ranker in `recommend`.
-    # `ClickRecipe.fit_rankers` sets these. The first maps features [B, C, F] to scores [B, C].
-    ranker: Callable[[tf.Tensor], tf.Tensor]
+    # `ClickRecipe.fit_rankers` sets these. The first maps the features [B, C, F] of candidates,
+    # and a mask [B, C] that is False at padding, to scores [B, C].
+    ranker: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
     count_weights: np.ndarray | None = None  # Of what events add to the score of a known id.
 
     def __init__(self, titles: TitleVectors, history: int) -> None:

@@ -13,7 +13,6 @@ from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.items import SEPARATOR, category_keys
-from rec_tag.tasks.click.retrieval import features
 from rec_tag.tasks.click.retrieval.candidates import Filters, allowed_items, best_distinct
 from rec_tag.tasks.click.retrieval.graph import (
     PADDING_SCORE,
@@ -21,8 +20,9 @@ from rec_tag.tasks.click.retrieval.graph import (
     latest,
     no_filters,
     present,
+    stacked,
 )
-from rec_tag.tasks.click.retrieval.neighbours import covisit_cosines
+from rec_tag.tasks.click.signals.covisits import covisit_cosines
 
 COVISIT_WEIGHT = 2.0  # In `similar`, against the cosine of the titles.
 
@@ -127,11 +127,13 @@ class ClickSignatures:
     def similar(self, item: tf.Tensor) -> Outputs:
         """Available items by the cosine of their titles to this one's, and by their co-visits."""
         rows, size = _never_empty(state.find(self.state, item)), tf.size(self.state["keys"])
-        title = features.title_part(self.graph.vectors(rows), self.scorer.titles.encoder.dimensions)
+        # Zeros after the title's vector, since slicing the catalogue's vectors would copy them.
+        in_title = np.arange(self.graph.dimensions) < self.scorer.titles.encoder.dimensions
+        title = self.graph.vectors(rows) * in_title.astype(np.float32)
         query = tf.math.divide_no_nan(title, tf.reduce_sum(title**2, axis=1, keepdims=True))
         scores = state.products(self.state, query)
         weights = ops.CooBatch.listed(rows[:, None], 1.0)
-        covisits = covisit_cosines(self.state, "covisits", weights.valued(weights.values[:, None]))
+        covisits = covisit_cosines(self.state, weights.valued(weights.values[:, None]))
         scores += COVISIT_WEIGHT * covisits.valued(covisits.values[:, 0]).dense(size)
 
         allowed = (
@@ -148,19 +150,29 @@ class ClickSignatures:
         """
         clicks, given = state.find(self.state, _split(history)), state.find(self.state, item)
         clicks, given = _never_empty(clicks), _never_empty(given)
-        rows, described = self.graph.candidates(clicks, given[:, None], no_filters(_now(given)))
-        counts = tf.math.count_nonzero(rows != PAD, axis=1, dtype=tf.float32)[:, None, None]
-        mean = tf.math.divide_no_nan(tf.reduce_sum(described, axis=1, keepdims=True), counts)
-        replaced = np.array(
-            [features.columns_of(names) for names in [(), *features.SIGNALS.values()]]
+        rows, features = self.graph.candidates(clicks, given[:, None], no_filters(_now(given)))
+        is_candidate = rows != PAD
+        counts = tf.math.count_nonzero(is_candidate, axis=1, keepdims=True, dtype=tf.float32)
+
+        def averaged(values: tf.Tensor) -> tf.Tensor:
+            mean = tf.math.divide_no_nan(tf.reduce_sum(values, axis=1, keepdims=True), counts)
+            return tf.concat([mean, values[:, 1:]], axis=1)
+
+        variants = [features] + [
+            features | {signal.name: tf.nest.map_structure(averaged, features[signal.name])}
+            for signal in self.graph.signals
+        ]
+        scores = self.scorer.ranker(
+            tf.concat([*map(stacked, variants)], axis=0), tf.tile(is_candidate, [len(variants), 1])
         )
-        scores = self.scorer.ranker(tf.where(replaced, mean, described[:, :1]))[: tf.size(item)]
+        scores = tf.transpose(tf.reshape(scores[:, 0], [len(variants), -1]))[: tf.size(item)]
         return {"score": scores[:, 0], "signals": scores[:, :1] - scores[:, 1:]}
 
     def _recommend(self, history: tf.Tensor, filters: Filters) -> Outputs:
         clicks, filters = _never_empty(history), Filters(*map(_never_empty, filters))
-        rows, described = self.graph.candidates(clicks, clicks[:, :0], filters)
-        scores = tf.where(rows != PAD, self.scorer.ranker(described), PADDING_SCORE)
+        rows, features = self.graph.candidates(clicks, clicks[:, :0], filters)
+        scores = self.scorer.ranker(stacked(features), rows != PAD)
+        scores = tf.where(rows != PAD, scores, PADDING_SCORE)
         count = tf.minimum(self.graph.top_k, tf.size(self.state["keys"]))
         scores, best = tf.math.top_k(scores, count)
         return self._listed(tf.gather(rows, best, batch_dims=1), scores, tf.shape(history)[0])
@@ -173,7 +185,7 @@ class ClickSignatures:
         }
 
     def _count_scores(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
-        terms = self.graph.count_terms(history, rows, at)
+        terms = stacked(self.graph.count_terms(history, rows, at))
         return tf.reduce_sum(terms * self.scorer.count_weights, axis=2)
 
 

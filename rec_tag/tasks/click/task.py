@@ -249,5 +249,6 @@ def _service(
         "fine_tuned": scorer.titles.encoder.key is None,
         "title_dimensions": scorer.titles.encoder.dimensions,
         "max_top_k": recipe.max_top_k,
+        "signals": [signal.name for signal in graph.signals],
     }
     return Service(ClickSignatures(graph).traced(), metadata, graph.state, parts=scorer)

@@ -12,7 +12,7 @@ import numpy as np
 from rec_tag.contracts import Context, Split, Stage
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
-from rec_tag.encoders.defaults import AUTO, COMPACT, MINI_LM, STATIC
+from rec_tag.encoders.defaults import COMPACT, MINI_LM, STATIC
 from rec_tag.lazy import keras, tf
 from rec_tag.models.base import NetOptions
 from rec_tag.models.click.monitor import auc_monitor
@@ -23,7 +23,6 @@ from rec_tag.models.click.recommender.item_tower import (
     draw_examples,
     tower_loss,
 )
-from rec_tag.models.click.recommender.reranker import fit_reranker
 from rec_tag.models.click.recommender.scorer import (
     RecommenderScorer,
     fit_count_weights,
@@ -35,6 +34,7 @@ from rec_tag.registry import register
 from rec_tag.tasks.click.impression_scoring import cosine
 from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.tasks.click.retrieval.ranker import fit_ranker
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors, map_items
 
 MIN_USERS_PER_EPOCH, MAX_USERS_PER_EPOCH = 1000, 50_000
@@ -78,11 +78,9 @@ class Recommender(NetOptions, ClickRecipe):
         }
     )
 
-    def adapted(self, data: ClickLog) -> Self:
-        chosen = super().adapted(data)
-        if self.preset != "fast" or self.encoder != AUTO:
-            return chosen
-        return replace(chosen, encoder=chosen.encoder.removesuffix(COMPACT) + STATIC)
+    def with_encoder(self, name: str) -> Self:
+        is_fast = self.preset == "fast"
+        return replace(self, encoder=name.removesuffix(COMPACT) + STATIC if is_fast else name)
 
     def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
@@ -111,10 +109,7 @@ class Recommender(NetOptions, ClickRecipe):
         rng = context.rng("stale impressions")
         fitted = context.checkpointed("count weights", lambda: fit_count_weights(data, rng))
         scorer.count_weights = fitted["weights"].astype(np.float32)
-        options = NetOptions(
-            epochs=2 * self.epochs, learning_rate=0.003, weight_decay=0.05, averaging=1
-        )
-        scorer.ranker = fit_reranker(context, data, options, self.reranker_requests)
+        scorer.ranker = fit_ranker(context, data, self.reranker_requests)
 
     def _tower_stage(
         self,

@@ -13,15 +13,15 @@ from rec_tag.lazy import keras, tf
 from rec_tag.models.click.monitor import VALIDATION_ROWS, even_sample
 from rec_tag.models.click.recommender.ctr_prior import CtrPrior
 from rec_tag.models.click.recommender.item_tower import Fields
+from rec_tag.ops.logistic import Loss, fit_logits, softmax_loss
 from rec_tag.tasks.click.impression_scoring import batches_by_width, score_impressions
 from rec_tag.tasks.click.retrieval.dataset import RankingData, fresh_and_stale
-from rec_tag.tasks.click.retrieval.graph import COUNT_TERMS
-from rec_tag.tasks.click.retrieval.linear_ranker import fit_softmax
+from rec_tag.tasks.click.retrieval.graph import stacked
 from rec_tag.tasks.click.scorer import ClickScorer, Encode
 
 # Where the fits start, and stay if they have few rows.
 TEXT_PRIOR = {"user embedding": 4.5, "nearest clicks": 2.0, "ctr prior": 0.2}
-COUNT_PRIOR = {"ctr 6h": 0.5, "covisits recent": 0.1}
+PRIOR_DEVIATION = 0.3  # Of a count weight; and of a text weight, as a share of its prior.
 INVERSE_TEMPERATURE = 10.0  # How much the clicks nearest to the candidate outweigh the rest.
 
 
@@ -72,8 +72,11 @@ def fit_text_weights(context: Context, scorer: RecommenderScorer, valid: ClickLo
     signals = score_impressions(valid, table, scorer.history, scorer.signals, prior.shape)
     # No signal is switched off: the CTR prior is all that ranks titles for a new user.
     bounds = [(weight / 10, None) for weight in prior]
-    clicked, lengths = valid.clicked.flat(), valid.candidates.lengths
-    return {"weights": fit_softmax(signals, clicked, lengths, prior, 0.3 * prior, bounds)}
+    penalty = (PRIOR_DEVIATION * prior) ** -2
+    weights = fit_logits(
+        signals.astype(float), _click_loss(valid), prior=prior, penalty=penalty, bounds=bounds
+    )
+    return {"weights": weights}
 
 
 def fit_count_weights(data: RankingData, rng: np.random.Generator) -> Arrays:
@@ -82,7 +85,7 @@ def fit_count_weights(data: RankingData, rng: np.random.Generator) -> Arrays:
     asked, lags = fresh_and_stale(len(valid), len(valid), rng)
     valid, rows = valid.take(asked), data.items.find(valid.items["item"])
     history, shown = valid.history.mapped(rows), valid.candidates.mapped(rows)
-    terms = np.zeros((shown.lengths.sum(), len(COUNT_TERMS)), np.float32)
+    terms = np.zeros((shown.lengths.sum(), len(graph.impression_weights)), np.float32)
     offsets = np.zeros(len(terms), np.float32)
     places = RaggedArray.of_lengths(offsets, shown.lengths)
     for due in data.snapshots(valid.times, lags):
@@ -90,12 +93,21 @@ def fit_count_weights(data: RankingData, rng: np.random.Generator) -> Arrays:
             batch = due[batch]
             clicks, candidates = history.take(batch).padded(), shown.take(batch).padded()
             found = places.take(batch).positions()
-            terms[found] = graph.count_terms(clicks, candidates, valid.times[batch]).numpy()[
-                candidates != PAD
-            ]
+            described = stacked(graph.count_terms(clicks, candidates, valid.times[batch]))
+            terms[found] = described.numpy()[candidates != PAD]
             offsets[found] = graph.score_rows(clicks, candidates).numpy()[candidates != PAD]
-    prior = np.array([COUNT_PRIOR.get(name, 0.0) for name in COUNT_TERMS])
-    offsets = np.maximum(offsets, -30)  # An item with no title has the padding score.
-    return {
-        "weights": fit_softmax(terms, valid.clicked.flat(), shown.lengths, prior, offsets=offsets)
-    }
+    weights = fit_logits(
+        terms.astype(float),
+        _click_loss(valid),
+        prior=graph.impression_weights,
+        penalty=PRIOR_DEVIATION**-2,
+        offsets=np.maximum(offsets, -30),  # An item with no title has the padding score.
+    )
+    return {"weights": weights}
+
+
+def _click_loss(impressions: ClickLog) -> Loss:
+    """Each impression counts once, however many clicks it has."""
+    lengths = impressions.candidates.lengths
+    targets = impressions.clicked.flat() / np.repeat(impressions.count(1), lengths)
+    return softmax_loss(targets, lengths)

@@ -9,7 +9,7 @@ from rec_tag.metrics.replay import TOP_K
 from rec_tag.tasks.click.catalogue.counts import CLICKS, HALF_LIFE_HOURS, Counts
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests
-from rec_tag.tasks.click.retrieval.neighbours import CLICKS_READ, RECENT, VIEW_WEIGHTS
+from rec_tag.tasks.click.signals.history import CLICKS_READ, RECENT, VIEW_WEIGHTS
 
 BASELINES = ("newest first", "trending", "most popular", "item-kNN")
 

@@ -1,8 +1,8 @@
-"""Candidate generation: the new, trending, co-visited and similar items that a request allows."""
+"""Candidate generation: the best of what the signals propose and a request's filters allow."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +10,13 @@ import numpy as np
 from rec_tag import ops
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
+from rec_tag.reranking.fusion import RankedList, fuse, hard_ranks
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import CLICKS, HALF_LIFE_HOURS
 from rec_tag.tasks.click.catalogue.state import State
-from rec_tag.tasks.click.retrieval.neighbours import Neighbours
+from rec_tag.tasks.click.signals.base import Evidence
 
 PER_SOURCE = 80
-TRENDING_HOURS = (6, 168, np.inf)
-FUSION_OFFSET = 20  # In reciprocal rank fusion, a source gives 1 / (offset + rank) points.
+RANK_OFFSET = 21
 
 
 class Filters(NamedTuple):
@@ -30,26 +29,27 @@ class Filters(NamedTuple):
 
 
 def generate_candidates(
-    variables: State, neighbours: Neighbours, filters: Filters, top_k: int, width: int
+    variables: State, evidence: Sequence[Evidence], filters: Filters, top_k: int, width: int
 ) -> tf.Tensor:
     """[B, width] rows with different titles, then PAD. There are `top_k` if so many are allowed."""
-    lists = [_best_allowed(variables, scores, filters) for scores in neighbours.sources()]
-    limits = [PER_SOURCE] * (len(lists) + len(TRENDING_HOURS)) + [max(PER_SOURCE, top_k)]
-    lists += _unpersonalised(variables, filters, limits[-1])
+    depth = max(PER_SOURCE, top_k)
+    lists = [
+        _best_allowed(variables, scores, filters) for each in evidence for scores in each.per_user
+    ]
+    lists += _lists_for_all(variables, evidence, filters, depth)
 
     rows, widths = tf.concat(lists, axis=1), [tf.shape(rows)[1] for rows in lists]
     titles = tf.where(
         filters.excluded != PAD, state.gather(variables, "titles", filters.excluded), PAD
     )
     excluded = ops.CooBatch.listed(titles, 1.0).merged()[0]
-    usable = (rows != PAD) & (excluded.per_row(state.gather(variables, "titles", rows)) == 0)
+    usable = tf.where(excluded.per_row(state.gather(variables, "titles", rows)) == 0, rows, PAD)
 
-    points = []
-    for flags, limit in zip(tf.split(tf.cast(usable, tf.float32), widths, 1), limits, strict=True):
-        ranks = tf.cumsum(flags, axis=1)
-        points.append(tf.where(ranks <= limit, flags / (FUSION_OFFSET + ranks), 0.0))
-    joined = tf.concat(points, axis=1)
-    fused = ops.CooBatch.listed(tf.where(joined > 0, rows, PAD), joined).merged()[0]
+    def ranked(rows: tf.Tensor) -> RankedList:
+        ranks = hard_ranks(rows)
+        return RankedList(tf.where(ranks < depth, rows, PAD), ranks)
+
+    fused = fuse([*map(ranked, tf.split(usable, widths, axis=1))], RANK_OFFSET)
     return _best_copies(variables, fused).best(width)[0]
 
 
@@ -73,11 +73,13 @@ def best_distinct(
         tf.gather(tf.math.unsorted_segment_max(rows, titles, size), titles)
         == tf.range(size)[:, None]
     )
-    return _top(tf.where(tf.transpose(chosen), scores, tf.constant(-np.inf, scores.dtype)), k)
+    return _top(_masked(scores, tf.transpose(chosen)), k)
 
 
-def _unpersonalised(variables: State, filters: Filters, count: int) -> list[tf.Tensor]:
-    """The trending lists and the newest items, each long enough to outlast a row's exclusions."""
+def _lists_for_all(
+    variables: State, evidence: Sequence[Evidence], filters: Filters, count: int
+) -> list[tf.Tensor]:
+    """The lists that follow no history, each long enough to outlast a row's exclusions."""
     # The whole catalogue is searched once for each distinct filter, and a batch has few.
     keys = [
         tf.bitcast(filters.at, tf.int64),
@@ -89,11 +91,14 @@ def _unpersonalised(variables: State, filters: Filters, count: int) -> list[tf.T
     allowed = allowed_items(variables, at, earliest, distinct[:, 2])
 
     lengths = count + tf.math.count_nonzero(filters.excluded != PAD, axis=1, dtype=tf.int32)
-    k, clicks = tf.reduce_max(lengths), tf.convert_to_tensor(variables["decayed"])[CLICKS]
-    trending = (clicks[HALF_LIFE_HOURS.index(hours)] for hours in TRENDING_HOURS)
-    lists = [_top(tf.where(allowed & (row > 0), row, -np.inf), k)[0] for row in trending]
-    recency = tf.maximum(variables["opens"], tf.float64.min)
-    lists.append(best_distinct(variables, tf.where(allowed, recency, np.float64(-np.inf)), k)[0])
+    k = tf.reduce_max(lengths)
+    lists = [
+        _top(_masked(scores, allowed & (scores > 0)), k)[0]
+        for each in evidence
+        for scores in each.for_all
+    ]
+    fillers = [each.filler for each in evidence if each.filler is not None]
+    lists += [best_distinct(variables, _masked(scores, allowed), k)[0] for scores in fillers]
     # A row must not get more because another row of its batch excludes more.
     within = tf.sequence_mask(lengths, tf.shape(lists[0])[1])
     return [tf.where(within, tf.gather(rows, group), PAD) for rows in lists]
@@ -121,6 +126,10 @@ def _best_copies(variables: State, fused: ops.CooBatch) -> ops.CooBatch:
     best = by_title.maxima(fused.values, which)
     rows = tf.where(fused.values == tf.gather(best, which), fused.columns, PAD)
     return by_title._replace(columns=by_title.maxima(rows, which), values=best)
+
+
+def _masked(scores: tf.Tensor, kept: tf.Tensor) -> tf.Tensor:
+    return tf.where(kept, scores, tf.constant(-np.inf, scores.dtype))
 
 
 def _top(scores: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,41 +13,20 @@ from rec_tag.contracts import Context, Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
-from rec_tag.metrics.ranking import ndcg
-from rec_tag.metrics.replay import TOP_K
 from rec_tag.progress import track
+from rec_tag.reranking.dataset import Examples
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests, batches
-from rec_tag.tasks.click.retrieval.features import FEATURES
-from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, no_filters
+from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, no_filters, stacked
 
 # The counts are rebuilt at a limited number of times, since each costs a pass over the catalogue.
 MIN_SNAPSHOTS, MAX_SNAPSHOTS = 8, 600
 SNAPSHOT_BUDGET = 200_000_000  # Of entries of the state, over all snapshots.
 REQUESTS_PER_SNAPSHOT = 12
 MAX_STALE_HOURS = 1000
-
-
-class RankingSet(NamedTuple):
-    """The requests that have one of their clicks among their candidates."""
-
-    features: np.ndarray  # [R, C, F] float16
-    present: np.ndarray  # [R, C]
-    hits: np.ndarray  # [R, C]
-    sizes: np.ndarray  # [R]: how many items the request's truth has.
-    retrieved: float  # The share of all the requests that these are.
-
-    def ndcg(self, scores: np.ndarray) -> np.ndarray:
-        """[R], for the candidates in the order of `scores` [R, C]."""
-        best = np.argsort(np.where(self.present, -scores, np.inf), axis=1, kind="stable")[:, :TOP_K]
-        return ndcg(np.take_along_axis(self.hits, best, axis=1), self.sizes)
-
-    def take(self, rows: slice) -> RankingSet:
-        features, present, hits, sizes = (part[rows] for part in self[:4])
-        return RankingSet(features, present, hits, sizes, self.retrieved)
 
 
 @dataclass(frozen=True)
@@ -66,32 +44,34 @@ class RankingData:
         skipped = min(max(len(times) - most, len(times) // 10), len(times) // 2)
         return Requests.of(self.split.train, self.items, times[skipped], most)
 
-    def validation_requests(self, most: int) -> Requests:
-        return Requests.of(self.split.valid, self.items, self.split.train.times.max(), most)
+    def examples(self, context: Context, requests: Requests, stale: int) -> Examples:
+        """Each request with fresh counts, and up to `stale` of them with old counts as well.
 
-    def describe(self, context: Context, requests: Requests, stale: int) -> RankingSet:
-        """Each request with fresh counts, and up to `stale` of them with old counts as well."""
+        Those with none of their clicks among their candidates teach nothing, and are left out.
+        """
         asked, lags = fresh_and_stale(len(requests), stale, context.rng("stale requests"))
         requests = requests.take(asked)
         rows, features = context.shared(partial(self._candidates, requests, lags), len(requests))
         hits = requests.hits(rows)
-        kept = np.flatnonzero(hits.any(axis=1))
-        sizes = requests.truth.lengths[kept]
-        retrieved = len(kept) / max(len(requests), 1)
-        return RankingSet(features[kept], rows[kept] != PAD, hits[kept], sizes, retrieved)
+        kept = hits.any(axis=1)
+        features = features[kept]
+        # A product would first copy all the features to float32.
+        priors = np.einsum("rcf,f->rc", features, self.graph.prior_weights, dtype=np.float32)
+        return Examples(features, priors, rows[kept] != PAD, hits[kept])
 
     def _candidates(
         self, requests: Requests, lags: np.ndarray, share: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows and features of the candidates, for the requests numbered in `share`."""
         rows = np.empty((len(share), self.graph.width), np.int32)
-        features = np.empty((*rows.shape, len(FEATURES)), np.float16)
+        features = np.empty((*rows.shape, len(self.graph.prior_weights)), np.float16)
 
         def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
             history = requests.history.take(due[places]).padded()
             inputs = history, history[:, :0], no_filters(requests.times[due[places]])
             found = np.searchsorted(share, due[places])
-            rows[found], features[found] = self.graph.candidates(*inputs)
+            rows[found], described = self.graph.candidates(*inputs)
+            features[found] = stacked(described)
 
         for due in self.snapshots(requests.times, lags):
             due = np.intersect1d(due, share, assume_unique=True)

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from rec_tag import ops
+from rec_tag.data.clicks.durations import DAY
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.state import State
-from rec_tag.tasks.click.retrieval import features
 from rec_tag.tasks.click.retrieval.candidates import Filters, generate_candidates
-from rec_tag.tasks.click.retrieval.neighbours import (
-    CLICKS_READ,
-    RECENT,
-    VIEW_WEIGHTS,
-    Neighbours,
-    covisit_cosines,
-)
 from rec_tag.tasks.click.scorer import ClickScorer
+from rec_tag.tasks.click.signals import SIGNALS
+from rec_tag.tasks.click.signals.base import Features, Request
+from rec_tag.tasks.click.signals.history import CLICKS_READ
 
 PADDING_SCORE = -1e9  # Sorts last, and unlike -inf it is valid JSON.
 CANDIDATES = 200  # Or more, if the lists are long.
-# What the events add to a text score. Each is 0 for an item that has none.
-COUNT_TERMS = ("ctr 6h", "ctr 168h", "trend 6h", "trend 168h", "covisits recent")
+
+type SignalFeatures = dict[str, Features]  # By the signal's name. Each feature is [B, C].
 
 
 class CatalogueGraph:
@@ -33,6 +29,7 @@ class CatalogueGraph:
 
     def __init__(self, scorer: ClickScorer, variables: State, top_k: int) -> None:
         self.scorer, self.state, self.top_k = scorer, variables, top_k
+        self.signals = tuple(SIGNALS)
         self.width = max(CANDIDATES, top_k + CANDIDATES // 2)
         self.dimensions: int = variables["vectors"].shape[1]
 
@@ -47,6 +44,23 @@ class CatalogueGraph:
         self.score_rows = tf.function(self._score_rows, [rows, rows], autograph=False)
         self.count_terms = tf.function(self._count_terms, [rows, rows, times], autograph=False)
 
+    @cached_property
+    def prior_weights(self) -> np.ndarray:
+        """[F]: the signals' priors, for `stacked` features."""
+        _, features = self.candidates.get_concrete_function().structured_outputs
+        priors = {signal.name: signal.prior for signal in self.signals}
+        weights = {
+            signal: {name: priors[signal].get(name, 0.0) for name in own}
+            for signal, own in features.items()
+        }
+        return np.array(tf.nest.flatten(weights), np.float32)
+
+    @cached_property
+    def impression_weights(self) -> np.ndarray:
+        """As `prior_weights`, for `count_terms`."""
+        weights = {signal.name: dict(signal.impression_prior) for signal in self.signals}
+        return np.array(tf.nest.flatten(weights), np.float32)
+
     def _score_rows(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
         """[B, C]: the model's score of the texts."""
         clicks = self.vectors(latest(history, history != PAD, self.scorer.history, PAD))
@@ -58,37 +72,37 @@ class CatalogueGraph:
 
     def _candidates(
         self, history: tf.Tensor, given: tf.Tensor, filters: Filters
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The `given` rows and then the retrieved ones, [B, C], and their features [B, C, F].
+    ) -> tuple[tf.Tensor, SignalFeatures]:
+        """The `given` rows and then the other retrieved ones, [B, C], and their features.
 
         The batch must not be empty.
         """
-        clicks = latest(history, history != PAD, CLICKS_READ, PAD)
-        neighbours = Neighbours.of(self.state, clicks)
+        request = self._request(history, _effective_time(self.state, filters.at))
+        evidence = {signal.name: signal.evidence(request) for signal in self.signals}
         filters = filters._replace(excluded=tf.concat([history, filters.excluded], axis=1))
-        retrieved = generate_candidates(self.state, neighbours, filters, self.top_k, self.width)
-        rows, at = tf.concat([given, retrieved], 1), features.effective_time(self.state, filters.at)
-        named = {
-            **features.recency_features(self.state, clicks, rows, at),
-            **features.count_features(self.state, clicks, rows, at),
-            **features.neighbour_features(neighbours, rows),
-            **features.text_features(
-                self.state, clicks, rows, self.scorer.titles.encoder.dimensions
-            ),
-            "model score": self.score_rows(history, rows) if self.scorer.ranks_catalogue else 0.0,
-        }
-        described = tf.where(rows[..., None] != PAD, features.stacked(named, rows), 0.0)
-        return rows, tf.ensure_shape(described, [None, None, len(features.FEATURES)])
+        found = generate_candidates(
+            self.state, [*evidence.values()], filters, self.top_k, self.width
+        )
+        is_given = tf.reduce_any(found[:, :, None] == given[:, None], axis=2)
+        rows = tf.concat([given, tf.where(is_given, PAD, found)], axis=1)
+        features = {name: each.features(rows) for name, each in evidence.items()}
+        return rows, _zero_at_padding(features, rows)
 
-    def _count_terms(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
-        """[B, C, terms]; zeros for PAD."""
+    def _count_terms(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> SignalFeatures:
+        """The features that the signals offer for impressions."""
+        request, terms = self._request(history, at), {}
+        for signal in self.signals:
+            if signal.impression_prior:
+                features = signal.evidence(request).features(rows)
+                terms[signal.name] = {name: features[name] for name in signal.impression_prior}
+        return _zero_at_padding(terms, rows)
+
+    def _request(self, history: tf.Tensor, at: tf.Tensor) -> Request:
         clicks = latest(history, history != PAD, CLICKS_READ, PAD)
-        weights = ops.CooBatch.listed(clicks, VIEW_WEIGHTS[:, RECENT])
-        covisits = covisit_cosines(self.state, "covisits", weights.valued(weights.values[:, None]))
-        named = features.count_features(self.state, clicks, rows, at)
-        named["covisits recent"] = features.squashed(covisits.per_row(tf.maximum(rows, 0)))[..., 0]
-        terms = tf.stack([named[name] for name in COUNT_TERMS], axis=2)
-        return tf.where(rows[..., None] != PAD, terms, 0.0)
+        scores = partial(self.score_rows, history) if self.scorer.ranks_catalogue else None
+        return Request(
+            self.state, history, clicks, at, self.scorer.titles.encoder.dimensions, scores
+        )
 
     def _score_vectors(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
         # Several ops fail on an empty batch or row, so add one of padding where there is none.
@@ -99,6 +113,11 @@ class CatalogueGraph:
             tf.pad(candidates, [[0, extra_row], [0, extra_column], [0, 0]]),
         )
         return tf.where(present(candidates), scores[:rows, :width], PADDING_SCORE)
+
+
+def stacked(features: SignalFeatures) -> tf.Tensor:
+    """[B, C, F], in the order of the names."""
+    return tf.stack(tf.nest.flatten(features), axis=2)
 
 
 def no_filters(at: tf.Tensor | np.ndarray) -> Filters:
@@ -122,3 +141,18 @@ def latest(history: tf.Tensor, is_click: tf.Tensor, count: int, padding: Any) ->
 
 def present(vectors: tf.Tensor) -> tf.Tensor:
     return tf.reduce_any(vectors != 0, axis=-1)
+
+
+def _zero_at_padding(features: SignalFeatures, rows: tf.Tensor) -> SignalFeatures:
+    return tf.nest.map_structure(lambda values: tf.where(rows != PAD, values, 0.0), features)
+
+
+def _effective_time(variables: State, at: tf.Tensor) -> tf.Tensor:
+    """[B]: the clock stops a day after the last event or publication that the catalogue knows.
+
+    A model of a log that ended long ago thus answers as it would have soon after the end.
+    """
+    published = tf.pad(variables["sorted_opens"], [[1, 0]], constant_values=-np.inf)
+    newest = tf.gather(published, tf.searchsorted(published, at, "right") - 1)
+    known = tf.maximum(newest, variables["counted_until"])
+    return tf.where(known > -np.inf, tf.minimum(at, known + DAY), at)

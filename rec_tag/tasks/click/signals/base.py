@@ -1,0 +1,70 @@
+"""What a signal is asked, and what it answers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import ClassVar
+
+import numpy as np
+
+from rec_tag import ops
+from rec_tag.data.clicks.durations import HOUR
+from rec_tag.lazy import tf
+from rec_tag.tasks.click.catalogue.state import State
+
+MAX_HOURS = 100_000.0
+
+type Features = dict[str, tf.Tensor]  # Each [B, C], or any shape that broadcasts to that.
+
+
+@dataclass(frozen=True)
+class Request:
+    """A batch of users, in the graph. Items are rows of the catalogue."""
+
+    state: State
+    history: tf.Tensor  # [B, H]: all the clicks, oldest first, with PAD anywhere.
+    clicks: tf.Tensor  # [B, CLICKS_READ]: the latest of them, with PAD in front.
+    at: tf.Tensor  # [B] float64 epoch seconds.
+    title_dimensions: int  # An item's vector starts with its title's, which has so many.
+    # From candidates [B, C] to the model's own scores of them, if the reranker may see those.
+    model_scores: Callable[[tf.Tensor], tf.Tensor] | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A signal's answer. Its scores propose candidates, and the filters are applied for it."""
+
+    # From candidates [B, C], in which PAD pads, to what the signal knows of them.
+    features: Callable[[tf.Tensor], Features]
+    per_user: Sequence[ops.CooBatch] = ()  # Scores of some items. Those above 0 are proposed.
+    for_all: Sequence[tf.Tensor] = ()  # Scores [N] that hold for every user; likewise.
+    # Finite scores [N], by which a list is filled whenever enough items are allowed.
+    filler: tf.Tensor | None = None
+
+
+class Signal(ABC):
+    """One kind of evidence for `recommend`, with its candidates and its features.
+
+    No feature may name an item, so that the reranker outlasts a refresh.
+    """
+
+    name: ClassVar[str]  # As `explain` shows it.
+    # The weights of some features in the score that the reranker starts from. They give a log with
+    # too few requests to learn from a sensible list.
+    prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
+    # The same for the features that `recommender` adds to its score of a given candidate, as in
+    # `predict`. Each must be 0 for an item that has no events.
+    impression_prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
+
+    @abstractmethod
+    def evidence(self, request: Request) -> Evidence:
+        """In TensorFlow ops. No row of the batch may affect another."""
+
+
+def hours_between(earlier: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
+    """From 0 to MAX_HOURS. Either time may be infinite."""
+    seconds = tf.where(later > earlier, later - earlier, np.float64(0))
+    return tf.cast(tf.minimum(seconds / HOUR, MAX_HOURS), tf.float32)
