@@ -8,7 +8,7 @@ from rec_tag.data.clicks.durations import HOUR, format_time
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.metrics.replay import NDCG
 from rec_tag.report.section import WORST, Section, excerpt
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import storage
 from rec_tag.tasks.click.evaluation.assessment import Assessment, assess
 from rec_tag.tasks.click.evaluation.replay import MODEL, Replay
 from rec_tag.tasks.click.impression_scoring import outcome
@@ -74,7 +74,7 @@ def _of_impressions(service: ClickService, assessed: Assessment) -> list[Section
     )
 
     with service.lock:
-        items = state.read_items(service.state)
+        items = storage.read_items(service.state)
     rows = items.find(clicks.items["item"])
     unseen = (~items.learned[rows] | (rows == PAD))[clicks.candidates.flat()]
     starts = np.cumsum(clicks.candidates.lengths) - clicks.candidates.lengths

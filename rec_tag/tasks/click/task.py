@@ -35,7 +35,7 @@ from rec_tag.errors import OptionError
 from rec_tag.metrics import replay as replay_metrics
 from rec_tag.progress import logger
 from rec_tag.tasks.click import explanation, splitting
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import state, storage
 from rec_tag.tasks.click.catalogue.counting import count_training_log
 from rec_tag.tasks.click.catalogue.items import SEPARATOR, Catalogue
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
@@ -141,8 +141,8 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         """The catalogue ends up counting the validation events too, since they are the latest."""
         whole = self.join(split)
         catalogue = _catalogue(context, scorer, split.train).seeing(whole)
-        graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
-        catalogue = state.read_catalogue(graph.state)  # So that the vectors are held once.
+        graph = CatalogueGraph(scorer, storage.new_state(catalogue), recipe.max_top_k)
+        catalogue = storage.read_catalogue(graph.state)  # So that the vectors are held once.
         items, events = catalogue.items, catalogue.events(whole)
         logger.info(describe_availability(items, _present(whole.times.max())))
         recipe.fit_rankers(context, scorer, RankingData(graph, items, events, split))
@@ -151,9 +151,9 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
 
         service = _service(recipe, graph, split.train, tuned)
         earlier = events.between(-np.inf, split.valid.times.min())
-        state.write_counts(graph.state, catalogue.counts.plus(earlier))
+        storage.write_counts(graph.state, catalogue.counts.plus(earlier))
         results = assess(service, replace(split.valid, most_requests=VALIDATION_REQUESTS))
-        state.write_catalogue(graph.state, count_training_log(catalogue, whole, time()))
+        storage.write_catalogue(graph.state, count_training_log(catalogue, whole, time()))
         return Validation(tuned, service, *results.outcomes())
 
     def serve(
@@ -165,7 +165,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         tuned: ClickTuned,
     ) -> ClickService:
         catalogue = count_training_log(_catalogue(context, scorer, data), data, time())
-        graph = CatalogueGraph(scorer, state.new_state(catalogue), recipe.max_top_k)
+        graph = CatalogueGraph(scorer, storage.new_state(catalogue), recipe.max_top_k)
         return _service(recipe, graph, data, tuned)
 
     def predict(self, service: ClickService, data: ClickLog, top_k: int | None) -> pd.DataFrame:
@@ -211,10 +211,10 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         return pairing.later_than(valid, service.metadata["data_ends"])
 
     def contents(self, service: ClickService) -> Contents:
-        items = state.read_items(service.state)
+        items = storage.read_items(service.state)
         ids = np.array([id.decode() for id in items.ids], object)
         available = items.available(_present(service.metadata["data_ends"]))
-        clicks = state.read_counts(service.state).clicks
+        clicks = storage.read_counts(service.state).clicks
         return Contents("available items", set(ids), set(ids[available]), clicks)
 
 

@@ -14,8 +14,8 @@ from rec_tag.data.clicks.reader import read_clicks, read_events_alone
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.tasks.click.catalogue import ledger
 from rec_tag.tasks.click.catalogue.counting import count, count_training_log
-from rec_tag.tasks.click.catalogue.counts import CLICKS, HALF_LIVES
 from rec_tag.tasks.click.catalogue.items import Catalogue
+from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIVES
 
 NOW, HOUR, DAY = float(int(time.time())), 3600, 86400
 ITEMS = pd.DataFrame({"item": list("ABCDE"), "title": "a title"})
@@ -51,15 +51,15 @@ def refreshed(catalogue, *files):
 
 
 def clicks(catalogue):
-    totals = catalogue.counts.decayed[CLICKS, -1, catalogue.items.find("ABCDE")]
+    totals = catalogue.counts["decayed"][CLICKS, -1, catalogue.items.find("ABCDE")]
     return {item: total for item, total in zip("ABCDE", totals, strict=True) if total}
 
 
 def assert_same_counts(ours, theirs):
     assert ours.counts.until == theirs.counts.until
-    np.testing.assert_array_equal(ours.counts.decayed, theirs.counts.decayed)
-    assert not (ours.counts.covisits != theirs.counts.covisits).nnz
-    assert not (ours.counts.successors != theirs.counts.successors).nnz
+    np.testing.assert_array_equal(ours.counts["decayed"], theirs.counts["decayed"])
+    assert not (ours.counts["covisits"] != theirs.counts["covisits"]).nnz
+    assert not (ours.counts["successors"] != theirs.counts["successors"]).nnz
 
 
 def row_by_row(rows):
@@ -97,9 +97,9 @@ def test_after_any_files_the_whole_log_gives_a_count_made_row_by_row(rows, data)
     counts = refreshed(trained(first), *later, rows)[0].counts
     end, decayed, successors = row_by_row(rows)
     assert counts.until == end
-    np.testing.assert_allclose(counts.decayed[CLICKS], decayed, rtol=1e-5, atol=1e-30)
-    np.testing.assert_allclose(counts.successors.toarray(), successors)
-    np.testing.assert_allclose(counts.covisits.toarray(), successors + successors.T)
+    np.testing.assert_allclose(counts["decayed"][CLICKS], decayed, rtol=1e-5, atol=1e-30)
+    np.testing.assert_allclose(counts["successors"].toarray(), successors)
+    np.testing.assert_allclose(counts["covisits"].toarray(), successors + successors.T)
 
 
 @SETTINGS
@@ -129,7 +129,7 @@ def test_parts_alone_count_each_click_once_in_any_order_and_overlap(clicked, dat
     counts = refreshed(trained(start), *files)[0].counts
     end, decayed, _ = row_by_row([*start, *rows])
     assert counts.until == end
-    np.testing.assert_allclose(counts.decayed[CLICKS], decayed, rtol=1e-4, atol=1e-30)
+    np.testing.assert_allclose(counts["decayed"][CLICKS], decayed, rtol=1e-4, atol=1e-30)
 
 
 @SETTINGS
@@ -140,7 +140,7 @@ def test_no_part_of_a_counted_log_changes_its_counts(rows, data):
         patch.setattr(ledger, "LATEST_CLICKS", 1)
         before = trained(rows)
         after, tally = refreshed(before, *files_of(rows, data))
-    np.testing.assert_array_equal(after.counts.decayed, before.counts.decayed)
+    np.testing.assert_array_equal(after.counts["decayed"], before.counts["decayed"])
     assert "counted" not in tally
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rec_tag
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import state, storage
 from tests.quick import quick_options
 from tests.tasks.click.news import EVENTS, ITEMS, LATER, TRAIN
 from tests.tasks.click.test_refresh import arrays, available, stored
@@ -47,7 +47,7 @@ def test_a_kept_item_ranks_as_its_text_would_and_is_encoded_when_it_is_next_list
     new._inherit(live, time.time())
 
     def vector():
-        items = state.read_items(new.service.state)
+        items = storage.read_items(new.service.state)
         return items.vectors[items.find(["new 2"])[0]].copy(), items.contents.all()
 
     estimate, encoded = vector()
@@ -98,9 +98,9 @@ def test_what_a_refresh_counted_during_the_training_is_kept_once(models):
     ids = [*UNDATED["item"][1:], "new 2"]
     found = []
     for model in models:
-        catalogue = state.read_catalogue(model.service.state)
+        catalogue = storage.read_catalogue(model.service.state)
         rows, counts = catalogue.items.find(ids), catalogue.counts
-        found.append([counts.decayed[..., rows], counts.successors[rows][:, rows].toarray()])
+        found.append([counts["decayed"][..., rows], counts["successors"][rows][:, rows].toarray()])
     for theirs, ours in zip(*found, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-6)
 

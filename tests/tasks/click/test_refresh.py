@@ -11,7 +11,7 @@ import pytest
 import rec_tag
 from rec_tag.cli.main import main
 from rec_tag.errors import DataError, OptionError, StorageError
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import state, storage
 from tests.quick import quick_options
 from tests.tasks.click.news import END, EVENTS, ITEMS, LATER, TRAIN
 
@@ -28,7 +28,7 @@ NEW = pd.DataFrame(
 
 
 def available(model):
-    items = state.read_items(model.service.state)
+    items = storage.read_items(model.service.state)
     return {
         id.decode() for id in items.ids[items.available(pd.Timestamp.now().timestamp() + 86400)]
     }
@@ -105,7 +105,7 @@ def test_a_burst_reaches_a_new_user_and_one_user_counts_once(news, caplog):
     assert not set(quiet) & set(model.recommend([], at=END + pd.Timedelta("1h"))["item"])
 
     def clicks():
-        return arrays(model)["decayed"][0, -1, state.read_items(model.service.state).find(quiet)]
+        return arrays(model)["decayed"][0, -1, storage.read_items(model.service.state).find(quiet)]
 
     before = clicks()
     users = [*(f"new {n}" for n in range(40)), *["bot"] * 500, "lost"]
@@ -185,24 +185,24 @@ def test_a_model_of_format_1_refreshes_its_items_and_asks_to_be_retrained_for_ev
 
 def test_a_model_of_format_2_goes_on_from_its_last_event_also_once_saved_again(tmp_path):
     model = stored(2, tmp_path)
-    before = state.read_counts(model.service.state)
+    before = storage.read_counts(model.service.state)
     item = min(available(model))
     rows = pd.DataFrame({"user": list("abc"), "item": item, "time": before.until + np.r_[-9, 9, 5]})
     tally = model.refresh(events=rows[:2])
     assert (tally["counted"], tally["too_old"]) == (1, 1)
     model = rec_tag.load(model.save(tmp_path / "refreshed"))
     assert model.refresh(events=rows)["counted"] == 1
-    assert state.read_counts(model.service.state).clicks == before.clicks + 2
+    assert storage.read_counts(model.service.state).clicks == before.clicks + 2
 
 
 def test_late_events_count_in_the_whole_log_and_alone(news):
     model, late = news(), TRAIN[-200:].assign(user="late " + TRAIN["user"])
     late["time"] -= pd.Timedelta("500ms")
-    before = state.read_counts(model.service.state).clicks
+    before = storage.read_counts(model.service.state).clicks
     for events in late, pd.concat([TRAIN, late]):
         with state.restored(model.service.state):
             assert [model.refresh(events=events)["counted"] for _ in range(2)] == [200, 0]
-            assert state.read_counts(model.service.state).clicks == before + 200
+            assert storage.read_counts(model.service.state).clicks == before + 200
 
 
 def test_a_half_written_line_is_counted_by_the_next_refresh(news, tmp_path):

@@ -6,14 +6,11 @@ The training's files have the last word on what refreshes did before it read the
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
-from rec_tag import ops
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import sklearn
 from rec_tag.progress import logger
-from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import CLICKS, COVISITS_PER_ITEM, Counts
+from rec_tag.tasks.click.catalogue import storage
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
@@ -26,14 +23,14 @@ MAX_PAIRS = 5000  # The items from which the map between two models' vectors is 
 def inherit(service: ClickService, live: ClickService, started: float, now: float) -> None:
     """`started` is when the training of `service` began to read its data."""
     with service.lock, live.lock:
-        trained, old = state.read_catalogue(service.state), state.read_catalogue(live.state)
+        trained, old = storage.read_catalogue(service.state), storage.read_catalogue(live.state)
         same = _same_items(trained.items, old.items)
         if len(same[0]) <= MIN_SHARED * min(len(trained.items), len(old.items)):
             return
         new = _with_missing_items(trained, old, same, started, now)
         new = replace(new, items=_with_availability(new.items, old.items, started, now))
         new = _with_missing_clicks(new, old, started)
-        state.write_catalogue(service.state, new)
+        storage.write_catalogue(service.state, new)
     _describe(trained, new, old, now)
 
 
@@ -105,34 +102,11 @@ def _with_missing_clicks(new: Catalogue, old: Catalogue, started: float) -> Cata
         return new
     events = Events.of_clicks(np.minimum(ledger.times[missing], old.counts.until), rows[missing])
     theirs = old.counts.moved(new.items.rows_of(old.items.keys), len(new.items))
-    counts = _with_share_of(theirs, new.counts, events)
+    counts = new.counts.merged(theirs, events)
     ledger = new.ledger.plus(
         ledger.keys[missing], ledger.times[missing], ledger.counted_at[missing]
     )
     return replace(new, counts=counts, ledger=ledger.trimmed(counts.until))
-
-
-def _with_share_of(live: Counts, trained: Counts, clicks: Events) -> Counts:
-    """Add `clicks`, and what else `live` has counted beyond `trained`, as far as they explain it.
-
-    The ledger has neither users nor impressions, so co-visits and click rates come from `live`.
-    """
-    until = max(live.until, trained.until)
-    size = live.decayed.shape[-1]
-    added = Counts.empty(size).adding(clicks).decayed_to(until)[CLICKS]  # [half-lives, N]
-    decayed = trained.decayed_to(until)
-    gain = np.clip(live.decayed_to(until) - decayed, 0, added.sum(axis=1, keepdims=True))
-    gain[CLICKS] = added
-
-    def merged(
-        ours: scipy.sparse.csr_array, theirs: scipy.sparse.csr_array
-    ) -> scipy.sparse.sparray:
-        more = (theirs - ours).tocoo()
-        more.data = np.clip(more.data, 0, added[-1, more.row] + added[-1, more.col])
-        return ops.best_of_rows(ours + more, COVISITS_PER_ITEM)
-
-    pairs = merged(trained.covisits, live.covisits), merged(trained.successors, live.successors)
-    return Counts(until, decayed + gain, *pairs)
 
 
 def _describe(trained: Catalogue, new: Catalogue, old: Catalogue, now: float) -> None:

@@ -12,7 +12,7 @@ from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
 from rec_tag.progress import logger, track
-from rec_tag.tasks.click.catalogue import counting, state
+from rec_tag.tasks.click.catalogue import counting, state, storage
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items, content_keys
 from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
@@ -30,7 +30,7 @@ def refresh(
     if table is not None:
         listed = Items.of(table, item_vectors(service, table))
     with service.lock:
-        old = new = state.read_catalogue(service.state)
+        old = new = storage.read_catalogue(service.state)
         now = time.time()
         if table is not None:
             new = _listing(old, listed, table, append, now)
@@ -38,7 +38,7 @@ def refresh(
                 _require_most_to_stay(old.items, new.items, now)
         if clicks is not None:
             new, tally = counting.count(new, clicks, now)
-        state.write_catalogue(service.state, new)
+        storage.write_catalogue(service.state, new)
     logger.info(describe_availability(new.items, now))
     return tally
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import CLICKS
+from rec_tag.tasks.click.catalogue import state, storage
 from rec_tag.tasks.click.catalogue.ledger import Ledger
 from rec_tag.tasks.click.recipe import ClickService
+from rec_tag.tasks.click.signals.trending import CLICKS
 
 
 def upgrade(service: ClickService) -> None:
@@ -21,7 +21,7 @@ def upgrade(service: ClickService) -> None:
         "revised": np.full(len(opens), -np.inf),
         "added": is_later & ~learned,
         "unlisted": np.zeros(len(opens), bool),
-        **state.ledger_arrays(_ledger(variables)),
+        **storage.ledger_arrays(_ledger(variables)),
     }
     variables.update(state.as_variables(arrays))  # type: ignore[attr-defined]
 
@@ -31,14 +31,14 @@ def _ledger(variables: state.State) -> Ledger:
     if not state.has_counts(variables):
         return Ledger.empty()
     keys, last = state.view(variables["keys"]), state.view(variables["at_until"])
-    counts = state.read_counts(variables)
-    older = counts.decayed[CLICKS, -1].round().astype(np.int64) - last
+    counts = storage.read_counts(variables)
+    older = counts["decayed"][CLICKS, -1].round().astype(np.int64) - last
     ledger = replace(
         Ledger.empty(),
         since=float(np.round(counts.until, 3)),
         older_keys=keys[older > 0],
         older_clicks=older[older > 0],
-        impressions=int(counts.decayed[CLICKS + 1 :].any()),
+        impressions=int(counts["decayed"][CLICKS + 1 :].any()),
     )
     times = np.full(last.sum(), counts.until)
     return ledger.plus(np.repeat(keys, last), times, np.full(len(times), -np.inf))

@@ -6,10 +6,11 @@ import numpy as np
 
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.metrics.replay import TOP_K
-from rec_tag.tasks.click.catalogue.counts import CLICKS, HALF_LIFE_HOURS, Counts
+from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests
 from rec_tag.tasks.click.signals.history import CLICKS_READ, RECENT, VIEW_WEIGHTS
+from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIFE_HOURS
 
 BASELINES = ("newest first", "trending", "most popular", "item-kNN")
 
@@ -27,7 +28,7 @@ def baseline_lists(
 
 
 def trending_lists(items: Items, counts: Counts, requests: Requests, hours: float) -> np.ndarray:
-    return _best_unread(items, counts.decayed[CLICKS, HALF_LIFE_HOURS.index(hours)], requests)
+    return _best_unread(items, counts["decayed"][CLICKS, HALF_LIFE_HOURS.index(hours)], requests)
 
 
 def _best_unread(items: Items, scores: np.ndarray, requests: Requests) -> np.ndarray:
@@ -44,7 +45,7 @@ def _best_unread(items: Items, scores: np.ndarray, requests: Requests) -> np.nda
 
 def _item_knn(items: Items, counts: Counts, requests: Requests, popular: np.ndarray) -> np.ndarray:
     """By co-visit cosines with the latest clicks, which weigh more; then the most popular."""
-    factors, pairs = 1 / np.sqrt(1 + counts.decayed[CLICKS, -1]), counts.covisits
+    factors, pairs = 1 / np.sqrt(1 + counts["decayed"][CLICKS, -1]), counts["covisits"]
     lists = np.full((len(requests), TOP_K), PAD)
     for row, time in enumerate(requests.times):
         history = requests.history[row]

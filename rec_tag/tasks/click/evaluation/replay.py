@@ -14,8 +14,8 @@ from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.metrics.replay import NDCG, TOP_K, ReplayOutcome
 from rec_tag.progress import logger, track
 from rec_tag.tasks.click import recommending
-from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import HALF_LIFE_HOURS, Counts
+from rec_tag.tasks.click.catalogue import state, storage
+from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.catalogue.refresh import item_vectors
@@ -23,6 +23,7 @@ from rec_tag.tasks.click.evaluation.baselines import BASELINES, baseline_lists, 
 from rec_tag.tasks.click.evaluation.requests import Requests
 from rec_tag.tasks.click.predicting import ImpressionScorer
 from rec_tag.tasks.click.recipe import ClickService
+from rec_tag.tasks.click.signals.trending import HALF_LIFE_HOURS
 
 MODEL = "model"
 TUNING_REQUESTS = 1000
@@ -48,13 +49,13 @@ def replay(service: ClickService, scored: ClickLog, impressions: ImpressionScore
     """
     whole = scored if scored.earlier is None else scored.earlier.concat(scored)
     with service.lock, state.restored(service.state):
-        saved = state.read_catalogue(service.state)
+        saved = storage.read_catalogue(service.state)
         listed = Items.of(scored.items, item_vectors(service, scored.items))
         catalogue = saved.listing(listed, scored.items).seeing(whole)
         del listed  # It has a copy of the vectors.
         items, events = catalogue.items, catalogue.events(whole)
         counts = _counts_before(catalogue, events, scored.times.min())
-        state.write_catalogue(service.state, catalogue)
+        storage.write_catalogue(service.state, catalogue)
 
         # An hour that began among the earlier events is not a whole request.
         start = whole.times[: len(whole) - len(scored)].max(initial=counts.until)
@@ -69,7 +70,7 @@ def replay(service: ClickService, scored: ClickLog, impressions: ImpressionScore
         rows_of_ids = pd.Index(items.ids)
         times = [requests.times, scored.times]
         for counts_then, (asked, shown) in _intervals(counts, events, scored.refresh_every, times):
-            state.write_counts(service.state, counts_then)
+            storage.write_counts(service.state, counts_then)
             scores.values[scores.take(shown).positions()] = impressions.count_scores(
                 scored.take(shown)
             )

@@ -15,7 +15,7 @@ from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.progress import track
 from rec_tag.reranking.dataset import Examples
-from rec_tag.tasks.click.catalogue import state
+from rec_tag.tasks.click.catalogue import state, storage
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Items
@@ -94,8 +94,8 @@ class RankingData:
         with state.restored(self.graph.state):
             for number, stop in enumerate(track(stops, "Replaying the log")):
                 counts = counts.plus(self.events.between(counts.until, stop))
-                state.write_counts(self.graph.state, counts)
-                counts = state.read_counts(self.graph.state)  # So that they are held once.
+                storage.write_counts(self.graph.state, counts)
+                counts = storage.read_counts(self.graph.state)  # So that they are held once.
                 yield np.flatnonzero(which == number)
 
 

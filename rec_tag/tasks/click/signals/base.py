@@ -9,11 +9,14 @@ from types import MappingProxyType
 from typing import ClassVar
 
 import numpy as np
+import scipy
 
 from rec_tag import ops
 from rec_tag.data.clicks.durations import HOUR
+from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
-from rec_tag.tasks.click.catalogue.state import State
+from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.state import NamedArrays, State
 
 MAX_HOURS = 100_000.0
 
@@ -46,7 +49,12 @@ class Evidence:
 
 
 class Signal(ABC):
-    """One kind of evidence for `recommend`, with its candidates and its features.
+    """One kind of evidence for `recommend`, with its state, its candidates and its features.
+
+    Its state is named arrays, which `evidence` reads from `request.state`. An array has a row for
+    each item, and a sparse one a column for each too. A signal that has any gives `empty` and
+    `added`. The methods on state are given the arrays of all the signals, which they must not
+    write to, and return the signal's own.
 
     No feature may name an item, so that the reranker outlasts a refresh.
     """
@@ -63,8 +71,46 @@ class Signal(ABC):
     def evidence(self, request: Request) -> Evidence:
         """In TensorFlow ops. No row of the batch may affect another."""
 
+    def empty(self, size: int) -> NamedArrays:
+        """The state of a catalogue of `size` items, before any event."""
+        return {}
+
+    def added(self, arrays: NamedArrays, events: Events, until: float) -> NamedArrays:
+        """With `events` counted. The arrays stand at `until`, and no event is later."""
+        return {}
+
+    def aged(self, arrays: NamedArrays, seconds: float) -> NamedArrays:
+        """Those of the arrays that decay, as they stand so much later, which may be infinite."""
+        return {}
+
+    def moved(self, arrays: NamedArrays, rows: np.ndarray, size: int) -> NamedArrays:
+        """For a catalogue of `size` items, in which the present ones have these `rows`, or PAD."""
+        return {name: _moved(arrays[name], rows, empty) for name, empty in self.empty(size).items()}
+
+    def merged(
+        self, ours: NamedArrays, live: NamedArrays, clicks: Events, until: float
+    ) -> NamedArrays:
+        """With the `clicks` that the `live` model counted while this one was being trained.
+
+        They have only items and times. A signal that needs more can take it from `live`.
+        """
+        return self.added(ours, clicks, until)
+
 
 def hours_between(earlier: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
     """From 0 to MAX_HOURS. Either time may be infinite."""
     seconds = tf.where(later > earlier, later - earlier, np.float64(0))
     return tf.cast(tf.minimum(seconds / HOUR, MAX_HOURS), tf.float32)
+
+
+def _moved[Array: (np.ndarray, scipy.sparse.csr_array)](
+    array: Array, rows: np.ndarray, empty: Array
+) -> Array:
+    kept = rows != PAD
+    if not scipy.sparse.issparse(array):
+        empty[rows[kept]] = array[kept]
+        return empty
+    pairs = array.tocoo()
+    both = kept[pairs.row] & kept[pairs.col]
+    places = rows[pairs.row[both]], rows[pairs.col[both]]
+    return scipy.sparse.csr_array((pairs.data[both], places), empty.shape)

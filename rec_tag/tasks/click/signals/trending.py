@@ -7,23 +7,29 @@ from types import MappingProxyType
 
 import numpy as np
 
+from rec_tag.data.clicks.durations import HOUR
+from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.counts import (
-    CLICKS,
-    EXPECTED_CLICKS,
-    HALF_LIFE_HOURS,
-    IMPRESSION_CLICKS,
-)
+from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.state import NamedArrays
 from rec_tag.tasks.click.signals.base import Evidence, Features, Request, Signal, hours_between
 from rec_tag.tasks.click.signals.history import mean_over_clicks
+
+HALF_LIFE_HOURS = (0.25, 1, 6, 24, 168, 720, np.inf)
+HALF_LIVES = np.array(HALF_LIFE_HOURS) * HOUR
+# The kinds of count. Expected clicks are those that users who pick at random would have made.
+CLICKS, IMPRESSION_CLICKS, EXPECTED_CLICKS = KINDS = range(3)
 
 PROPOSING_HOURS = (6, 168, np.inf)
 CTR_PSEUDO_COUNT = 2.0
 
 
 class Trending(Signal):
-    """Proposes the most clicked items, at three half-lives."""
+    """Proposes the most clicked items, at three half-lives.
+
+    Its state is `decayed` [kinds, half-lives, N], so that each list reads contiguous counts.
+    """
 
     name = "trending"
     prior = MappingProxyType({"trend 6h": 0.2, "trend 168h": 0.2})
@@ -35,6 +41,40 @@ class Trending(Signal):
         clicks = tf.convert_to_tensor(request.state["decayed"])[CLICKS]
         lists = [clicks[HALF_LIFE_HOURS.index(hours)] for hours in PROPOSING_HOURS]
         return Evidence(partial(_features, request), for_all=lists)
+
+    def empty(self, size: int) -> NamedArrays:
+        return {"decayed": np.zeros((len(KINDS), len(HALF_LIVES), size), np.float32)}
+
+    def added(self, arrays: NamedArrays, events: Events, until: float) -> NamedArrays:
+        counts = arrays["decayed"].copy()
+        size = counts.shape[-1]
+        for half_life, weights in enumerate(_decay(until - events.times)):
+            counts[CLICKS, half_life] += np.bincount(events.items, weights, size)
+            weights *= events.in_impression
+            counts[IMPRESSION_CLICKS, half_life] += np.bincount(events.items, weights, size)
+        shown = events.shown.flat() - PAD
+        for half_life, weights in enumerate(_decay(until - events.shown_times)):
+            weights = np.repeat(weights * events.click_rates, events.shown.lengths)
+            counts[EXPECTED_CLICKS, half_life] += np.bincount(shown, weights, size + 1)[1:]
+        return {"decayed": counts}
+
+    def aged(self, arrays: NamedArrays, seconds: float) -> NamedArrays:
+        return {"decayed": arrays["decayed"] * _decay(np.array([seconds])).astype(np.float32)}
+
+    def moved(self, arrays: NamedArrays, rows: np.ndarray, size: int) -> NamedArrays:
+        moved, kept = self.empty(size), rows != PAD
+        moved["decayed"][..., rows[kept]] = arrays["decayed"][..., kept]
+        return moved
+
+    def merged(
+        self, ours: NamedArrays, live: NamedArrays, clicks: Events, until: float
+    ) -> NamedArrays:
+        """The click rates come from `live`, as far as `clicks` explain its lead."""
+        counts = ours["decayed"]
+        added = self.added(self.empty(counts.shape[-1]), clicks, until)["decayed"][CLICKS]
+        gain = np.clip(live["decayed"] - counts, 0, added.sum(axis=1, keepdims=True))
+        gain[CLICKS] = added
+        return {"decayed": counts + gain}
 
 
 def _features(request: Request, rows: tf.Tensor) -> Features:
@@ -59,3 +99,8 @@ def _features(request: Request, rows: tf.Tensor) -> Features:
         "traffic": tf.math.log1p(tf.reduce_sum(all_clicks[HALF_LIFE_HOURS.index(6)])),
         "history popularity": mean_over_clicks(popularity[:, None], request.clicks),
     }
+
+
+def _decay(seconds: np.ndarray) -> np.ndarray:
+    """[half-lives, n]: what is left of an event after so long."""
+    return np.exp2(-np.minimum(seconds, 1e12) / HALF_LIVES[:, None])
