@@ -26,8 +26,8 @@ class Episode(NamedTuple):
 def episodes(
     whole: TaggedRows, fold_of: np.ndarray, wanted: int, zero_shot: bool, rng: np.random.Generator
 ) -> Iterator[Episode]:
-    """One for each fold, until they have `wanted` rows to rank."""
-    numbers = np.unique(fold_of)
+    """One for each fold, until they have nearly `wanted` rows to rank."""
+    numbers, room = np.unique(fold_of), wanted
     # Two folds halve two examples a tag. An episode is never saved, so it may keep single texts.
     keep_single = whole.keep_single or len(numbers) == 2
     masks = _tag_masks(whole.counts, len(numbers), rng) * zero_shot
@@ -35,12 +35,13 @@ def episodes(
         # A new tag's texts may be among the training texts, without that tag, or not at all.
         is_absent = whole.labels @ (masked & (rng.random(len(masked)) < 0.5)) > 0
         rows = np.flatnonzero((fold_of != number) & ~is_absent)
-        test = rng.permutation(np.flatnonzero(fold_of == number))[:wanted]
-        if len(rows) and len(test):
+        test = rng.permutation(np.flatnonzero(fold_of == number))[:room]
+        if len(rows):
             labels = whole.labels[rows] @ sparse.diags_array(~masked, dtype=np.float32)
             train = replace(whole, rows=rows, labels=labels, keep_single=keep_single)
             yield Episode(train, masked, test)
-            wanted -= len(test)
+            if (room := room - len(test)) < wanted / 10:
+                return
 
 
 def zero_shot_bias(counts: np.ndarray, zero_shot: np.ndarray) -> float:

@@ -63,17 +63,12 @@ class _Shared:
 
     def weights(self, pairs: Pairs) -> np.ndarray:
         """[pairs]."""
-        return np.concatenate(
-            [
-                np.einsum(
-                    "f,fp->p",
-                    coefficients,
-                    pairs.features(slice(start, min(start + _PAIRS_AT_ONCE, kind.stop))),
-                )
-                for coefficients, kind in zip(self.coefficients, pairs.kinds, strict=True)
-                for start in range(kind.start, kind.stop + 1, _PAIRS_AT_ONCE)
-            ]
-        )
+        parts = []
+        for coefficients, kind in zip(self.coefficients, pairs.kinds, strict=True):
+            for start in range(kind.start, kind.stop + 1, _PAIRS_AT_ONCE):
+                features = pairs.features(slice(start, min(start + _PAIRS_AT_ONCE, kind.stop)))
+                parts.append(np.einsum("f,fp->p", coefficients, features))
+        return np.concatenate(parts)
 
 
 def _fit_shared(pairs: Pairs, folds: list[HeldOut], rng: np.random.Generator) -> _Shared:
