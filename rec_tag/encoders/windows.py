@@ -30,11 +30,6 @@ class Windows(NamedTuple):
     rows: tf.Tensor  # [W] int32: the text that each window belongs to.
     positions: tf.Tensor  # [W] int32: 0 for a text's first window, 1 for its second, and so on.
 
-    def first(self, count: int) -> Windows:
-        """Only the first `count` windows of each text."""
-        kept = tf.where(self.positions < count)[:, 0]
-        return Windows(*(tf.gather(part, kept) for part in self))
-
     def mean(self, logits: tf.Tensor | float = 0.0) -> tf.Tensor:
         """[N, D]: the mean of each text's windows, weighted by length times exp(`logits` [W])."""
         logits += tf.math.log(tf.cast(tf.maximum(self.lengths, 1), tf.float32))

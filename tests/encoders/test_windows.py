@@ -46,7 +46,6 @@ def test_a_mean_weighs_windows_by_length_and_logit():
     windows = Windows(*map(tf.constant, parts))
     np.testing.assert_allclose(windows.mean(), [[2], [7]], 1e-6)
     np.testing.assert_allclose(windows.mean(tf.math.log([1.0, 3, 9])), [[3], [7]], 1e-6)
-    np.testing.assert_allclose(windows.first(1).mean(), [[1], [7]])
 
 
 @pytest.mark.parametrize(("limit", "read", "share"), [(16, 14, 60), (64, 62, 40), (512, 558, 20)])

@@ -12,7 +12,6 @@ import scipy
 from rec_tag.models.classification.solvers import Solver
 from rec_tag.models.parts.linear_map import Matrix
 from rec_tag.ops.logistic import fit_logits, softmax_loss
-from rec_tag.progress import logger
 from rec_tag.tasks.documents.folds import Fold
 
 MIN_ROWS_PER_BIAS = 5  # With fewer, a class's bias would only say whether it was among the rows.
@@ -40,25 +39,24 @@ def out_of_fold_scores(
     return np.vstack(parts)
 
 
-def choose_blend(
-    names: list[str], scores: np.ndarray, classes: np.ndarray, class_weights: np.ndarray
-) -> Blend:
-    """As `fit_blend`, but a member that beats it by more than a standard error stands alone."""
-    blend, counted = fit_blend(scores, classes, class_weights), class_weights[classes]
-    blend_right = blend.logits(scores).argmax(1) == classes
-    right = scores.argmax(2) == classes
-    *own, blended = np.average([*right, blend_right], 1, counted)
-    accuracies = ", ".join(f"{name} {each:.3f}" for name, each in zip(names, own, strict=True))
-    logger.info(f"Out-of-fold accuracy: {accuracies}; blended {blended:.3f}.")
+def needed_members(
+    optional: list[np.ndarray], scores: np.ndarray, classes: np.ndarray, class_weights: np.ndarray
+) -> np.ndarray:
+    """[members] mask, without each `optional` mask whose gain is within a standard error."""
 
-    best = int(np.argmax(own))
-    lead = (right[best].astype(int) - blend_right) * counted
-    if lead.sum() <= np.linalg.norm(lead):
-        return blend
-    logger.info(f"The blend is worse than {names[best]} alone, so only that is kept.")
-    [weight] = fit_blend(scores[[best]], classes, class_weights, biased=False).weights
-    # However wild its mistakes, its choices have to show.
-    return Blend(np.eye(len(names))[best] * max(weight, 1e-3), np.zeros_like(blend.bias))
+    def losses(kept: np.ndarray) -> np.ndarray:
+        logits = fit_blend(scores[kept], classes, class_weights).logits(scores[kept])
+        errors = scipy.special.softmax(logits, axis=1)
+        errors[np.arange(len(classes)), classes] -= 1
+        return (errors**2).sum(1) * class_weights[classes]
+
+    kept = np.ones(len(scores), bool)
+    with_all = losses(kept)
+    for mask in optional:
+        lost = losses(kept & ~mask) - with_all
+        if lost.sum() <= np.linalg.norm(lost - lost.mean()):
+            kept &= ~mask
+    return kept
 
 
 def fit_blend(

@@ -39,7 +39,7 @@ def windowed_encoders(
         first = able[min(able)]
         if options.encoder_tokens is None:
             first = replace(first, max_windows=affordable_windows(context, first, train))
-        remedy = "The words of the whole text still count. Raise --encoder-tokens to encode more."
+        remedy = "Raise --encoder-tokens to encode more."
         first.report_truncation(texts, remedy)
         chosen = _with_gain(context, able, train) if len(able) > 1 else list(able)
         return {"chosen": np.array(chosen), "windows": np.array(first.max_windows)}

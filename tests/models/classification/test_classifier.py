@@ -6,7 +6,7 @@ import rec_tag
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.data.text_samples import classification_sample
 from rec_tag.metrics.calibration import calibration_error
-from rec_tag.models.classification.blend import choose_blend
+from rec_tag.models.classification.blend import fit_blend, needed_members
 from rec_tag.tasks import TASKS
 from rec_tag.tasks.documents.folds import held_out_folds
 
@@ -20,18 +20,14 @@ def member(skill):
 
 def test_members_are_weighed_by_their_skill():
     """With unit noise, the Bayes-optimal weight of a member is its skill."""
-    blend = choose_blend(
-        list("abc"), np.stack([member(2), member(1), member(0)]), CLASSES, np.ones(3)
-    )
+    blend = fit_blend(np.stack([member(2), member(1), member(0)]), CLASSES, np.ones(3))
     np.testing.assert_allclose(blend.weights, [2, 1, 0], atol=0.2)
 
 
-def test_a_member_that_beats_the_blend_stands_alone():
-    # It is nearly always right, by a hair, and wildly wrong otherwise: the log loss distrusts it.
-    erratic = 0.01 * np.eye(3)[CLASSES]
-    erratic[:40] *= -1000
-    blend = choose_blend(list("ab"), np.stack([erratic, member(1)]), CLASSES, np.ones(3))
-    assert blend.weights[0] > 0 == blend.weights[1]
+def test_only_an_optional_member_that_adds_nothing_is_left_out():
+    scores = np.stack([member(2), member(1), member(0), member(0)])
+    kept = needed_members(list(np.eye(4, dtype=bool)[1:3]), scores, CLASSES, np.ones(3))
+    assert kept.tolist() == [True, True, False, True]
 
 
 def test_no_more_folds_are_fitted_than_hold_enough_rows():

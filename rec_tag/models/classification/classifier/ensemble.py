@@ -7,12 +7,12 @@ from functools import partial, reduce
 import numpy as np
 
 from rec_tag.contracts import Arrays, Context
-from rec_tag.models.classification.blend import Blend, choose_blend, out_of_fold_scores
-from rec_tag.models.classification.classifier.cascade import fit_cascade
+from rec_tag.models.classification.blend import Blend, fit_blend, needed_members, out_of_fold_scores
+from rec_tag.models.classification.classifier.cascade import MIN_ROWS, fit_cascade
 from rec_tag.models.classification.classifier.features import TermFeatures
 from rec_tag.models.classification.classifier.member import Features, Member
 from rec_tag.models.parts.linear_map import LinearMap
-from rec_tag.progress import track
+from rec_tag.progress import logger, track
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.folds import Fold, held_out_folds, tested_rows
 
@@ -31,21 +31,20 @@ class Ensemble:
     class_weights: np.ndarray
     most_folds: int
 
-    def fit_blend(self, cascade: bool) -> Arrays:
+    def tune_blend(self, cascade: bool) -> Arrays:
         """Weigh the members by their out-of-fold scores. With `cascade`, see `fit_cascade`."""
         train, members = self.train, self.members
-        names = [member.name for member in members]
         folds = self.folds(max(BLEND_ROWS, BLEND_ROWS_PER_CLASS * len(train.names)))
         weights = np.array([member.default_weight for member in members])
         bias, found = np.zeros(len(train.names)), {}
         if len(tested := tested_rows(folds)) >= MIN_BLEND_ROWS:
             scores = np.stack([self._scores(member, folds) for member in track(members, "Members")])
-            weights, bias = choose_blend(names, scores, train.classes[tested], self.class_weights)
+            weights, bias = self._weigh(scores, train.classes[tested])
             on_terms = [isinstance(member.features, TermFeatures) for member in members]
             if cascade and not all(on_terms) and train.counts.all():
                 blends = Blend(weights * on_terms, bias), Blend(weights, bias)
                 found = dict(fit_cascade(*(blend.logits(scores) for blend in blends)))
-        found |= dict(zip(names, weights, strict=True), bias=bias)
+        found |= dict(zip((member.name for member in members), weights, strict=True), bias=bias)
         return {name: np.asarray(each) for name, each in found.items()}
 
     def fit_maps(self, blend: Arrays) -> dict[Features, LinearMap]:
@@ -66,6 +65,25 @@ class Ensemble:
 
     def folds(self, enough: int) -> list[Fold]:
         return held_out_folds(self.train, self.most_folds, self.context.rng("folds"), enough)
+
+    def _weigh(self, scores: np.ndarray, classes: np.ndarray) -> Blend:
+        """From out-of-fold `scores` [members, N, C]."""
+        kept = np.ones(len(scores), bool)
+        features = [member.features for member in self.members]
+        terms = [each for each in dict.fromkeys(features) if isinstance(each, TermFeatures)]
+        # A table of terms shows much of a small corpus, so beside an encoder it has to earn its
+        # place. On a larger one it shows less, and the cascade needs it.
+        if len(classes) < MIN_ROWS and len(terms) < len(set(features)):
+            masks = [np.array([each is kind for each in features]) for kind in reversed(terms)]
+            kept = needed_members(masks, scores, classes, self.class_weights)
+        weights = np.zeros(len(scores))
+        weights[kept], bias = fit_blend(scores[kept], classes, self.class_weights)
+
+        answers = [*scores.argmax(2), Blend(weights, bias).logits(scores).argmax(1)]
+        *own, blended = np.average(answers == classes, 1, self.class_weights[classes])
+        each = ", ".join(f"{m.name} {one:.3f}" for m, one in zip(self.members, own, strict=True))
+        logger.info(f"Out-of-fold accuracy: {each}; blended {blended:.3f}.")
+        return Blend(weights, bias)
 
     def _used(self, blend: Arrays) -> list[Member]:
         return [member for member in self.members if blend.get(member.name)]

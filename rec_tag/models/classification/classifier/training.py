@@ -39,7 +39,7 @@ def fit_blend_scorer(
     members = [member for members_of in MEMBERS for member in members_of(inputs)]
 
     ensemble = Ensemble(context, train, members, options.class_weights(train), options.folds)
-    blend = context.frozen_on_refit("blend", partial(ensemble.fit_blend, options.cascade))
+    blend = context.frozen_on_refit("blend", partial(ensemble.tune_blend, options.cascade))
     zero_shot = fit_zero_shot(context, ensemble, blend, embeddings)
     maps = ensemble.fit_maps(blend)
 
