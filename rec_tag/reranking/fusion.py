@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rec_tag import ops
 from rec_tag.lazy import tf
 
+RANK_OFFSET = 5
 TEMPERATURE = 0.02  # In soft ranks, scores that differ by about this share count as partly tied.
 
 
@@ -21,11 +22,11 @@ class RankedList(NamedTuple):
     depth: float = math.inf  # Points fall to 0 at this rank, where ids come and go.
 
 
-def fuse(lists: Sequence[RankedList], offset: float) -> ops.CooBatch:
-    """Each id's points, summed over the lists. A list gives about `weight / (offset + rank)`."""
+def fuse(lists: Sequence[RankedList]) -> ops.CooBatch:
+    """Each id's points, summed over the lists. A list gives `weight / (RANK_OFFSET + rank)`."""
 
     def points(each: RankedList) -> tf.Tensor:
-        reciprocal = 1 / (offset + each.ranks) - 1 / (offset + each.depth)
+        reciprocal = 1 / (RANK_OFFSET + each.ranks) - 1 / (RANK_OFFSET + each.depth)
         return tf.broadcast_to(each.weight * reciprocal, tf.shape(each.ids))
 
     ids = tf.concat([each.ids for each in lists], axis=1)

@@ -62,7 +62,7 @@ def reranker_stage(
         batch_size=batch_size,
         prepare=lambda batch: train_set.take(batch["rows"]),
         loss=loss,
-        epochs=12,
+        epochs=6,
         averaged_steps=size * passes / batch_size,
         monitor=partial(_monitor, train_set, valid_set, loss) if valid_set else None,
         metric="log-likelihood",

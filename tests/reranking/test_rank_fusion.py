@@ -6,14 +6,14 @@ from rec_tag.reranking.fusion import RankedList, fuse, hard_ranks, soft_ranks
 
 def soft_points(ids, scores):
     ranked = RankedList(tf.constant([ids]), soft_ranks(tf.constant([scores])), depth=50)
-    return fuse([ranked], offset=5).dense(3).numpy()[0]
+    return fuse([ranked]).dense(3).numpy()[0]
 
 
 def test_lists_add_up_by_weight_and_padding_takes_no_rank():
     first, second = tf.constant([[2, -1, 0], [-1, -1, -1]]), tf.constant([[0], [1]])
     lists = [RankedList(first, hard_ranks(first)), RankedList(second, tf.zeros(1), weight=0.5)]
     expected = [[1 / 6 + 0.5 / 5, 0, 1 / 5], [0, 0.5 / 5, 0]]
-    np.testing.assert_allclose(fuse(lists, offset=5).dense(3), expected, atol=1e-6)
+    np.testing.assert_allclose(fuse(lists).dense(3), expected, atol=1e-6)
 
 
 def test_clear_soft_ranks_give_reciprocal_points():

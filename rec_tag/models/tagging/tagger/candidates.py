@@ -26,8 +26,6 @@ from rec_tag.reranking.fusion import RankedList, fuse, soft_ranks
 from rec_tag.text.batches import STRINGS
 from rec_tag.text.words import Words
 
-RANK_OFFSET = 5
-
 
 class Candidates(NamedTuple):
     tags: tf.Tensor  # [B, C] int32; -1 pads.
@@ -117,6 +115,6 @@ class CandidateGenerator:
         ]
         fillers = tf.broadcast_to(self.frequent.all, [tf.shape(lists[0].ids)[0], self.width])
         lists.append(RankedList(fillers, tf.range(self.width, dtype=tf.float32), weight=0.01))
-        fused = fuse(lists, RANK_OFFSET)
+        fused = fuse(lists)
         is_possible = self.counts[fused.columns] + self.zero_shot[fused.columns] > 0
         return fused.where(is_possible).best(self.width)

@@ -16,7 +16,6 @@ from rec_tag.tasks.click.catalogue.state import State
 from rec_tag.tasks.click.signals.base import Evidence
 
 PER_SOURCE = 80
-RANK_OFFSET = 21
 
 
 class Filters(NamedTuple):
@@ -49,7 +48,7 @@ def generate_candidates(
         ranks = hard_ranks(rows)
         return RankedList(tf.where(ranks < depth, rows, PAD), ranks)
 
-    fused = fuse([*map(ranked, tf.split(usable, widths, axis=1))], RANK_OFFSET)
+    fused = fuse([*map(ranked, tf.split(usable, widths, axis=1))])
     return _best_copies(variables, fused).best(width)[0]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,8 +14,6 @@ from rec_tag.reranking.reranker import fit_linear, linear_reranker
 from rec_tag.reranking.training import reranker_stage, softmax_loss
 from rec_tag.tasks.click.retrieval.dataset import RankingData
 
-UNITS = 32
-EPOCHS = 8
 STALE_SHARE = 1 / 3  # Of the most requests, so many are also described with old counts.
 MIN_NET_POSITIVES = 500  # Fewer clicked candidates get the linear form.
 
@@ -42,5 +40,5 @@ def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranke
     if positives < MIN_NET_POSITIVES:
         fitted = context.checkpointed("reranker", partial(fit_linear, train_set))
         return Ranker(weights, linear_reranker(train_set.statistics(), fitted))
-    stage = reranker_stage(train_set, None, softmax_loss, units=UNITS)
-    return Ranker(weights, context.train(replace(stage, epochs=EPOCHS)))
+    stage = reranker_stage(train_set, None, softmax_loss)
+    return Ranker(weights, context.train(stage))

@@ -5,17 +5,9 @@ from __future__ import annotations
 from functools import partial
 from types import MappingProxyType
 
-from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.signals.base import (
-    MAX_HOURS,
-    Evidence,
-    Features,
-    Request,
-    Signal,
-    hours_between,
-)
+from rec_tag.tasks.click.signals.base import Evidence, Features, Request, Signal, hours_between
 
 
 class Recency(Signal):
@@ -30,21 +22,14 @@ class Recency(Signal):
 
 
 def _features(request: Request, rows: tf.Tensor) -> Features:
-    variables, clicks, at = request.state, request.clicks, request.at[:, None]
+    variables, at = request.state, request.at[:, None]
     published = tf.minimum(state.gather(variables, "opens", rows), at)
     until, times = variables["counted_until"], tf.convert_to_tensor(variables["sorted_opens"])
     older = tf.reshape(tf.searchsorted(times, tf.reshape(published, [-1]), "right"), tf.shape(rows))
     newer = tf.cast(tf.searchsorted(times, request.at, "right")[:, None] - older, tf.float32)
 
-    age = hours_between(published, at)
-    read_ages = hours_between(state.gather(variables, "opens", clicks), at)
-    age_of_read = tf.reduce_min(tf.where(clicks != PAD, read_ages, MAX_HOURS), 1, keepdims=True)
     return {
-        "age": tf.math.log1p(age),
+        "age": tf.math.log1p(hours_between(published, at)),
         "newer items": tf.math.log1p(newer),
         "age when counted": tf.math.log1p(hours_between(published, until)),
-        "uncounted": tf.cast(published > until, tf.float32),
-        # A user has probably seen, and passed over, what is older than the newest item they read.
-        "newer than read": tf.asinh(age_of_read - age),
-        "age of read": tf.math.log1p(age_of_read),
     }

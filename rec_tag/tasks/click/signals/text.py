@@ -11,7 +11,6 @@ from rec_tag.tasks.click.signals.base import Evidence, Features, Request, Signal
 from rec_tag.tasks.click.signals.covisits import covisits_of_best
 from rec_tag.tasks.click.signals.history import (
     VIEW_WEIGHTS,
-    VIEWS,
     by_view,
     log_scores,
     mean_over_clicks,
@@ -19,8 +18,6 @@ from rec_tag.tasks.click.signals.history import (
     product,
     weighted_clicks,
 )
-
-CLICKS_COMPARED = 8
 
 
 class Text(Signal):
@@ -56,17 +53,14 @@ def _cosines(request: Request, rows: tf.Tensor) -> Features:
     titles = vectors(request.clicks) * present[..., None]
     # All titles' vectors are equally long, so the candidates' need no normalising of their own.
     length = tf.reduce_max(tf.norm(titles, axis=2), axis=1)[:, None, None]
-    views = tf.einsum("bhd,hv->bvd", titles, VIEW_WEIGHTS)
-    queries = tf.math.l2_normalize(tf.concat([views, titles[:, -CLICKS_COMPARED:]], axis=1), 2)
+    views = tf.math.l2_normalize(tf.einsum("bhd,hv->bvd", titles, VIEW_WEIGHTS), axis=2)
     products = tf.map_fn(  # A user at a time, so that the vectors stay in the processor's cache.
         lambda user: tf.matmul(vectors(user[0]), user[1], transpose_b=True),
-        (rows, queries),
+        (rows, views),
         fn_output_signature=tf.float32,
     )
-    cosines = tf.math.divide_no_nan(products, length)
     return {
-        **by_view("title cosine", cosines),
-        "nearest title cosine": tf.reduce_max(cosines[..., len(VIEWS) :], axis=2),
+        **by_view("title cosine", tf.math.divide_no_nan(products, length)),
         "history length": tf.math.log1p(tf.reduce_sum(present, axis=1, keepdims=True)),
     }
 

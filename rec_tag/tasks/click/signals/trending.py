@@ -21,12 +21,12 @@ HALF_LIVES = np.array(HALF_LIFE_HOURS) * HOUR
 # The kinds of count. Expected clicks are those that users who pick at random would have made.
 CLICKS, IMPRESSION_CLICKS, EXPECTED_CLICKS = KINDS = range(3)
 
-PROPOSING_HOURS = (6, 168, np.inf)
+PROPOSING_HOURS = (6, np.inf)
 CTR_PSEUDO_COUNT = 2.0
 
 
 class Trending(Signal):
-    """Proposes the most clicked items, at three half-lives.
+    """Proposes the most clicked items, of the last hours and of all time.
 
     Its state is `decayed` [kinds, half-lives, N], so that each list reads contiguous counts.
     """
@@ -92,8 +92,8 @@ def _features(request: Request, rows: tf.Tensor) -> Features:
     all_clicks = tf.convert_to_tensor(request.state["decayed"])[CLICKS]
     popularity = tf.math.log1p(tf.gather(all_clicks[-1], tf.maximum(request.clicks, 0)))
     return {
-        **at_half_lives("clicks", tf.math.log1p(counts[CLICKS] / 0.2), *HALF_LIFE_HOURS),
-        **at_half_lives("trend", tf.math.log1p(current[CLICKS] / 0.2), 0.25, 1, 6, 168),
+        **at_half_lives("clicks", tf.math.log1p(counts[CLICKS] / 0.2), 0.25, 1, 24, 720, np.inf),
+        **at_half_lives("trend", tf.math.log1p(current[CLICKS] / 0.2), 6, 168),
         **at_half_lives("ctr", tf.math.log(clicked / expected), 6, 168),
         "staleness": tf.math.log1p(stale),
         "traffic": tf.math.log1p(tf.reduce_sum(all_clicks[HALF_LIFE_HOURS.index(6)])),
