@@ -42,7 +42,7 @@ def out_of_fold_scores(
 def needed_members(
     optional: list[np.ndarray], scores: np.ndarray, classes: np.ndarray, class_weights: np.ndarray
 ) -> np.ndarray:
-    """[members] mask, without each `optional` mask whose gain is within a standard error."""
+    """[members] mask, without each `optional` mask whose gain is within two standard errors."""
 
     def losses(kept: np.ndarray) -> np.ndarray:
         logits = fit_blend(scores[kept], classes, class_weights).logits(scores[kept])
@@ -54,7 +54,7 @@ def needed_members(
     with_all = losses(kept)
     for mask in optional:
         lost = losses(kept & ~mask) - with_all
-        if lost.sum() <= np.linalg.norm(lost - lost.mean()):
+        if lost.sum() <= 2 * np.linalg.norm(lost - lost.mean()):
             kept &= ~mask
     return kept
 
