@@ -24,9 +24,8 @@ class Text(Signal):
     """Proposes the titles that share words with the latest clicks, and the co-visits of those."""
 
     name = "text"
-    prior = MappingProxyType(
-        {"title words recent": 0.2, "title cosine recent": 1.0, "model score": 1.0}
-    )
+    # The model's own score has no prior, since its scale may be any.
+    prior = MappingProxyType({"title words recent": 0.2, "title cosine recent": 1.0})
 
     def evidence(self, request: Request) -> Evidence:
         nearest = product(request.state, "nearest_titles", weighted_clicks(request.clicks))
