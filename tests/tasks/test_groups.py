@@ -192,6 +192,12 @@ def test_a_users_validation_data_is_checked_for_shared_groups(caplog):
     assert "1 values of --group" in caplog.text
 
 
+def test_a_past_with_one_class_is_refused():
+    table = dated(20).sort_values("sent").assign(label=["a"] * 18 + ["b"] * 2)
+    with pytest.raises(DataError, match="all have one class"):
+        CLASSES.split(read(table, time_column="sent"), None, 0)
+
+
 def test_a_time_column_is_refused_where_something_else_chooses_the_rows():
     with pytest.raises(OptionError, match="not both"):
         rec_tag.fit("svm", dated(9), valid=dated(9), time_column="sent")

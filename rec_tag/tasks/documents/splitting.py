@@ -25,6 +25,11 @@ def hold_out(corpus: Corpus, share: float, seed: int, stratified: bool) -> HoldO
         aside = held_out_rows(corpus, share, np.random.default_rng(seed), stratified)
     else:
         aside = latest_rows(corpus, times, share)
+        if stratified and np.ptp(corpus.classes[~aside]) == 0:
+            raise DataError(
+                f"The earlier rows of {corpus.documents.source} all have one class, so there is "
+                "nothing to learn from them. Leave out --time-column."
+            )
     parts = ~aside, without_copies(corpus, aside), np.argsort(aside, kind="stable")
     return HoldOut(*map(corpus.take, parts))
 
