@@ -3,10 +3,11 @@
 import re
 
 # A password may hold any character, so it runs to the URL's last @, unless a port stands there.
-_LOGIN = re.compile(r"(?<=://)(?:[^\s/:@?]*:(?!\d*[/?])\S*@|[^\s/?]*@)")
+# A URL that was taken for a local path has lost one of its two slashes.
+_LOGIN = re.compile(r"(\w\w://?+)(?:[^\s/:@?]*:(?!\d*[/?])\S*@|[^\s/?]*@)")
 # Punctuation at the end belongs to the sentence. In `s3://logs/day-?.csv` the ? is a wildcard.
 _QUERY = re.compile(
-    r"""(https?://[^\s?]*+|://[^\s?]*+(?=\?[\w.-]+=))\?\S*?(?=[.,:;'")]*(?:\s|$))""", re.IGNORECASE
+    r"""(https?:/[^\s?]*+|:/[^\s?]*+(?=\?[\w.-]+=))\?\S*?(?=[.,:;'")]*(?:\s|$))""", re.IGNORECASE
 )
 # All control characters but tab and line feed, and those that reverse the direction of a line.
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -19,7 +20,7 @@ def redacted(message: str) -> str:
 
 def without_secrets(text: str) -> str:
     """The text, without the login and the query of each URL in it."""
-    return _QUERY.sub(r"\1", _LOGIN.sub("", text))
+    return _QUERY.sub(r"\1", _LOGIN.sub(r"\1", text))
 
 
 def printable(text: str) -> str:

@@ -16,6 +16,7 @@ from rec_tag.redaction import printable, without_secrets
         ("Read https://a.org/b.csv?sig=x%2F&y=1, line 3.", "Read https://a.org/b.csv, line 3."),
         ("url='HTTP://ann:p@ss/w?rd@a.org:80/b?token'", "url='HTTP://a.org:80/b'"),
         ("postgresql://ann:pw@db/site?password=pw: refused", "postgresql://db/site: refused"),
+        ("--out https:/ann:pw@a.org/b?sig=x is no file", "--out https:/a.org/b is no file"),
         ("https://token@a.org/b", "https://a.org/b"),
         ("https://a.org:8080/b@2/c?to=a@b.org", "https://a.org:8080/b@2/c"),
         ("s3://logs/day-?.csv", "s3://logs/day-?.csv"),
