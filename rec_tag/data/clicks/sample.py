@@ -60,7 +60,9 @@ def click_sample(
     items = pd.DataFrame(
         {
             "item": [f"N{number}" for number in range(titles)],
-            "title": [_title(rng, *kind) for kind in zip(names[topic], catchy, strict=True)],
+            "title": [
+                _title(rng, *kind) for kind in zip(names[topic], catchy.tolist(), strict=True)
+            ],
             "category": names[topic],
         }
     )
@@ -78,7 +80,7 @@ def click_sample(
         # Steps through the catalogue, so that no item is shown twice at once.
         steps = rng.integers(1, titles // SHOWN, size=(count, SHOWN)).cumsum(axis=1)
         item = (rng.integers(titles, size=(count, 1)) + steps) % titles
-        utility = rng.gumbel(size=item.shape)
+        utility: np.ndarray = rng.gumbel(size=item.shape)
         seconds = first_day * DAY + np.sort(rng.integers(7 * DAY, size=count))
         if ageing:
             item, in_burst = _front_page(rng, seconds, published, bursts)
