@@ -11,6 +11,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -231,7 +232,8 @@ class Validation(NamedTuple, Generic[TunedT, MetadataT]):
     baselines: dict[str, Outcome]
     # The results row by row, for the report. `service` can't repeat those of several folds.
     answers: Any = None
-    interval: Metrics = {}  # The main metric's `_low` and `_high`, if the task gives them.
+    # The main metric's `_low` and `_high`, if the task gives them.
+    interval: Metrics = MappingProxyType({})
 
 
 class Contents(NamedTuple):
