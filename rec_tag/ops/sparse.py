@@ -13,7 +13,6 @@ from sparse_dot_topn import sp_matmul_topn
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.ops.ragged import row_numbers
 
-MAX_DENSE_WIDTH = 32_768  # Up to here, adding into whole rows is quicker than hashing the cells.
 ENTRIES_AT_ONCE = 2**22
 
 
@@ -76,13 +75,6 @@ class CooBatch(NamedTuple):
         found = values > 0
         columns = _take(self.columns, tf.where(found, starts[:-1, None] + places, 2**31 - 1))
         return tf.where(found, columns, -1), tf.where(found, values, 0.0)
-
-    def best_sums(self, k: int, width: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """`best` of the `merged` entries, whose columns are below `width`."""
-        if width > MAX_DENSE_WIDTH:
-            return self.merged()[0].best(k)
-        values, columns = tf.math.top_k(self.dense(max(width, k)), k)
-        return tf.where(values > 0, columns, -1), values
 
     def at(self, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
         """The values in those cells, or 0. No two entries may share a cell."""

@@ -13,15 +13,13 @@ def test_rows_are_read_in_the_order_asked_with_empty_ones_among_them():
     np.testing.assert_array_equal(found.dense(2), matrix[[0, 2, 0, 0, 1, 2, 0], :2])
 
 
-@pytest.mark.parametrize("dense_width", [0, 100])
 @pytest.mark.parametrize("k", [3, 25])
-def test_the_best_of_a_product_are_numpys(monkeypatch, dense_width, k):
-    monkeypatch.setattr("rec_tag.ops.sparse.MAX_DENSE_WIDTH", dense_width)
+def test_the_best_of_a_product_are_numpys(k):
     rng = np.random.default_rng(0)
     left, right = (rng.random(size) * (rng.random(size) < 0.2) for size in ((9, 12), (12, 20)))
     queries = CsrMatrix(sparse.csr_array(left))[tf.range(9)]
     product = CsrMatrix(sparse.csr_array(right)).times(queries)
-    columns, values = product.best_sums(k, 20)
+    columns, values = product.merged()[0].best(k)
 
     expected = np.pad(left @ right, [(0, 0), (0, 5)])
     best = -np.sort(-expected)[:, :k]

@@ -14,7 +14,6 @@ from rec_tag.testing.planted import WORDS
 from tests.quick import quick_options
 
 ROWS = 157  # A size that nothing else in a model has.
-SLOW = pytest.mark.slow
 
 
 def posts():
@@ -59,8 +58,8 @@ def stored_arrays(folder):
     [
         "tagger",
         "tagger:preset=fast,encoder=none",
-        pytest.param("ovr_svm", marks=SLOW),
-        pytest.param("tlstm:embeddings=random", marks=SLOW),
+        pytest.param("ovr_svm", marks=pytest.mark.slow),
+        pytest.param("tlstm:embeddings=random", marks=pytest.mark.slow),
     ],
 )
 def test_a_saved_model_holds_no_text_and_no_ones_details(saved, spec):

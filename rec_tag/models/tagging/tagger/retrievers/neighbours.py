@@ -1,4 +1,4 @@
-"""The tags of a text's nearest neighbours."""
+"""The votes of a text's nearest centroids, for the tags that their texts have."""
 
 import tensorflow as tf
 
