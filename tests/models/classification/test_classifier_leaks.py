@@ -83,7 +83,7 @@ def test_the_kernels_weights_show_little_more_than_the_answers(corpus, scorer, b
 
 
 def test_terms_that_add_nothing_to_the_encoder_are_not_stored(corpus, tiny_bert, monkeypatch):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # Not the seed of the corpus, so the words say nothing.
     rows = pd.DataFrame({"text": corpus.texts, "label": rng.choice(["a", "b"], len(corpus))})
     train = TASKS["classification"].read(rows, ReadOptions())
     class_of = dict(zip(train.texts, train.classes, strict=True))
