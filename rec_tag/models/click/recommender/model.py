@@ -57,7 +57,7 @@ class Recommender(NetOptions, ClickRecipe):
     """
 
     preset: Literal["fast", "default", "best"] = option(
-        "default", "fast runs no transformer; best has more towers and training requests"
+        "default", "fast runs no transformer; best learns from more requests of a large log"
     )
     towers: int = option(3, "how many item towers are averaged", ge=1)
     units: int = option(256, "the size of a tower's hidden layer", search=[128, 512], ge=1)
@@ -74,7 +74,7 @@ class Recommender(NetOptions, ClickRecipe):
     presets = MappingProxyType(
         {
             "fast": {"towers": 1, "epochs": 4, "reranker_requests": 12_000, "refit": False},
-            "best": {"towers": 6, "reranker_requests": 72_000},
+            "best": {"reranker_requests": 72_000},
         }
     )
 
