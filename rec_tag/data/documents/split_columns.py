@@ -15,7 +15,7 @@ def read_groups(table: Table, read_options: ReadOptions, is_training: bool) -> n
         return None
     codes, values = table.distinct(require_column(table, read_options.group, "--group"))
     names = values.str.strip().to_numpy(object)[codes]
-    if is_training and len(set(names)) < 2:
+    if is_training and len(set(names)) == 1:
         raise DataError(
             f"Every row of {table.name} has the same cell in column {read_options.group}, so it "
             "can't tell which rows to set aside. Name another column with --group."
@@ -31,7 +31,7 @@ def read_times(table: Table, read_options: ReadOptions) -> np.ndarray | None:
         return None
     column = require_column(table, read_options.time_column, "--time-column")
     times = parse_times(table, column, read_options.date_order, read_options.time_format)
-    if len(np.unique(times[~np.isnan(times)])) < 2:
+    if len(times) and len(np.unique(times[~np.isnan(times)])) < 2:
         raise DataError(
             f"Column {column} of {table.name} has no two different times, so no row is later than "
             "another. Name another column with --time-column."
