@@ -182,5 +182,5 @@ def _mean(values: np.ndarray) -> float:
     return _ratio(values.sum(), len(values))
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: float | np.number, whole: float | np.number) -> float:
     return float(part / whole) if whole else 0.0
