@@ -34,7 +34,7 @@ def codes(train: Path, test: Path, folder: Path) -> tuple[Path, Path]:
 def apart(train: Path, test: Path, folder: Path) -> tuple[Path, Path]:
     """The training rows whose text is in the test file are dropped."""
     train_rows, test_rows = read_tagged(train, test)
-    kept = train_rows.take(np.flatnonzero(~np.isin(train_rows.groups, test_rows.groups)))
+    kept = train_rows.take(np.flatnonzero(~np.isin(train_rows.duplicates, test_rows.duplicates)))
     return _write(kept, test_rows, np.array(test_rows.names), folder)
 
 

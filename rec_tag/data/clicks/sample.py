@@ -80,7 +80,7 @@ def click_sample(
         # Steps through the catalogue, so that no item is shown twice at once.
         steps = rng.integers(1, titles // SHOWN, size=(count, SHOWN)).cumsum(axis=1)
         item = (rng.integers(titles, size=(count, 1)) + steps) % titles
-        utility: np.ndarray = rng.gumbel(size=item.shape)
+        utility = rng.gumbel(size=(count, SHOWN))
         seconds = first_day * DAY + np.sort(rng.integers(7 * DAY, size=count))
         if ageing:
             item, in_burst = _front_page(rng, seconds, published, bursts)

@@ -53,7 +53,7 @@ def count(catalogue: Catalogue, log: ClickLog, now: float) -> tuple[Catalogue, T
     listed = np.zeros(len(logged), bool)
     listed[known] = ledger.has(keys[known], logged.times[known])
     # An export of the clicks alone has every click too, but it is not the log.
-    is_whole = listed.sum() == len(ledger) and (log.count(0) > 0).sum() >= ledger.impressions
+    is_whole = bool(listed.sum() == len(ledger) and (log.count(0) > 0).sum() >= ledger.impressions)
 
     older = known & ledger.is_older(logged.times)
     in_future = logged.times > outliers.last_believable_time(log)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import scipy
@@ -12,7 +13,7 @@ from rec_tag import ops
 from rec_tag.lazy import tf
 
 type State = Mapping[str, tf.Variable]
-type NamedArrays = Mapping[str, np.ndarray | scipy.sparse.csr_array]
+type NamedArrays = Mapping[str, Any]  # NumPy arrays, and SciPy's sparse ones.
 _CSR_PARTS = ("starts", "columns", "values")
 _ROWS_PER_PRODUCT = 512
 MAX_FLOAT32_ITEMS = 10_000  # A larger catalogue keeps its vectors in float16.

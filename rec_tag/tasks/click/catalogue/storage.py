@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import scipy
@@ -53,7 +54,8 @@ def read_catalogue(state: State) -> Catalogue:
 
 
 def read_ledger(state: State) -> Ledger:
-    return Ledger(*(view(state[f"ledger_{field.name}"])[()] for field in fields(Ledger)))
+    parts: list[Any] = [view(state[f"ledger_{field.name}"])[()] for field in fields(Ledger)]
+    return Ledger(*parts)
 
 
 def read_counts(state: State) -> Counts:

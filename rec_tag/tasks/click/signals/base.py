@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -103,9 +103,7 @@ def hours_between(earlier: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.minimum(seconds / HOUR, MAX_HOURS), tf.float32)
 
 
-def _moved[Array: (np.ndarray, scipy.sparse.csr_array)](
-    array: Array, rows: np.ndarray, empty: Array
-) -> Array:
+def _moved(array: Any, rows: np.ndarray, empty: Any) -> Any:
     kept = rows != PAD
     if not scipy.sparse.issparse(array):
         empty[rows[kept]] = array[kept]
