@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import scipy
 
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.state import NamedArrays
@@ -27,7 +27,7 @@ class Counts:
         """For a catalogue of `size` items."""
         return cls(-np.inf, _of_signals(lambda signal: signal.empty(size)))
 
-    def __getitem__(self, name: str) -> np.ndarray | scipy.sparse.csr_array:
+    def __getitem__(self, name: str) -> Any:
         return self.arrays[name]
 
     @property
