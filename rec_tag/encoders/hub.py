@@ -17,6 +17,7 @@ from huggingface_hub import errors as hub_errors
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from rec_tag.data.io.hub_timeout import limit_hub_timeout
 from rec_tag.encoders.origin import CARD
 from rec_tag.encoders.refusals import patiently
 from rec_tag.errors import OptionError
@@ -149,6 +150,7 @@ def _from_hub(name: str) -> Path:
         folder = _snapshot(name, _FILES, local_files_only=True)
         if not (_missing(folder) or _lacks_modules(folder)):
             return folder
+    limit_hub_timeout()
     # The settings come first, so that the weights of a model we can't run are never fetched.
     folder = patiently(lambda: _snapshot(name, [CONFIG, MODULES]), name)
     _require_architecture(transformer_folder(folder))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import huggingface_hub
 
+from rec_tag.data.io.hub_timeout import limit_hub_timeout
 from rec_tag.errors import DownloadError
 from rec_tag.files import cache_folder
 from rec_tag.progress import logger
@@ -62,6 +63,7 @@ def _unpack(folder: Path) -> None:
 
 def _fetch(by_hand: Path) -> Path:
     logger.info(f"Fetching {by_hand.name} from the Hugging Face data set {REPOSITORY}.")
+    limit_hub_timeout()
     try:
         return Path(huggingface_hub.hf_hub_download(REPOSITORY, by_hand.name, repo_type="dataset"))
     except Exception as error:  # The hub, its HTTP client and the disk each have their own.
