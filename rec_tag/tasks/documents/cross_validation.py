@@ -112,7 +112,7 @@ def interval(split: Split[Corpus], metric: str, metrics: Metrics, weights: np.nd
     if not (isinstance(split, CrossValidation) and split.folds):
         return {}
     totals = np.bincount(np.unique(split.pooled.valid.copies, return_inverse=True)[1], weights)
-    rows = round(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 1
+    rows = round(float(totals.sum() ** 2 / (totals @ totals))) if totals.any() else 1
     low, high = wilson_interval(metrics[metric], rows)
     logger.info(
         f"Cross-validated {metric} is {metrics[metric]:.3f}, with a 95% interval of {low:.3f} to "

@@ -83,8 +83,8 @@ class _Shingles:
     def similarity(self, one: int, other: int) -> float:
         """As `similarities`, without the fixed cost of indexing a sparse matrix."""
         starts, columns = self.shared.indptr, self.shared.indices
-        sets = (columns[starts[row] : starts[row + 1]] for row in (one, other))
-        both = self.weights[np.intersect1d(*sets, assume_unique=True)].sum()
+        ours, theirs = (columns[starts[row] : starts[row + 1]] for row in (one, other))
+        both = self.weights[np.intersect1d(ours, theirs, assume_unique=True)].sum()
         return both / (self.totals[one] + self.totals[other] - both)
 
 
