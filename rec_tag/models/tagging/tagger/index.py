@@ -45,8 +45,8 @@ class TrainingIndex:
     def of(
         cls, distinct: DistinctTexts, vectors: np.ndarray, tags: TagNames, keep_single: bool
     ) -> TrainingIndex:
-        kinds = (*_TERMS, _TITLE) if distinct.has_bodies else _TERMS
-        kinds = tuple(replace(kind, keep_single=keep_single) for kind in kinds)
+        wanted = (*_TERMS, _TITLE) if distinct.has_bodies else _TERMS
+        kinds = [replace(kind, keep_single=keep_single) for kind in wanted]
         bag, terms = BagOfTerms.fit(distinct.texts, *kinds, copies=distinct.copies)
         mean = coarse_mean(vectors)
         units = centre_and_normalise(vectors, mean).numpy()

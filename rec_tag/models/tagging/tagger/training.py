@@ -48,7 +48,7 @@ def fit(
     wanted = max(options.reranker_rows * CANDIDATES // config.width, 1)
     count = max(fold_count(train, FOLDS), len(whole) // wanted)
     fold_of = fold_numbers(distinct.groups, distinct.strata, count, rng)
-    for part, masked, rows in episodes(whole, fold_of, wanted, zero_shot.any(), rng):
+    for part, masked, rows in episodes(whole, fold_of, wanted, bool(zero_shot.any()), rng):
         fold = context.within(f"fold {len(parts) + 1}")
         of_fold = CandidateGenerator(fold, retrievers, part, config, masked)
         held_out = distinct.texts[rows], vectors[rows], distinct.labels[rows]
@@ -66,7 +66,7 @@ def fit(
         parts,
         valid_examples,
         strong_features=generator.strong_features(),
-        zero_shot=zero_shot.any(),
+        zero_shot=bool(zero_shot.any()),
     )
     bias = zero_shot_bias(train.counts, zero_shot)
     least_known = min_known_share(context, generator.bag, split.valid.texts)

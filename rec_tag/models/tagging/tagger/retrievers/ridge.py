@@ -59,7 +59,8 @@ class Ridge(Retriever):
         pairs = train.pairs[:, :MAX_TAGS]
         fitted = context.checkpointed("ridge", lambda: self._solve(train, pairs))
         pairs.data = fitted["of_pairs"]
-        of_vectors = self.kernel and KernelLayer(self.kernel, fitted["of_vectors"] * VECTOR_SCALE)
+        weights = fitted["of_vectors"] * VECTOR_SCALE
+        of_vectors = KernelLayer(self.kernel, weights) if self.kernel else None
         return _Search(SparseLinear(pairs, fitted["bias"]), of_vectors)
 
     def _solve(self, train: TaggedRows, pairs: sparse.csr_array) -> Arrays:
