@@ -12,7 +12,7 @@ from rec_tag.tasks.tagging.recipe import TaggingRecipe
 @dataclass(frozen=True, kw_only=True)
 class TaggerOptions(EncoderOptions, TermOptions, NetOptions, TaggingRecipe):
     reranker_rows: int = option(
-        8000, "the most rows that the reranker learns from", search=[16000], ge=1
+        4000, "the most rows that the reranker learns from", search=[8000, 16000], ge=1
     )
     units: int = option(64, "the width of the reranker's layers", search=[32, 128], ge=1)
     refit: bool = True
