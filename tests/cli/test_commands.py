@@ -51,12 +51,8 @@ def test_the_main_job_is_quiet_and_says_what_it_did(tmp_path, tiny_bert, monkeyp
     options = f"rnn --cell lstm --units 8 --epochs 1 --pretrain-epochs 0 --encoder {tiny_bert}"
     command = [sys.executable, "-m", "rec_tag.train", *options.split()]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    # Whether so small a net beats newest first on stale counts is down to chance.
-    lines = (
-        line for line in result.stderr.splitlines() if not line.startswith("With counts older")
-    )
-    first_words = [line.split()[0] for line in lines]
-    expected = ["No", "Read", "Set", "Training", "clicks,", "800", "Replayed"]
+    first_words = [line.split()[0] for line in result.stderr.splitlines()]
+    expected = ["No", "Read", "Set", "Training", "clicks,", "800", *["reranker,"] * 6, "Replayed"]
     assert first_words == expected, result.stderr
     for words in ("generated sample", "untrained cosine", "saved_models/rnn-sample/1", "Next"):
         assert words in result.stdout
