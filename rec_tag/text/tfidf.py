@@ -54,7 +54,8 @@ class Terms:
     max_words: int | None = None  # Only the first so many are read.
     weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
     scale: float = 1.0  # Multiplies the values, to weigh one kind against another.
-    keep_single: bool = False  # Keep the terms that only one text has; see `text.privacy`.
+    min_texts: int = MIN_TEXTS  # Rarer terms are left out; see `text.privacy`.
+    keep_single: bool = False  # Keep them, down to those that only one text has.
     max_terms: int = 2_000_000  # The most frequent stay.
 
     def count(self, texts: Words) -> _Counts:
@@ -162,7 +163,7 @@ class _Block(tf.Module):
         frequency = np.bincount(which, np.concatenate([np.bincount(b.terms) for b in batches]))
         by_batch = np.split(weights, np.cumsum([int(b.batch_size) for b in batches])[:-1])
         texts = [np.bincount(b.terms, w[b.rows]) for b, w in zip(batches, by_batch, strict=True)]
-        is_shared = np.bincount(which, np.concatenate(texts)) >= MIN_TEXTS
+        is_shared = np.bincount(which, np.concatenate(texts)) >= kind.min_texts
         kept = np.flatnonzero(is_shared | kind.keep_single)
         kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[: kind.max_terms]])
         self.kind = kind

@@ -49,5 +49,5 @@ def test_the_notice_survives_loading_refreshing_and_pickling(tmp_path):
     )
     shutil.rmtree(folder)
     model = rec_tag.load(first)
-    model.refresh(data.test)
+    model.refresh(events=data.test[0], items=data.test[1])
     assert (pickle.loads(pickle.dumps(model)).save(tmp_path / "b") / NOTICE).read_text() == notice

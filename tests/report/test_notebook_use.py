@@ -25,9 +25,10 @@ def test_a_clicks_weight_is_the_fall_in_the_score_without_it(trained):
     model, history = trained("rnn"), ITEMS["item"][:3].tolist()
     explanation = model.explain(history, top_k=1).set_index("part")
     [target] = model.recommend(history, top_k=1)["item"]
-    request = {"history": [history, [history[0], "", history[2]]], "candidates": [[target]] * 2}
-    inputs = {name: tf.constant(rows) for name, rows in request.items()}
-    whole, without = model.service.signatures["score_ids"](**inputs)["scores"].numpy()[:, 0]
+    whole, without = (
+        model.recommend(clicks, top_k=100).set_index("item")["score"][target]
+        for clicks in (history, history[::2])
+    )
     assert set(explanation["target"]) == {target}
     assert explanation["weight"][history[1]] == pytest.approx(whole - without, abs=1e-4)
 

@@ -73,14 +73,18 @@ def _with_gain(context: Context, encoders: dict[int, WindowedEncoder], train: Co
 
     grams = {number: gram(encoder) for number, encoder in encoders.items()}
 
-    def losses(numbers: list[int]) -> np.ndarray:
-        joined = on_words + sum(grams[number] for number in numbers) / len(numbers)
+    def losses(numbers: list[int], *more: np.ndarray) -> np.ndarray:
+        kernels = [*(grams[number] for number in numbers), *more]
+        joined = on_words + sum(kernels) / len(kernels)
         return (leave_one_out_errors(joined, targets - targets.mean(0), alpha=1) ** 2).sum(1)
 
     first, *extras = encoders
     chosen, current = [first], losses([first])
     for number in sorted(extras, key=lambda number: losses([first, number]).sum()):
-        gains = current - (tried := losses([*chosen, number]))
+        # Any encoder dilutes the others, which helps where they overfit. So would a shuffled one.
+        order = context.rng("shuffled encoder").permutation(len(sample))
+        diluted = losses(chosen, grams[number][np.ix_(order, order)])
+        gains = min(current, diluted, key=np.sum) - (tried := losses([*chosen, number]))
         is_kept = gains.sum() - np.linalg.norm(gains - gains.mean()) > MIN_GAIN * current.sum()
         outcome = "helps, so it is added" if is_kept else "gains too little, so it is left out"
         logger.info(f"On {len(sample):,} texts, {encoders[number].encoder.name} {outcome}.")

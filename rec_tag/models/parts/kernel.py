@@ -33,7 +33,9 @@ class KernelFeatures:
         rows, width = vectors.shape
         count = min(max(2**28 // rows, MIN_DIRECTIONS), most)
         blocks, _ = np.linalg.qr(rng.normal(size=(-(-count // width), width, width)))
-        return cls(coarse_mean(vectors), round_to_half(np.hstack([*blocks])[:, :count] * width**0.5))
+        return cls(
+            coarse_mean(vectors), round_to_half(np.hstack([*blocks])[:, :count] * width**0.5)
+        )
 
     def __call__(self, vectors: tf.Tensor | np.ndarray) -> tf.Tensor:
         """[B, D] to [B, size], in ops that can be exported."""

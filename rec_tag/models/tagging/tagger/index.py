@@ -18,7 +18,8 @@ from rec_tag.text.tfidf import BagOfTerms, Terms
 _TERMS = (
     Terms(unit="stem", ngrams=(1, 1), max_terms=4_000_000),
     Terms(unit="prefix", ngrams=(1, 1), scale=0.7),
-    Terms(unit="stem", ngrams=(2, 2), scale=0.6),
+    # Most bigrams are rare, so a table of those in two texts would show which texts were learned.
+    Terms(unit="stem", ngrams=(2, 2), scale=0.6, min_texts=5),
 )
 _TITLE = Terms(unit="stem", ngrams=(1, 1), title_only=True, scale=0.8)
 
