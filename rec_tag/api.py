@@ -257,7 +257,7 @@ def _check_plan(
 def _provenance(task: Task, data: Any, valid: Any) -> dict[str, Any]:
     """The manifest's fields that say what a model was trained on."""
     return {
-        "rows": len(data),
+        "rows": task.count_rows(data),
         "data_fingerprint": task.fingerprint(data),
         "valid_fingerprint": None if valid is None else task.fingerprint(valid),
     }

@@ -335,6 +335,10 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
         """Both parts as one, for a refit."""
 
     @abstractmethod
+    def count_rows(self, data: Data) -> int:
+        """How many rows the user's table had."""
+
+    @abstractmethod
     def fingerprint(self, data: Data) -> str:
         """Differs whenever the data does; `--resume` checks it."""
 

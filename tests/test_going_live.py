@@ -166,6 +166,7 @@ def test_the_manifest_says_when_and_on_what(first, base):
     assert changed.data_fingerprint != again.data_fingerprint
 
 
+@pytest.mark.slow
 def test_a_growing_click_log_passes_and_a_truncated_one_does_not(tmp_path, tiny_bert, monkeypatch):
     (earlier, items), (events, _) = planted("click").train, planted("click").test
     name, options = quick_options("dnn", tiny_bert)
@@ -176,7 +177,8 @@ def test_a_growing_click_log_passes_and_a_truncated_one_does_not(tmp_path, tiny_
     monkeypatch.setattr(
         task, "assess_together", lambda *given: paired.append(given[2]) or assess_together(*given)
     )
-    assert fit((events, items), tmp_path, name, **options).path.name == "2"
+    grown = fit((events, items), tmp_path, name, **options)
+    assert (grown.path.name, grown.manifest.rows) == ("2", len(events))
     [(rows, _)] = paired
     assert rows.times.min() > earlier["time"].max().timestamp()
 

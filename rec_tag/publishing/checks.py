@@ -47,11 +47,11 @@ def collapsed_score(new: Model, live: Model) -> Iterator[str]:
     metric = new.metric
     if metric not in new.metrics or metric not in live.metrics:
         return
-    lead, lead_before = _lead(new, metric), _lead(live, metric)
+    lead, lead_before = (model.metrics[metric] - _chance(model, metric) for model in (new, live))
     if lead_before > 0 and lead < COLLAPSED_LEAD * lead_before and _fell_beyond_noise(new, live):
         yield (
             f"Its validation {metric} is {new.metrics[metric]:.3f}, where guessing would get "
-            f"{new.metrics[metric] - lead:.3f} and the live model had {live.metrics[metric]:.3f}."
+            f"{_chance(new, metric):.3f} and the live model had {live.metrics[metric]:.3f}."
         )
 
 
@@ -107,18 +107,16 @@ def _same_recipe(new: Model, live: Model) -> bool:
     return new.manifest.model == live.manifest.model and same_options
 
 
-def _lead(model: Model, metric: str) -> float:
-    """How far its validation score is above chance."""
-    chance = model.task.chance(metric, model.metrics, model.manifest.baselines)
-    return model.metrics[metric] - chance
+def _chance(model: Model, metric: str) -> float:
+    return model.task.chance(metric, model.metrics, model.manifest.baselines)
 
 
 def _fell_beyond_noise(new: Model, live: Model) -> bool:
     """Agresti and Caffo's test of two shares. A mean of values from 0 to 1 varies no more."""
-    metric, variance = new.metric, 0.0
+    metric, leads, variance = new.metric, [], 0.0
     for model in (new, live):
         rows = model.manifest.validation_rows or new.manifest.validation_rows or 0
         share = (model.metrics[metric] * rows + 1) / (rows + 2)
+        leads.append(share - _chance(model, metric))
         variance += share * (1 - share) / (rows + 2)
-    fall = _lead(live, metric) - _lead(new, metric)
-    return fall > scipy.stats.norm.isf(LEVEL) * math.sqrt(variance)
+    return leads[1] - leads[0] > scipy.stats.norm.isf(LEVEL) * math.sqrt(variance)

@@ -132,6 +132,9 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
     def join(self, split: Split[ClickLog]) -> ClickLog:
         return splitting.join(split)
 
+    def count_rows(self, data: ClickLog) -> int:
+        return data.logged.rows
+
     def fingerprint(self, data: ClickLog) -> str:
         return data.fingerprint()
 

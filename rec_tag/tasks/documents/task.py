@@ -87,6 +87,9 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         documents = split.train.documents.concat(split.valid.documents)
         return Corpus(documents, split.train.names).with_all_names()
 
+    def count_rows(self, data: Corpus) -> int:
+        return len(data)
+
     def fingerprint(self, data: Corpus) -> str:
         labels = data.names, data.readable_names, data.descriptions
         digest = hashlib.sha256(repr((data.documents.schema, labels)).encode())
