@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ import pandas as pd
 
 from rec_tag import api
 from rec_tag.cli.arguments import add_read_options, add_saved_model
-from rec_tag.cli.startup import optimised_if_large
 from rec_tag.data.io.predictions import require_output, write_predictions
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import OptionError
+from rec_tag.ops.optimising import unoptimised
 from rec_tag.progress import logger
+
+SMALL_FILE_BYTES = 16_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +42,9 @@ def run(folder: str, out: str, top_k: int | None = None, **read_options: Any) ->
     if path.suffix.lower() == ".txt" and (model.task.name != "click" or top_k is not None):
         raise OptionError(f"{path}: .txt is for ranks of all click candidates. Use .jsonl or .csv.")
     parts = _noting_unanswered(model.predict_in_parts(top_k=top_k, **read_options))
-    with optimised_if_large(Path(read_options.get("data") or "")):
+    data = Path(read_options.get("data") or "")
+    is_small = data.is_file() and data.stat().st_size < SMALL_FILE_BYTES
+    with unoptimised() if is_small else nullcontext():
         rows = write_predictions(parts, path)
     if out != "-":
         print(f"Wrote {rows:,} results to {path}.")

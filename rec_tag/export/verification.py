@@ -9,6 +9,7 @@ from rec_tag.contracts import Service
 from rec_tag.errors import StorageError
 from rec_tag.export.saved_model import read_service
 from rec_tag.export.warm_up import Request
+from rec_tag.ops.optimising import unoptimised
 from rec_tag.text.batches import in_threads
 
 _TAKE_TITLES = {"serving_default", "score_titles_joined", "encode"}
@@ -19,9 +20,10 @@ def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None
     """Raise StorageError unless the copy in `folder` answers as `service` does."""
     copy, requests = read_service(folder, service.metadata), with_real_ids(service, requests)
     # A signature's first call is slow, and takes one core.
-    problems = in_threads(
-        lambda name: _problem(service, copy, name, requests[name]), list(requests), "Checking"
-    )
+    with unoptimised():
+        problems = in_threads(
+            lambda name: _problem(service, copy, name, requests[name]), list(requests), "Checking"
+        )
     for name, problem in zip(requests, problems, strict=True):
         if problem:
             raise StorageError(
