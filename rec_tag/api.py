@@ -156,7 +156,8 @@ def fit(
     with progress.shown(verbose), page.recording_notes():
         rows = read_training_data(task, source, read_options)
         valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
-        split, provenance = task.split(rows, valid, seed), _provenance(task, rows, valid)
+        split = task.split(rows, valid, seed)
+        provenance = _provenance(task, rows, valid, split)
 
         def on_validated(validated: Model, validation_rows: Any) -> None:
             if publisher and run.loop.cluster.is_chief:
@@ -254,12 +255,13 @@ def _check_plan(
         require_writable(logs)
 
 
-def _provenance(task: Task, data: Any, valid: Any) -> dict[str, Any]:
+def _provenance(task: Task, data: Any, valid: Any, split: Split) -> dict[str, Any]:
     """The manifest's fields that say what a model was trained on."""
     return {
         "rows": task.count_rows(data),
         "data_fingerprint": task.fingerprint(data),
         "valid_fingerprint": None if valid is None else task.fingerprint(valid),
+        "valid_overlap": None if valid is None else split.overlap,
     }
 
 

@@ -61,6 +61,7 @@ class Split[Data]:
     valid: Data
     # Whether the saved model must learn from all the rows, whatever the recipe's `refit` says.
     needs_refit: bool = field(default=False, kw_only=True)
+    overlap: float = field(default=0.0, kw_only=True)  # The share of `valid` that `train` has too.
 
     @property
     def pooled(self) -> Split[Data]:
@@ -236,6 +237,15 @@ class Validation(NamedTuple, Generic[TunedT, MetadataT]):
     interval: Metrics = MappingProxyType({})
 
 
+class Score(NamedTuple):
+    """A validation metric, beside what guessing would get."""
+
+    metric: str
+    value: float
+    chance: float
+    rows: float  # It varies as a share of so many rows would.
+
+
 class Contents(NamedTuple):
     """What a model knows, which is checked before it replaces another."""
 
@@ -287,9 +297,15 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
         """The main metric, given a model's results and options. It is one of the results' keys."""
         return self.metric
 
-    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
-        """What a model that had learned nothing would score in place of one with these results."""
-        return max((each.get(metric, 0.0) for each in baselines.values()), default=0.0)
+    @abstractmethod
+    def scores(
+        self, metrics: Metrics, chance: Metrics, options: Mapping[str, Any], rows: int
+    ) -> dict[str, Score]:
+        """The validation scores that show a broken model, whatever its threshold.
+
+        Two models are compared on the keys that both have, and in a paired test on the first.
+        `chance` has the metrics of the first baseline, and `rows` counts the validation rows.
+        """
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         """The metrics that tables and plots show, given a model's results."""

@@ -101,39 +101,57 @@ def test_a_clear_loss_on_valid_is_refused_only_with_the_same_options(base):
     assert fit(swapped, base, "svm", valid=VALID).path.name == "2"
 
 
-def test_a_live_model_gets_no_credit_for_validation_rows_that_it_learned(tmp_path):
+@pytest.mark.parametrize(("learned", "refit"), [(400, True), (600, False)], ids=["refit", "leak"])
+def test_a_live_model_gets_no_credit_for_validation_rows_that_it_learned(tmp_path, learned, refit):
     rng = np.random.default_rng(0)
     rows = pd.concat([ROWS, VALID], ignore_index=True)
     # Only a model that has seen a row can know its random label, from the word that it alone has.
     words = ["".join(rng.choice(list("abcdefgh"), 9)) for _ in range(len(rows))]
     rows["text"] += [f" {word} {word} {word}" for word in words]
     rows["labels"] = rows["labels"].mask(rng.random(600) < 0.4, rng.permutation(rows["labels"]))
-    options = {"model": "svm", "valid": rows[400:], "refit": True, "keep_single_terms": True}
-    live = fit(rows[:400], tmp_path, **options)
-    assert live.evaluate(rows[400:])["accuracy"] > live.metrics["accuracy"] + 0.15
-    assert fit(rows[:400], tmp_path, **options).path.name == "2"
+    options = {"model": "svm", "valid": rows[400:], "refit": refit, "keep_single_terms": True}
+    live, new = (fit(rows[:count], tmp_path, **options) for count in (learned, 400))
+    assert live.evaluate(rows[400:])["accuracy"] > new.metrics["accuracy"] + 0.15
+    assert new.path.name == "2"
+
+
+def scoring(trained, rows, largest, accuracy, balanced=None, coverage=1.0):
+    """A classifier's results, where the largest of five classes has that share of the rows."""
+    metrics = {"accuracy": accuracy, "balanced_accuracy": balanced or accuracy}
+    metrics |= {"coverage": coverage, "precision": accuracy / max(coverage, 1e-9)}
+    manifest = replace(
+        trained.manifest,
+        metrics=metrics,
+        baselines={"most frequent class": {"accuracy": largest, "balanced_accuracy": 0.2}},
+        validation_rows=rows,
+        options={"min_precision": 0.95} if coverage < 1 else {},
+    )
+    return type(trained)(manifest, trained.service)
 
 
 @pytest.mark.parametrize(
-    ("accuracy", "coverage", "rows", "collapsed"),
+    ("rows", "largest", "live", "new", "collapsed"),
     [
-        (0.21, 1, 1000, True),
-        (0.21, 1, 3, False),  # Too few rows to tell.
-        (0.50, 1, 1000, False),  # A weaker model, or harder data.
-        (0.30, 0.3, 1000, False),  # It answers only where it is sure.
+        (1000, 0.2, [0.9], [0.21], True),
+        (3, 0.2, [0.9], [0.21], False),  # Too few rows to tell.
+        (1000, 0.2, [0.9], [0.5], False),  # A weaker model, or harder data.
+        (200, 0.95, [0.985, 0.85], [0.95, 0.2], True),  # It knows only the largest class.
+        (200, 0.95, [0.985, 0.85], [0.97, 0.6], False),
+        (1000, 0.2, [0.9], [0.097, 0.097, 0.1], False),  # It answers only where it is sure.
+        (1000, 0.2, [0.7, 0.7, 0.73], [0.0, 0.0, 0.0], True),
+        (1000, 0.2, [0.7, 0.7, 0.73], [0.001, 0.001, 0.001], True),  # One lucky answer.
     ],
 )
-def test_a_collapse_is_most_of_the_lead_over_chance_lost(
-    first, accuracy, coverage, rows, collapsed
-):
-    def scoring(**metrics):
-        model, chance = rec_tag.load(first), {"most frequent class": {"accuracy": 0.2}}
-        changes = {"metrics": metrics, "baselines": chance, "validation_rows": rows}
-        model.manifest = replace(model.manifest, **changes)
-        return model
-
-    new, live = scoring(accuracy=accuracy, coverage=coverage), scoring(accuracy=0.9, coverage=1)
+def test_a_collapse_is_most_of_the_lead_lost(trained, rows, largest, live, new, collapsed):
+    new, live = (scoring(trained("svm"), rows, largest, *each) for each in (new, live))
     assert any(checks.collapsed_score(new, live)) == collapsed
+
+
+def test_a_tagger_of_shifted_tags_is_refused(trained, tmp_path):
+    trained("ovr_svm").save(tmp_path)
+    posts = planted("tagging").train
+    with pytest.raises(RequirementError, match=r"precision@1 .* guessing would get"):
+        fit(posts.assign(labels=np.roll(posts["labels"], 1)), tmp_path, "ovr_svm")
 
 
 def test_keep_spares_the_last_version_of_the_previous_training(base):

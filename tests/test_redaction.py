@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rec_tag import progress
-from rec_tag.redaction import printable, without_secrets
+from rec_tag.redaction import printable, shown_url, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,16 @@ def test_a_recording_has_what_is_not_shown_but_not_what_is_hidden(caplog):
         progress.logger.warning("a warning")
     assert [record.getMessage() for record in records] == ["a note", "a warning"]
     assert caplog.messages == ["a warning"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://u:p@h/a.csv?e=a@b&sig=SECRET",
+        "https://h/a.csv?sig=a b&k=SECRET",
+        "https://u:p w@h/a.csv",
+        "https://me@example.com:pa/ss@h/a.csv",
+    ],
+)
+def test_an_at_sign_or_a_space_hides_no_secret(url):
+    assert shown_url(url) == "https://h/a.csv"

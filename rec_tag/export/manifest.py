@@ -28,13 +28,14 @@ class Manifest:
     metrics: dict[str, float]  # On validation data.
     baselines: dict[str, dict[str, float]]
     history: list[dict[str, Any]]
-    # Formats 1 and 2 lack the next six.
+    # Formats 1 and 2 lack the next seven.
     encoders: list[dict[str, str]] = field(default_factory=list)  # Whose weights it holds.
     trained_at: str | None = None  # In UTC, as ISO 8601. A refresh keeps it.
     rows: int | None = None  # Of the data, with the part that was set aside for validation.
     data_fingerprint: str | None = None  # Equal for equal data. It is one hash of all the rows.
     validation_rows: int | None = None  # Those that the main metric counts.
     valid_fingerprint: str | None = None  # Of the user's own validation data, if any was given.
+    valid_overlap: float | None = None  # The share of it that the training data has too.
     libraries: dict[str, str] = field(
         default_factory=lambda: {name: version(name) for name in LIBRARIES}
     )

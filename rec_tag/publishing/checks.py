@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 import scipy
 
 from rec_tag import progress
+from rec_tag.contracts import Score
+from rec_tag.errors import RecTagError
+from rec_tag.export.manifest import Manifest
 from rec_tag.metrics import intervals
 from rec_tag.trained.model import Model
 
@@ -17,8 +21,9 @@ LEVEL = 0.01
 # A score has collapsed if less than this share of its lead over chance is left. A weaker kind of
 # model, or data that got harder, may well cost half.
 COLLAPSED_LEAD = 0.25
-# On enough rows, the difference between two seeds is significant too.
-TOLERATED_LOSS = 0.05
+# On enough rows, the difference between two seeds is significant too. So a model may lose this
+# share of its score or of its lead over chance, whichever is less.
+TOLERATED_LOSS, TOLERATED_LEAD = 0.05, 0.2
 
 
 def is_successor(new: Model, live: Model) -> bool:
@@ -44,15 +49,14 @@ def missing_data(new: Model, live: Model) -> Iterator[str]:
 
 def collapsed_score(new: Model, live: Model) -> Iterator[str]:
     """By each model's own validation. The live one may have learned from the new one's rows."""
-    metric = new.metric
-    if metric not in new.metrics or metric not in live.metrics:
-        return
-    lead, lead_before = (model.metrics[metric] - _chance(model, metric) for model in (new, live))
-    if lead_before > 0 and lead < COLLAPSED_LEAD * lead_before and _fell_beyond_noise(new, live):
-        yield (
-            f"Its validation {metric} is {new.metrics[metric]:.3f}, where guessing would get "
-            f"{_chance(new, metric):.3f} and the live model had {live.metrics[metric]:.3f}."
-        )
+    for now, before in _scores(new, live):
+        lead, lead_before = now.value - now.chance, before.value - before.chance
+        if lead < COLLAPSED_LEAD * lead_before and lead_before > 0 and _fell(now, before):
+            yield (
+                f"Its validation {now.metric} is {now.value:.3f}, where guessing would get "
+                f"{now.chance:.3f} and the live model had {before.value:.3f}."
+            )
+            return
 
 
 def lost_paired_test(new: Model, live: Model, valid: Any) -> Iterator[str]:
@@ -63,41 +67,43 @@ def lost_paired_test(new: Model, live: Model, valid: Any) -> Iterator[str]:
         live: The model that it would replace.
         valid: The rows that `new` was validated on.
     """
-    task, metric = new.task, new.metric
-    if not _same_recipe(new, live) or metric not in live.metrics:
+    if not _same_recipe(new, live) or not (scores := _scores(new, live)):
         return
+    task, (now, before) = new.task, scores[0]
     rows, which = task.later(live.service, valid), "events after the live model's data"
-    if rows is None and _valid_can_decide(new, live):
+    if rows is None and _valid_can_decide(new.manifest, live.manifest, now, before):
         rows, which = valid, "--valid"
     if rows is None:
         return
-    with progress.hidden():
-        (ours, _), (theirs, _) = task.assess_together([new.service, live.service], [rows, rows])
-    score, score_before = (outcome.metrics().get(metric, 0) for outcome in (ours, theirs))
-    if score >= (1 - TOLERATED_LOSS) * score_before:
+    try:
+        with progress.hidden():
+            (ours, _), (theirs, _) = task.assess_together([new.service, live.service], [rows] * 2)
+    except RecTagError as error:  # An older format may be unable to replay these rows.
+        progress.logger.info(f"There is no paired test against {live.path}: {error}")
+        return
+    score, score_before = (outcome.metrics().get(now.metric, 0) for outcome in (ours, theirs))
+    if not _is_lower(score, score_before, now.chance):
         return
     outcomes = {"new": [ours], "live": [theirs]}
-    table = intervals.by_bootstrap(outcomes, metric, np.random.default_rng(0))
+    table = intervals.by_bootstrap(outcomes, now.metric, np.random.default_rng(0))
     if table.at["new", "p_value"] < LEVEL:
         yield (
-            f"On {which}, its {metric} is {score:.3f} and the live model's is {score_before:.3f}, "
-            f"a difference beyond noise in a paired test of {len(ours):,} rows."
+            f"On {which}, its {now.metric} is {score:.3f} and the live model's is "
+            f"{score_before:.3f}, a difference beyond noise in a paired test of {len(ours):,} rows."
         )
 
 
-def _valid_can_decide(new: Model, live: Model) -> bool:
+def _valid_can_decide(new: Manifest, live: Manifest, now: Score, before: Score) -> bool:
     """Whether the user's own validation rows are a fair test of the two.
 
     They are if the live model was validated on them too, and not refitted. Otherwise it may have
     learned from them, so the new one must also be below what the live one scored on unseen rows.
     """
-    ours, theirs = new.manifest, live.manifest
-    if ours.valid_fingerprint is None:
-        return False
-    if ours.valid_fingerprint == theirs.valid_fingerprint and not theirs.options["refit"]:
+    if new.valid_overlap is None or (live.valid_overlap or 0) > new.valid_overlap + TOLERATED_LOSS:
+        return False  # There are none, or the live model's score owes much to a leak.
+    if new.valid_fingerprint == live.valid_fingerprint and not live.options["refit"]:
         return True
-    is_lower = new.metrics[new.metric] < (1 - TOLERATED_LOSS) * live.metrics[new.metric]
-    return is_lower and _fell_beyond_noise(new, live)
+    return _is_lower(now.value, before.value, now.chance) and _fell(now, before)
 
 
 def _same_recipe(new: Model, live: Model) -> bool:
@@ -107,16 +113,30 @@ def _same_recipe(new: Model, live: Model) -> bool:
     return new.manifest.model == live.manifest.model and same_options
 
 
-def _chance(model: Model, metric: str) -> float:
-    return model.task.chance(metric, model.metrics, model.manifest.baselines)
+def _scores(new: Model, live: Model) -> list[tuple[Score, Score]]:
+    """The validation scores that both have. An older format doesn't say on how many rows."""
+
+    def of(manifest: Manifest) -> dict[str, Score]:
+        if not manifest.metrics:
+            return {}
+        rows = manifest.validation_rows or new.manifest.validation_rows or 0
+        chance = defaultdict(float, next(iter(manifest.baselines.values()), {}))
+        return new.task.scores(manifest.metrics, chance, manifest.options, rows)
+
+    now, before = of(new.manifest), of(live.manifest)
+    return [(score, before[key]) for key, score in now.items() if key in before]
 
 
-def _fell_beyond_noise(new: Model, live: Model) -> bool:
+def _is_lower(score: float, before: float, chance: float) -> bool:
+    """By more than two seeds may differ."""
+    return before - score > min(TOLERATED_LOSS * before, TOLERATED_LEAD * max(before - chance, 0))
+
+
+def _fell(now: Score, before: Score) -> bool:
     """Agresti and Caffo's test of two shares. A mean of values from 0 to 1 varies no more."""
-    metric, leads, variance = new.metric, [], 0.0
-    for model in (new, live):
-        rows = model.manifest.validation_rows or new.manifest.validation_rows or 0
-        share = (model.metrics[metric] * rows + 1) / (rows + 2)
-        leads.append(share - _chance(model, metric))
+    leads, variance = [], 0.0
+    for _, value, chance, rows in (now, before):
+        share = (value * rows + 1) / (rows + 2)
+        leads.append(share - chance)
         variance += share * (1 - share) / (rows + 2)
     return leads[1] - leads[0] > scipy.stats.norm.isf(LEVEL) * math.sqrt(variance)

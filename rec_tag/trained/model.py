@@ -260,8 +260,8 @@ class Model:
 
         Args:
             path: The base path, which is made if need be.
-            keep: Delete all but so many of the newest versions, and the last version of the
-                previous training. By default all stay.
+            keep: Delete all but so many of the newest versions. The last version of the
+                previous training always stays, and by default all do.
 
         Returns:
             The new version's folder.

@@ -21,6 +21,7 @@ from rec_tag.keywords import AnyPath, lists_read_options, source_and_options, sp
 from rec_tag.metrics import intervals
 from rec_tag.options import flag, shown_value
 from rec_tag.progress import logger
+from rec_tag.redaction import shown_url
 from rec_tag.registry import ModelChoice, resolve
 from rec_tag.tasks import TASKS
 from rec_tag.trained.model import Model
@@ -131,4 +132,5 @@ def _command(name: str, data: Any, options: dict[str, Any]) -> str:
             words += [flag(option), shown_value(value) if plain else "FILE"]
         elif value is not None:
             words += [flag(option), "FILE"]
-    return shlex.join(words)
+    shown = [shown_url(word) for word in words]
+    return shlex.join(shown) + "  # With the URL's login and query." * (shown != words)

@@ -11,7 +11,7 @@ from upath import UPath
 
 from rec_tag.data.io.web import web_path
 from rec_tag.errors import DataError
-from rec_tag.redaction import without_secrets
+from rec_tag.redaction import shown_url, without_secrets
 
 type Location = Path | UPath
 
@@ -65,7 +65,7 @@ def locate(source: Any) -> Location:
             path = UPath(name) if _URL.match(name) else Path(name).expanduser()
             path.exists()  # A missing driver or a failed login shows here first.
     except Exception as error:  # Each driver has errors of its own, which may hold the whole URL.
-        raise DataError(f"Can't read {without_secrets(name)}: {reason_of(error)}.") from None
+        raise DataError(f"Can't read {shown_url(name)}: {reason_of(error)}.") from None
     return path
 
 

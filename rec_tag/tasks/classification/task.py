@@ -15,6 +15,7 @@ from rec_tag.contracts import (
     Metrics,
     Outcome,
     Recipe,
+    Score,
     Service,
     Split,
     Validation,
@@ -24,13 +25,14 @@ from rec_tag.data.text_samples import classification_sample
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.metrics.classification import METRICS, NO_CLASS, ClassificationOutcome
+from rec_tag.metrics.intervals import wilson_interval
 from rec_tag.progress import logger
 from rec_tag.tasks.classification.decision import Decision, decide, tune_temperature
 from rec_tag.tasks.classification.recipe import ClassOptions, ClassScorer
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
-from rec_tag.tasks.documents.min_precision import precise_threshold
+from rec_tag.tasks.documents.min_precision import has_threshold, precise_threshold
 from rec_tag.tasks.documents.serving import (
     DocumentMetadata,
     TextBatch,
@@ -78,9 +80,22 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
     def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
         return "balanced_accuracy" if options.get("class_weight") == "balanced" else self.metric
 
-    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
-        """Guessing would answer no more of the rows than the model does."""
-        return super().chance(metric, metrics, baselines) * metrics.get("coverage", 1)
+    def scores(
+        self, metrics: Metrics, chance: Metrics, options: Mapping[str, Any], rows: int
+    ) -> dict[str, Score]:
+        main = self.metric_for(metrics, options)
+        if has_threshold(options):  # It is judged by the answers that it gives, however few.
+            answers = round(rows * metrics["coverage"])
+            least = wilson_interval(metrics["precision"], answers)[0] if answers else 0.0
+            return {main: Score("precision", least, chance[main], rows)}
+        # Accuracy hardly falls if a model forgets a rare class. That class's rows set the noise.
+        largest = max(chance["accuracy"], 0.5)
+        sizes = {"accuracy": rows, "balanced_accuracy": 4 * largest * (1 - largest) * rows}
+        return {
+            name: Score(name, metrics[name], chance[name], sizes[name])
+            for name in (main, "balanced_accuracy")
+            if name in metrics
+        }
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         return METRICS if metrics.get("coverage", 1) < 1 else super().headline_for(metrics)

@@ -18,6 +18,7 @@ from rec_tag.contracts import (
     JoinedInput,
     Metrics,
     Outcome,
+    Score,
     Service,
     Split,
     Task,
@@ -78,9 +79,12 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         replayed = "sampled_negatives" in metrics and replay_metrics.NDCG in metrics
         return replay_metrics.NDCG if replayed else self.metric
 
-    def chance(self, metric: str, metrics: Metrics, baselines: Mapping[str, Metrics]) -> float:
+    def scores(
+        self, metrics: Metrics, chance: Metrics, options: Mapping[str, Any], rows: int
+    ) -> dict[str, Score]:
         """The baselines are far above chance."""
-        return 0.5 if metric == "auc" else 0.0
+        metric = self.metric_for(metrics)
+        return {metric: Score(metric, metrics[metric], 0.5 if metric == "auc" else 0.0, rows)}
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         if self.metric_for(metrics) == replay_metrics.NDCG:

@@ -1,5 +1,8 @@
 """The threshold for --min-precision, for tags and for classes."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from rec_tag.errors import OptionError
@@ -37,3 +40,8 @@ def precise_threshold(scores: np.ndarray, hits: np.ndarray, target: float) -> fl
     which = f"from a score of {threshold:.3f}" if threshold else "every text"
     logger.info(f"Answering {which} gives a precision of {target} on validation data.")
     return threshold
+
+
+def has_threshold(options: Mapping[str, Any]) -> bool:
+    """Whether a model's options trade answers for precision."""
+    return bool(options.get("threshold") or options.get("min_precision"))

@@ -67,10 +67,10 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         _report_groups(data)
         if valid is None:
             return self._split_off(data, seed)
-        _report_overlap(data, valid)
+        overlap = _overlap(data, valid)
         schema, label_table = data.documents.schema, data.documents.label_table
         documents = replace(valid.documents, schema=schema, label_table=label_table)
-        return Split(data, Corpus(documents, data.names))
+        return Split(data, Corpus(documents, data.names), overlap=overlap)
 
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
         split = splitting.hold_out(data, splitting.TEST_SHARE, seed, not self.multi_label)
@@ -208,8 +208,8 @@ def _report_groups(data: Corpus) -> None:
         )
 
 
-def _report_overlap(train: Corpus, other: Corpus) -> None:
-    """The user's own split is left as it is."""
+def _overlap(train: Corpus, other: Corpus) -> float:
+    """The share of `other` that is in `train`. The user's own split is left as it is."""
     both = Corpus(train.documents.concat(other.documents), train.names)
     if shared := np.isin(both.copies[len(train) :], both.copies[: len(train)]).sum():
         logger.warning(
@@ -223,3 +223,4 @@ def _report_overlap(train: Corpus, other: Corpus) -> None:
             f"{len(names):,} values of --group in {other.documents.source} are in the training "
             "data too, so its metrics don't say how the model does on new ones."
         )
+    return float(shared / len(other))

@@ -14,6 +14,7 @@ from rec_tag.contracts import (
     Metrics,
     Outcome,
     Recipe,
+    Score,
     Service,
     Split,
     Validation,
@@ -34,6 +35,7 @@ from rec_tag.metrics.tagging import (
 from rec_tag.tasks.documents import occlusion
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
+from rec_tag.tasks.documents.min_precision import has_threshold
 from rec_tag.tasks.documents.serving import (
     DocumentMetadata,
     TextBatch,
@@ -80,6 +82,18 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
     def metric_for(self, metrics: Metrics, options: Mapping[str, Any] = {}) -> str:
         """Where some rows have no tag, a model must also know when to keep none."""
         return "micro_f1" if UNTAGGED_ROWS in metrics else self.metric
+
+    def scores(
+        self, metrics: Metrics, chance: Metrics, options: Mapping[str, Any], rows: int
+    ) -> dict[str, Score]:
+        tagged = rows - metrics.get(UNTAGGED_ROWS, 0)
+        main = self.metric if has_threshold(options) else self.metric_for(metrics)
+        sizes = {main: rows} | {self.metric: tagged}
+        return {
+            name: Score(name, metrics[name], chance[name], size)
+            for name, size in sizes.items()
+            if name in metrics
+        }
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         if UNTAGGED_ROWS in metrics:

@@ -26,6 +26,10 @@ def inherit(service: ClickService, live: ClickService, started: float, now: floa
         trained, old = storage.read_catalogue(service.state), storage.read_catalogue(live.state)
         same = _same_items(trained.items, old.items)
         if len(same[0]) <= MIN_SHARED * min(len(trained.items), len(old.items)):
+            logger.warning(
+                "Hardly any item has the same id and title as in the live version, so nothing "
+                "that refreshes changed there is kept. Refresh the new version with today's items."
+            )
             return
         new = _with_missing_items(trained, old, same, started, now)
         new = replace(new, items=_with_availability(new.items, old.items, started, now))
