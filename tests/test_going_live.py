@@ -138,6 +138,8 @@ def scoring(trained, rows, largest, accuracy, balanced=None, coverage=1.0):
         (200, 0.95, [0.985, 0.85], [0.95, 0.2], True),  # It knows only the largest class.
         (200, 0.95, [0.985, 0.85], [0.97, 0.6], False),
         (1000, 0.2, [0.9], [0.097, 0.097, 0.1], False),  # It answers only where it is sure.
+        (1000, 0.2, [0.7, 0.7, 0.73], [0.097, 0.097, 0.1], True),  # It used to be sure of most.
+        (1000, 0.2, [0.7, 0.7, 0.73], [0.5, 0.5, 0.52], False),
         (1000, 0.2, [0.7, 0.7, 0.73], [0.0, 0.0, 0.0], True),
         (1000, 0.2, [0.7, 0.7, 0.73], [0.001, 0.001, 0.001], True),  # One lucky answer.
     ],

@@ -84,10 +84,15 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         self, metrics: Metrics, chance: Metrics, options: Mapping[str, Any], rows: int
     ) -> dict[str, Score]:
         main = self.metric_for(metrics, options)
-        if has_threshold(options):  # It is judged by the answers that it gives, however few.
+        if has_threshold(options):  # It is judged by the answers that it gives.
             answers = round(rows * metrics["coverage"])
             least = wilson_interval(metrics["precision"], answers)[0] if answers else 0.0
-            return {main: Score("precision", least, chance[main], rows)}
+            # How many it gives can be compared only under the same demand.
+            demand = f"{main} at {options.get('threshold')}, {options.get('min_precision')}"
+            return {
+                main: Score("precision", least, chance[main], rows),
+                demand: Score(main, metrics[main], chance[main] * metrics["coverage"], rows),
+            }
         # Accuracy hardly falls if a model forgets a rare class. That class's rows set the noise.
         largest = max(chance["accuracy"], 0.5)
         sizes = {"accuracy": rows, "balanced_accuracy": 4 * largest * (1 - largest) * rows}
