@@ -9,6 +9,7 @@ import pytest
 
 import rec_tag
 from rec_tag.export.manifest import FORMAT_VERSION
+from rec_tag.testing.planted import planted
 
 STORED = Path(__file__).with_name("stored")
 
@@ -34,3 +35,15 @@ def test_it_opens_and_gives_the_same_answers(version, task, tmp_path):
         assert found == pytest.approx(values, abs=1e-4)
     again = rec_tag.load(model.save(tmp_path / "again"))
     assert (again.metrics, again.manifest.format_version) == (model.metrics, version)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_it_is_guarded_as_the_live_model(version, tmp_path):
+    with tarfile.open(STORED / f"classification-{version}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    rows = planted("classification").train
+    shifted = rows.assign(labels=np.roll(rows["labels"], 1))
+    with pytest.raises(rec_tag.RequirementError, match="guessing would get"):
+        rec_tag.fit("naive_bayes", shifted, out=tmp_path / "model", verbose=False)
+    assert rec_tag.fit("naive_bayes", rows, out=tmp_path / "model", keep=1).path.name == "2"
+    assert (tmp_path / "model/1").exists()
