@@ -69,11 +69,13 @@ class Pair(ClickRecipe):
         return Sum(context.fit("net", net, split), context.fit("plain", plain, split))
 
 
+@pytest.mark.slow
 def test_a_model_with_no_gradient():
     rec_tag.register("mine", task="click")(NoGradient)
     assert rec_tag.testing.check_model("mine").history.empty
 
 
+@pytest.mark.slow
 def test_a_model_that_holds_two_others():
     rec_tag.register("mine", task="click")(Pair)
     assert "net/clicks" in rec_tag.testing.check_model("mine").history["stage"].tolist()

@@ -58,6 +58,7 @@ def hub(tmp_path, monkeypatch):
     server.server_close()
 
 
+@pytest.mark.slow
 def test_training_on_a_download_scores_its_dev_part_at_the_end(hub, tmp_path, tiny_bert, capsys):
     events, items = planted("click").test
     for part, rows in {"train": events[:5000], "dev": events[5000:]}.items():

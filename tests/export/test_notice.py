@@ -36,6 +36,7 @@ def test_a_model_without_an_encoder_has_no_notice(trained, tmp_path):
     assert not (pickle.loads(pickle.dumps(trained("svm"))).save(tmp_path) / NOTICE).exists()
 
 
+@pytest.mark.slow
 def test_the_notice_survives_loading_refreshing_and_pickling(tmp_path):
     folder = write_tiny_bert(tmp_path / "my-bert", WORDS)
     (folder / "README.md").write_text("---\nlicense: other\nlicense_name: acme-1\n---\n")

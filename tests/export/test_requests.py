@@ -27,6 +27,7 @@ def servable(trained, tmp_path_factory):
     return cache(lambda name: Servable(trained(MODELS[name]).save(tmp_path_factory.mktemp(name))))
 
 
+@pytest.mark.slow
 def test_the_manuals_grpc_calls(servable, monkeypatch):
     asked = []
 

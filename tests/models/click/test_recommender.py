@@ -44,6 +44,7 @@ def test_the_ctr_prior_by_hand(tmp_path):
     np.testing.assert_allclose(prior(titles[:3]), [*logs / logs.std(), 0], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_beats_the_untrained_cosine(model):
     """On other users, and on other titles under the same ids."""
     events, items = click_sample(users=150, impressions=1000, titles=200, ageing=False, seed=1)

@@ -58,6 +58,7 @@ def test_no_signature_makes_tensorflow_copy_the_catalogues_vectors(trained):
     assert np.shares_memory(np.from_dlpack(first), np.from_dlpack(second))
 
 
+@pytest.mark.slow
 def test_a_large_catalogue_in_float16_answers_as_one_in_float32(trained, tiny_bert, monkeypatch):
     exact = trained("rnn").similar("N1")["score"]
     monkeypatch.setattr(state, "MAX_FLOAT32_ITEMS", 10)
