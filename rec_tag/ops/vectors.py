@@ -9,6 +9,8 @@ def coarse_mean(vectors: np.ndarray) -> np.ndarray:
 
     The exact mean leans towards each of the texts, which shows who was among them.
     """
+    if not vectors.shape[1]:  # A model with no encoder.
+        return vectors.mean(0)
     step = np.sqrt(vectors.var(0).mean()) * min(10 / len(vectors) ** 0.5, 1) + 1e-6
     return np.round(vectors.mean(0) / step) * step
 
