@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import Any, Literal, TypedDict
 
 from rec_tag.contracts import Task
-from rec_tag.data.read_options import DateOrder, ReadOptions, Source
+from rec_tag.data.read_options import DateOrder, ReadOptions, Seen, Source
 from rec_tag.errors import OptionError
 from rec_tag.options import configure, docstring_entry, flag, options_of
 
@@ -32,6 +32,10 @@ class ReadKeywords(TypedDict, total=False):
     columns: str | dict[str, str]
     clicks: Names
     non_clicks: Names
+    dislikes: Names
+    goal: Names
+    seen: Seen
+    attributes: Names
     unknown_items: Literal["stop", "skip"]
     date_order: DateOrder
     time_format: str

@@ -29,7 +29,7 @@ from rec_tag.export import archive, versions
 from rec_tag.export.manifest import Manifest
 from rec_tag.keywords import AnyPath, Names, lists_read_options, read_options_for
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.click.recommending import as_ids
+from rec_tag.tasks.click.queries import as_ids
 from rec_tag.trained.click import Ids, Time
 from rec_tag.trained.model import Model, require_positive, unpack_model
 

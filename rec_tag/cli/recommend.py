@@ -9,6 +9,7 @@ from rec_tag.cli.refresh import TABLE_OPTIONS, load_click_model
 from rec_tag.data.io.predictions import require_output, write_predictions
 from rec_tag.errors import OptionError
 from rec_tag.progress import logger
+from rec_tag.tasks.click.setup import SEEN
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--category", metavar="C", help="list only items of this category")
     add("--max-age", metavar="AGE", help="list only items that are at most this old, such as 2d")
     add("--exclude", metavar="ID", nargs="+", help="list none of these items")
+    add("--seen", choices=SEEN, help="whether lists may hold items of the user's history")
+    add(
+        "--where",
+        metavar="NAME=VALUES",
+        action="append",
+        help="list only items with such an attribute, as in brand=A,B or price=5..20; may repeat",
+    )
+    add(
+        "--max-per",
+        metavar="NAME=N",
+        action="append",
+        help="list at most so many items that share a value, as in brand=2; may repeat",
+    )
     add_read_options(parser, TABLE_OPTIONS - {"items_header", "items_sheet"})
 
 
@@ -39,6 +53,27 @@ def run(folder: str, data: str, out: str, **options: Any) -> None:
         raise OptionError(f"--out {out} should end in .jsonl, .csv or .parquet.")
     path = Path(out).expanduser()
     require_output(path, [data, *filter(None, [options.get("users")])])
+    if "where" in options:
+        named = _named(options["where"], "--where", "brand=A,B")
+        options["where"] = {name: _values(values) for name, values in named.items()}
+    if "max_per" in options:
+        options["max_per"] = _named(options["max_per"], "--max-per", "brand=2")
     model = load_click_model(folder, "recommend")
     rows = write_predictions(model.recommend_in_parts(data, **options), path)
     (logger.info if out == "-" else print)(f"Wrote the lists of {rows:,} users to {path}.")
+
+
+def _named(conditions: list[str], flag: str, example: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for name, equals, value in (condition.partition("=") for condition in conditions):
+        if not equals or not value.strip():
+            raise OptionError(f"Can't read {flag} {name}{equals}. Write it as {example}.")
+        if name.strip() in named:
+            raise OptionError(f"{flag} names {name} twice. Give it once, as in {example}.")
+        named[name.strip()] = value.strip()
+    return named
+
+
+def _values(text: str) -> list[str]:
+    """Split by commas or, so that a value can hold a comma, by bars."""
+    return [value for value in text.split("|" if "|" in text else ",") if value.strip()]

@@ -14,7 +14,9 @@ from rec_tag.trained import ClickModel
 
 ATTEMPTS = 3
 # The options for reading tables, without those that say what to measure.
-TABLE_OPTIONS = set(CLICK_OPTIONS) - {"events", "items", "since", "refresh_every", "unknown_items"}
+TABLE_OPTIONS = set(CLICK_OPTIONS) - {
+    *("events", "items", "since", "refresh_every", "unknown_items", "goal", "seen", "attributes")
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

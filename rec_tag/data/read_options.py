@@ -17,6 +17,7 @@ class ArrowTable(Protocol):
 
 # A path, a URL or a glob, or a table in memory.
 type Source = str | os.PathLike[str] | pd.DataFrame | ArrowTable
+Seen = Literal["exclude", "include", "only"]  # Whether a list may hold items of the history.
 DateOrder = Literal["day-first", "month-first", "year-first", None]  # Options read its choices.
 
 # The fields that apply to every task, to both tasks on texts, and to clicks.
@@ -25,7 +26,8 @@ SPLIT_OPTIONS = ("group", "time_column", "date_order", "time_format")
 DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *SPLIT_OPTIONS, *FILE_OPTIONS)
 TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
 CLICK_OPTIONS = (
-    *("events", "items", "columns", "clicks", "non_clicks", "unknown_items"),
+    *("events", "items", "columns", "clicks", "non_clicks", "dislikes", "goal", "seen"),
+    *("attributes", "unknown_items"),
     *("date_order", "time_format", "since", "refresh_every"),
     *("items_header", "items_sheet", *FILE_OPTIONS),
 )
@@ -69,6 +71,18 @@ class ReadOptions:
     clicks: tuple[str, ...] = option((), "the kinds of event that are clicks, such as like,share")
     non_clicks: tuple[str, ...] = option(
         (), "the kinds of event in which an item was shown but not clicked, such as view"
+    )
+    dislikes: tuple[str, ...] = option(
+        (), "the kinds of event after which a user never gets the item again, such as return"
+    )
+    goal: tuple[str, ...] = option(
+        (), "the kinds of click that lists are to predict, such as buy (default: all of them)"
+    )
+    seen: Literal["exclude", "include", "only", None] = option(
+        None, "whether lists may hold items of the user's history (default: exclude)"
+    )
+    attributes: tuple[str, ...] = option(
+        (), "the items' further columns to learn from and filter on, or none (default: all)"
     )
     unknown_items: Literal["stop", "skip"] = option(
         "stop", "what training does if over a tenth of the clicks are on items that aren't listed"

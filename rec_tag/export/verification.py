@@ -13,6 +13,7 @@ from rec_tag.ops.optimising import unoptimised
 from rec_tag.text.batches import in_threads
 
 _TAKE_TITLES = {"serving_default", "score_titles_joined", "encode"}
+_ID_INPUTS = {"history", "candidates", "item", "exclude"}
 _IDS_PER_ROW = 4
 
 
@@ -44,7 +45,7 @@ def with_real_ids(service: Service, requests: dict[str, Request]) -> dict[str, R
     def replaced(name: str, given: tf.Tensor) -> tf.Tensor:
         if given.dtype != tf.string:
             return given
-        if name == "category":
+        if name not in _ID_INPUTS:
             return tf.fill(given.shape, "")
         ids = tf.constant(rng.choice(catalogue, (len(given), _IDS_PER_ROW)), tf.string)
         if name == "item":
@@ -54,7 +55,7 @@ def with_real_ids(service: Service, requests: dict[str, Request]) -> dict[str, R
     return requests | {
         signature: {name: replaced(name, given) for name, given in request.items()}
         for signature, request in requests.items()
-        if signature not in _TAKE_TITLES
+        if signature not in _TAKE_TITLES or not service.metadata["title_dimensions"]
     }
 
 

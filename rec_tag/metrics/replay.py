@@ -6,7 +6,9 @@ from rec_tag.contracts import Outcome
 from rec_tag.metrics.ranking import ndcg
 
 TOP_K = 10
-RECALL, NDCG, COVERAGE = METRICS = ("catalogue_recall@10", "catalogue_ndcg@10", "coverage@10")
+RECALL, NDCG, COVERAGE = ("catalogue_recall@10", "catalogue_ndcg@10", "coverage@10")
+NEXT_HIT, NEXT_MRR = "next_hit@10", "next_mrr@10"
+METRICS = RECALL, NDCG, NEXT_HIT, NEXT_MRR, COVERAGE
 
 
 class ReplayOutcome:
@@ -33,6 +35,22 @@ class ReplayOutcome:
         chosen = slice(None) if rows is None else rows
         means = {name: float(values[chosen].mean()) for name, values in self.by_request.items()}
         return {**means, COVERAGE: self.coverage}
+
+
+class NextEventOutcome:
+    """As `ReplayOutcome`, for the lists from just before events. Each event counts once."""
+
+    def __init__(self, hits: np.ndarray, sizes: np.ndarray) -> None:
+        self.sizes = sizes
+        self.sums = {NEXT_HIT: hits.sum(axis=1), NEXT_MRR: hits @ (1 / np.arange(1, TOP_K + 1))}
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def metrics(self, rows: np.ndarray | None = None) -> dict[str, float]:
+        chosen = slice(None) if rows is None else rows
+        events = self.sizes[chosen].sum()
+        return {name: float(sums[chosen].sum() / events) for name, sums in self.sums.items()}
 
 
 class JointOutcome:

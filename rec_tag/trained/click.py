@@ -1,7 +1,7 @@
 """A trained click model."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,22 +10,26 @@ import pandas as pd
 
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.durations import read_duration
+from rec_tag.data.clicks.history import SEPARATOR, JoinedHistory, read_history
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.last_line import without_unfinished_line
 from rec_tag.data.clicks.reader import read_events_alone, read_time, read_user_ids
-from rec_tag.data.read_options import DateOrder, Source
+from rec_tag.data.io.formats import is_table
+from rec_tag.data.read_options import DateOrder, Seen, Source
 from rec_tag.errors import OptionError
 from rec_tag.keywords import lists_read_options, read_options_for
 from rec_tag.tasks.click import recommending
 from rec_tag.tasks.click.catalogue.inheriting import inherit
 from rec_tag.tasks.click.catalogue.refresh import item_vectors, refresh
 from rec_tag.tasks.click.catalogue.upgrading import upgrade
+from rec_tag.tasks.click.queries import Query, Where, as_ids, read_rules
 from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.task import ClickTask
 from rec_tag.trained.model import Model, require_positive
 
 type Time = str | float | datetime
 type Ids = Iterable[str | int]
+type Limits = Mapping[str, int]
 
 
 class ClickModel(Model):
@@ -46,42 +50,55 @@ class ClickModel(Model):
 
     def recommend(
         self,
-        history: Ids,
+        history: Ids | pd.DataFrame,
         top_k: int = 10,
         at: Time | None = None,
         category: str | None = None,
         max_age: str | timedelta | None = None,
         exclude: Ids = (),
+        *,
+        seen: Seen | None = None,
+        where: Where | None = None,
+        max_per: Limits | None = None,
     ) -> pd.DataFrame:
         """List the best available items for one user.
 
-        The list holds no item of the history, no copy of one's title, and no title twice.
         Filters apply before retrieval, so the list is full if enough items pass them.
 
         Args:
-            history: The ids of the items that the user clicked, oldest first. Unknown ids are
+            history: The ids of the items that the user clicked, oldest first, which may repeat.
+                Or a DataFrame with `item`, and optionally `time` and `kind`. Unknown ids are
                 skipped, and a user with no history gets what is new and trending.
             top_k: How many items to list.
             at: The time of the request; now by default. A time with no offset is UTC. If the
                 model has counted events at or after it, a warning says so.
-            category: List only items of this category, in any letter case.
+            category: List only items of this category, or of one in a list, in any letter case.
             max_age: List only items that are at most this old, such as "2d" or "12h".
             exclude: More ids to leave out. Unlike the history, they say nothing of the user.
+            seen: Whether the list may hold items of the history: "exclude", "include" or "only".
+                By default it is what the model was trained for.
+            where: What the items' attributes must be, all of them: a value, a list of values,
+                True or False, or a range such as {"min": 5, "max": 20}.
+            max_per: For some attributes, how many items of the list may share a value.
 
         Returns:
             The columns `item` and `score`, best first. Scores rank, and aren't probabilities.
 
         Raises:
-            OptionError: An argument is wrong, `top_k` is above the model's `max_top_k`, or a
-                model of format 1 is given a time or a filter.
+            OptionError: An argument is wrong, `top_k` is above the model's `max_top_k`, or the
+                model was saved by a release that lacked that argument.
 
         Example:
             >>> model.recommend(["N1", "N2"], category="travel", max_age="2d")
+            >>> model.recommend(basket, where={"in_stock": True}, max_per={"brand": 2})
         """
-        query = _query(top_k, at, category, max_age, exclude)
-        return recommending.recommend(
-            self.service, recommending.as_ids(history, "The history"), query
-        )
+        rules = read_rules(self.service, seen, where, max_per, category)
+        query = read_query(top_k, at, max_age, exclude, rules)
+        if is_table(history):
+            joined = read_history(history, self.service.metadata["columns"], query.at)
+        else:
+            joined = JoinedHistory(SEPARATOR.join(as_ids(history, "The history")))
+        return recommending.recommend(self.service, joined, query)
 
     @lists_read_options
     def recommend_all(
@@ -93,6 +110,10 @@ class ClickModel(Model):
         max_age: str | timedelta | None = None,
         exclude: Ids = (),
         users: Source | Ids | None = None,
+        *,
+        seen: Seen | None = None,
+        where: Where | None = None,
+        max_per: Limits | None = None,
         **read_options: Any,
     ) -> pd.DataFrame:
         """List the best items for every user of a log, as for a digest.
@@ -101,7 +122,7 @@ class ClickModel(Model):
 
         Args:
             events: A table of events, or a folder that holds one. Events from `at` on are ignored.
-            top_k, at, category, max_age, exclude: As for `recommend`.
+            top_k, at, category, max_age, exclude, seen, where, max_per: As for `recommend`.
             users: The users to list for, as ids or a file of them. By default they are all who
                 have an event before `at`. One with no events is a new user.
             **read_options: How to read `events`; see below. They default to those of training.
@@ -117,9 +138,10 @@ class ClickModel(Model):
             >>> model.recommend_all("log/events.csv", top_k=5, max_age="7d")
         """
         arguments = top_k, at, category, max_age, exclude, users
-        return pd.concat(
-            self.recommend_in_parts(events, *arguments, **read_options), ignore_index=True
+        parts = self.recommend_in_parts(
+            events, *arguments, seen=seen, where=where, max_per=max_per, **read_options
         )
+        return pd.concat(parts, ignore_index=True)
 
     def recommend_in_parts(
         self,
@@ -130,6 +152,10 @@ class ClickModel(Model):
         max_age: str | timedelta | None = None,
         exclude: Ids = (),
         users: Source | Ids | None = None,
+        *,
+        seen: Seen | None = None,
+        where: Where | None = None,
+        max_per: Limits | None = None,
         **read_options: Any,
     ) -> Iterator[pd.DataFrame]:
         """List for a part of the users at a time, so that the lists needn't fit in memory.
@@ -147,20 +173,29 @@ class ClickModel(Model):
             read_options_for(self.task, read_options),
             self.service.metadata["columns"],
         )
-        query = _query(top_k, at, category, max_age, exclude, options.date_order)
+        rules = read_rules(self.service, seen, where, max_per, category)
+        query = read_query(top_k, at, max_age, exclude, rules, options.date_order)
         names = None if users is None else read_user_ids(users, options, columns)
         clicks = read_events_alone(events, options, columns)
         return recommending.recommend_all(self.service, clicks, query, names)
 
-    def similar(self, item: str | int, top_k: int = 10) -> pd.DataFrame:
-        """List the available items that are most related to one, by title and by co-visits.
+    def similar(
+        self,
+        item: str | int,
+        top_k: int = 10,
+        where: Where | None = None,
+        max_per: Limits | None = None,
+    ) -> pd.DataFrame:
+        """List the available items that are most related to one.
+
+        Training learns how much users' behaviour, the titles and the attributes count.
 
         Args:
             item: The item's id. It needn't be available itself.
-            top_k: How many items to list.
+            top_k, where, max_per: As for `recommend`.
 
         Returns:
-            The columns `item` and `score`, best first, without the item's own title.
+            The columns `item` and `score`, best first, without the item itself.
 
         Raises:
             OptionError: The model doesn't know the item, or was saved in format 1.
@@ -169,7 +204,8 @@ class ClickModel(Model):
             >>> model.similar("N1", top_k=5)
         """
         require_positive(top_k)
-        return recommending.similar(self.service, recommending.as_ids([item], "The item")[0], top_k)
+        query = Query(top_k, **read_rules(self.service, where=where, max_per=max_per))
+        return recommending.similar(self.service, as_ids([item], "The item")[0], query)
 
     def refresh(
         self,
@@ -184,7 +220,7 @@ class ClickModel(Model):
 
         Args:
             items: Today's table of items. Items that it doesn't list are withdrawn, and still
-                count in histories.
+                count in histories. It may leave out the titles and any attributes, which stay.
             events: The whole log, which is counted afresh, or any part of it. Of a part, the
                 clicks are added that the model hasn't been given yet, also late ones.
             append: Add or update `items`, and leave the others as they are. Those that it lists
@@ -252,19 +288,20 @@ class ClickModel(Model):
         return [vectors[:, :length], vectors[:, length:]]
 
 
-def _query(
+def read_query(
     top_k: int,
     at: Time | None,
-    category: str | None,
     max_age: str | timedelta | None,
     exclude: Ids,
+    rules: Mapping[str, Any],
     date_order: DateOrder = None,
-) -> recommending.Query:
+) -> Query:
+    """From the arguments of `ClickModel.recommend`, and what `read_rules` made of the others."""
     require_positive(top_k)
-    return recommending.Query(
+    return Query(
         top_k,
         at=None if at is None else read_time(at, "--at", date_order),
-        category="" if category is None else str(category),
         max_age=0.0 if max_age is None else read_duration(max_age, "--max-age"),
-        exclude=tuple(recommending.as_ids(exclude, "exclude")),
+        exclude=tuple(as_ids(exclude, "exclude")),
+        **rules,
     )

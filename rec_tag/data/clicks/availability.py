@@ -6,14 +6,23 @@ import pandas as pd
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 
 
+def has_titles(items: pd.DataFrame) -> bool:
+    return bool((items["title"] != "").any())
+
+
+def lacks_title(items: pd.DataFrame) -> np.ndarray:
+    """[N] mask of the items with no title, where others have one."""
+    return (items["title"] == "").to_numpy() & has_titles(items)
+
+
 def publication_times(items: pd.DataFrame) -> np.ndarray:
     """[N] epoch seconds; infinity for a draft, and NaN where the item's first event decides.
 
-    A draft has no title, or no date in a table that dates other items.
+    A draft lacks a title or a date, in a table in which other items have one.
     """
     published = items["published"].to_numpy(float)
     undated = np.isnan(published)
-    draft = (items["title"] == "").to_numpy() | (undated & ~undated.all())
+    draft = lacks_title(items) | (undated & ~undated.all())
     return np.where(draft, np.inf, published)
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.interactions import Interactions
 from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
+from rec_tag.data.read_options import Seen
 
 TEXT_FIELDS = ("title", "category", "subcategory", "abstract")
 UNLABELLED = -1
@@ -21,7 +23,7 @@ class ClickLog:
     Histories and candidates are row numbers in `items`. Times are epoch seconds.
     """
 
-    # item, the TEXT_FIELDS, published and expires (NaN where unknown).
+    # item, the TEXT_FIELDS, published and expires (NaN where unknown), and the attributes.
     items: pd.DataFrame
     ids: np.ndarray
     users: np.ndarray  # Their ids as text; "" for a row with no user.
@@ -30,9 +32,11 @@ class ClickLog:
     candidates: RaggedArray
     clicked: RaggedArray  # 1, 0 or UNLABELLED for each candidate.
     source: str
+    interactions: Interactions  # `take` leaves them whole, and `cut` cuts them too.
     # Of the file. A part of the log, as `take` gives it, still has them all.
     logged: LoggedClicks = field(default_factory=LoggedClicks.empty)
     columns: dict[str, str] = field(default_factory=dict)  # Our names to the user's.
+    seen: Seen = "exclude"  # Unless it is that, impressions have repeated clicks too.
     sampled_negatives: int = 0  # Per impression, where the log itself held only clicks.
     continuous: bool = False  # Are earlier impressions the history of later ones?
     scored_after: float = -np.inf
@@ -60,6 +64,26 @@ class ClickLog:
             clicked=self.clicked.take(rows),
         )
 
+    def cut(self, is_later: np.ndarray, time: float) -> tuple[ClickLog, ClickLog]:
+        """An earlier and a later part. The latter has the interactions from `time` on."""
+        before, after = self.interactions.cut(time)
+        earlier = replace(self.take(np.flatnonzero(~is_later)), interactions=before)
+        return earlier, replace(self.take(np.flatnonzero(is_later)), interactions=after)
+
+    def around(self, time: float) -> tuple[ClickLog, ClickLog]:
+        """What happened up to `time`, and what after it."""
+        return self.cut(self.times > time, np.nextafter(time, np.inf))
+
+    @property
+    def start(self) -> float:
+        """The time of the first event."""
+        return float(min([self.times.min(initial=np.inf), *self.interactions.times[:1]]))
+
+    @property
+    def end(self) -> float:
+        """The time of the last event."""
+        return float(max([self.times.max(initial=-np.inf), *self.interactions.times[-1:]]))
+
     def concat(self, other: ClickLog) -> ClickLog:
         """Both logs over one table of items. Where both list an item, this log's text is kept."""
         items = self.items
@@ -70,6 +94,7 @@ class ClickLog:
                 other,
                 history=replace(other.history, values=rows[other.history.values]),
                 candidates=replace(other.candidates, values=rows[other.candidates.values]),
+                interactions=other.interactions.mapped(rows),
             )
         return replace(
             self,
@@ -80,6 +105,7 @@ class ClickLog:
             history=self.history.concat(other.history),
             candidates=self.candidates.concat(other.candidates),
             clicked=self.clicked.concat(other.clicked),
+            interactions=self.interactions.concat(other.interactions),
             logged=self.logged.union(other.logged),
         )
 
@@ -126,14 +152,16 @@ class ClickLog:
         rows[used] = np.arange(len(used))
         history, candidates = self.history.mapped(rows), self.candidates.mapped(rows)
         items = self.items.iloc[used].reset_index(drop=True)
-        return replace(
-            self, items=items, history=history, candidates=candidates, earlier=None
-        ), used
+        compact = replace(self, items=items, history=history, candidates=candidates, earlier=None)
+        return replace(compact, interactions=self.interactions.take(slice(0))), used
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(pd.util.hash_pandas_object(self.items).to_numpy())
         for ragged in (self.history, self.candidates, self.clicked):
             for array in (ragged.values, ragged.starts, ragged.stops):
                 digest.update(np.ascontiguousarray(array).data)
-        digest.update(self.times.tobytes())
+        done = self.interactions
+        for array in (self.times, done.items, done.times, done.kinds, done.is_goal):
+            digest.update(np.ascontiguousarray(array).data)
+        digest.update(self.seen.encode())
         return digest.hexdigest()

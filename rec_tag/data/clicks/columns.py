@@ -36,9 +36,12 @@ ITEM_COLUMNS = {
     "published": ("published_at",),
     "expires": ("expires_at",),
 }
-REQUIRED = ("user", "item", "time", "title")
+REQUIRED = ("user", "item", "time")
 # Options that a model remembers. Giving one of a group replaces the whole group.
-_REMEMBERED = (("clicks", "non_clicks"), ("date_order", "time_format"))
+_REMEMBERED = (
+    *(("clicks", "non_clicks"), ("dislikes",), ("goal",)),
+    *(("seen",), ("date_order", "time_format")),
+)
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,11 @@ class ClickSchema:
     given: Mapping[str, str]
     remembered: Mapping[str, str]
     options: ReadOptions
+    is_training: bool
 
     @classmethod
     def of(cls, options: ReadOptions, remembered: Mapping[str, str] | None) -> Self:
-        given, remembered = options.columns or {}, remembered or {}
+        given, is_training, remembered = options.columns or {}, remembered is None, remembered or {}
         if isinstance(given, str):
             pairs = [part.partition("=") for part in given.split(",") if part.strip()]
             if not all(equals for _, equals, _ in pairs):
@@ -67,7 +71,7 @@ class ClickSchema:
             if not any(getattr(options, name) for name in group):
                 stored = {name: json.loads(remembered.get(flag(name), "null")) for name in group}
                 options = replace(options, **{name: each for name, each in stored.items() if each})
-        return cls(given, remembered, options)
+        return cls(given, remembered, options, is_training)
 
     @property
     def names(self) -> dict[str, str]:
@@ -77,7 +81,8 @@ class ClickSchema:
 
     def to_remember(self) -> dict[str, str]:
         values = {flag(name): getattr(self.options, name) for each in _REMEMBERED for name in each}
-        return self.names | {key: json.dumps(value) for key, value in values.items() if value}
+        given = {key: json.dumps(value) for key, value in values.items() if value}
+        return {**self.remembered, **self.names, **given}
 
     def read(
         self, source: Source, kind: str, trim: Trim | None = None
@@ -99,7 +104,9 @@ class ClickSchema:
         choices = self._choices(kind)
         found = {ours: real for ours in choices if (real := table.find(*choices[ours]))}
         for ours in choices:
-            if ours in found or not (ours in REQUIRED or self.names.get(ours)):
+            # A table without titles leaves the model's own as they are.
+            named = self.given if ours == "title" else self.names
+            if ours in found or not (ours in REQUIRED or (named.get(ours) and choices[ours])):
                 continue
             key = "items.item" if (kind, ours) == ("items", "item") else ours
             remedy = ""
@@ -117,16 +124,13 @@ class ClickSchema:
             )
         return found
 
-    def kinds(self, column: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The clicks and the non-clicks. Those that a model remembers are of one column only."""
+    def options_for(self, column: str | None) -> ReadOptions:
+        """For the column of kinds. The kinds that a model remembers are of one column only."""
         as_remembered = json.dumps(self.options.clicks) == self.remembered.get("--clicks")
         named = column and fold_name(column) == fold_name(self.names.get("clicked", column))
         if as_remembered and not named:
-            return (), ()
-        return self.options.clicks, self.options.non_clicks
-
-    def has_titles(self, table: Table) -> bool:
-        return bool(table.find(*self._choices("items")["title"]))
+            return replace(self.options, clicks=(), non_clicks=(), dislikes=(), goal=())
+        return self.options
 
     def times(self, table: Table, column: str) -> np.ndarray:
         return parse_times(table, column, self.options.date_order, self.options.time_format)
@@ -136,7 +140,9 @@ class ClickSchema:
         choices = {}
         for ours, others in (EVENT_COLUMNS if kind == "events" else ITEM_COLUMNS).items():
             # The id is in both tables, and its name may have been meant for just one of them.
-            if ours in self.given and ours != "item":
+            if ours == "title" and self.remembered.get(ours) == "":
+                choices[ours] = []  # A model that learned without titles can't read them.
+            elif ours in self.given and ours != "item":
                 choices[ours] = [self.given[ours]] if self.given[ours] else []
             else:
                 chosen = (self.names.get(f"{kind}.{ours}"), self.names.get(ours))

@@ -13,6 +13,7 @@ from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ITEM_COLUMNS, ClickSchema, read_ids
 from rec_tag.data.clicks.impressions import ABSENT, as_click_log, impression_numbers
 from rec_tag.data.clicks.items import joined_items
+from rec_tag.data.clicks.kinds import PLAIN, Kinds, folded
 from rec_tag.data.io.cells import NULLS
 from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.table import Table
@@ -36,7 +37,7 @@ def read_events(
     purpose: Purpose,
     trim: Trim | None,
 ) -> ClickLog:
-    """With no `items`, they come from the table's own titles or, to count, from its ids."""
+    """With no `items`, they come from the table's own columns or, to count, from its ids."""
     table, columns = schema.read(source, "events", trim)
     if not len(table) and purpose != "count":
         raise DataError(f"{table.name} holds no events.")
@@ -47,7 +48,7 @@ def read_events(
     if items is None and purpose == "count":
         items = pd.DataFrame(dict.fromkeys(("item", "title"), item_ids[item_ids != ""]))
     elif items is None:
-        items = joined_items(table.without(no_item), columns["item"], schema)
+        items = joined_items(table.without(no_item), columns, schema)
 
     users, user_ids = reader.numbered("user")
     ids, impression_ids = reader.numbered("impression")
@@ -58,6 +59,7 @@ def read_events(
             "item": pd.Index(items["item"]).get_indexer(item_ids).astype(np.int32)[item_codes],
             "time": times,
             "clicked": labels,
+            **reader.kinds(labels),
             "id": ids,
             "impression": impression_numbers(users, times, ids),
         },
@@ -73,9 +75,12 @@ def read_events(
     rows, table = len(table), replace(table, frame=pd.DataFrame())
     del reader, labels, users, ids, times, item_codes
     pa.default_memory_pool().release_unused()
-    to_rank = purpose.startswith("rank")
-    clicks = as_click_log(events, items, user_ids, impression_ids, table.name, table.where, to_rank)
-    return replace(clicks, columns=schema.to_remember(), logged=replace(clicks.logged, rows=rows))
+    seen = schema.options.seen or "exclude"
+    keep_repeats = purpose.startswith("rank") or seen != "exclude"
+    clicks = as_click_log(
+        events, items, user_ids, impression_ids, table.name, table.where, keep_repeats
+    )
+    return replace(clicks, logged=replace(clicks.logged, rows=rows))
 
 
 @dataclass(frozen=True)
@@ -115,19 +120,20 @@ class _Reader:
 
     def labels(self) -> np.ndarray:
         table, column = self.table, self.columns.get("clicked")
-        clicks, non_clicks = self.schema.kinds(column)
+        options = self.schema.options_for(column)
         if column:
-            if clicks and self.purpose == "train":
-                feedback.require_named_kinds(table, column, clicks)
-            return feedback.read_feedback(table, column, clicks, non_clicks)
-        if clicks or non_clicks:
+            labels = feedback.read_feedback(table, column, options)
+            if options.clicks and self.purpose == "train":
+                feedback.require_named_kinds(table, column, options)
+            return labels
+        if feedback.names_kinds(options):
             raise OptionError(
-                f"--clicks and --non-clicks name kinds of event, so say which column of "
+                f"--clicks and the like name kinds of event, so say which column of "
                 f"{table.name} holds them: --columns clicked=NAME. It has "
                 f"{', '.join(table.frame.columns)}."
             )
         if self.schema.names.get("clicked") != "":
-            of_items = filter(None, map(table.find, ITEM_COLUMNS))
+            of_items = filter(None, map(table.find, [*ITEM_COLUMNS, *options.attributes]))
             used = [*self.columns.values(), *self.schema.names.values(), *of_items]
             feedback.require_no_feedback(table, used)
             if self.purpose == "rank":
@@ -138,13 +144,29 @@ class _Reader:
                 return np.full(len(table), UNLABELLED, np.int8)
         return np.ones(len(table), np.int8)
 
+    def kinds(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """Each row's `kind`, as the model numbers it, and whether it is a `goal`."""
+        column = self.columns.get("clicked")
+        options = self.schema.options_for(column)
+        if not column or not options.clicks:
+            return {"kind": np.full(len(labels), PLAIN, np.int8), "goal": labels == 1}
+        known = Kinds(options.clicks, options.dislikes)
+        if not self.schema.is_training:
+            known = Kinds.remembered(self.schema.remembered)._replace(dislikes=options.dislikes)
+        codes, names = read_ids(self.table, column)
+        names = names.str.lower()
+        return {
+            "kind": names.map(known.numbers).fillna(PLAIN).to_numpy(np.int8)[codes],
+            "goal": names.isin(folded(options.goal or options.clicks))[codes],
+        }
+
     def without_unknown_items(self, events: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
         """A click on a deleted item can be skipped, but a ranking must not lose a candidate."""
         unknown, clicked = events["item"] == ABSENT, events["clicked"]
         if not unknown.any():
             return events
         skip = self.schema.options.unknown_items == "skip"
-        needed = clicked == UNLABELLED if skip else clicked != 1
+        needed = clicked == UNLABELLED if skip else clicked.isin([0, UNLABELLED])
         if not self.purpose.startswith("rank"):  # An impression with no click is not measured.
             needed &= events["impression"].isin(events["impression"][clicked == 1])
         ranked = unknown & events["impression"].isin(events["impression"][needed])

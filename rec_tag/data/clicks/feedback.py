@@ -1,19 +1,22 @@
 """Whether each event is a click, from a column of labels, of counts or of kinds of event."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import UNLABELLED
-from rec_tag.data.clicks.columns import plain_ids, read_ids
+from rec_tag.data.clicks.columns import read_ids
+from rec_tag.data.clicks.kinds import folded
 from rec_tag.data.io.cells import is_nested
 from rec_tag.data.io.table import Table
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
+from rec_tag.options import flag
 from rec_tag.progress import logger
 
-LEFT_OUT = -2
+LEFT_OUT, DISLIKED = -2, -3
 
 _LABELS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "click", "clicked"), 1),
@@ -43,14 +46,12 @@ _REFUSALS = {"0", "-1", "false", "no", "dislike"}
 _MAX_KINDS = 100
 
 
-def read_feedback(
-    table: Table, column: str, clicks: Sequence[str], non_clicks: Sequence[str]
-) -> np.ndarray:
-    """[rows] int8: 1, 0, UNLABELLED for an empty cell, or LEFT_OUT for a kind that isn't named."""
+def read_feedback(table: Table, column: str, options: ReadOptions) -> np.ndarray:
+    """[rows] int8: 1, 0, DISLIKED, UNLABELLED if empty, or LEFT_OUT for a kind that isn't named."""
     codes, values = read_ids(table, column)
     values = values.str.lower()
-    if clicks or non_clicks:
-        labels = values.map(_named_kinds(clicks, non_clicks)).fillna(LEFT_OUT)
+    if names_kinds(options):
+        labels = values.map(_named_kinds(options)).fillna(LEFT_OUT)
         if (left_out := (labels == LEFT_OUT)[codes]).any():
             logger.info(
                 f"Left out {left_out.sum():,} events of other kinds: "
@@ -71,18 +72,24 @@ def read_feedback(
     return labels.to_numpy(np.int8)[codes]
 
 
-def require_named_kinds(table: Table, column: str, clicks: Sequence[str]) -> None:
-    """To learn from, a log must have the kinds of event that were named as clicks."""
+def names_kinds(options: ReadOptions) -> bool:
+    return bool(options.clicks or options.non_clicks or options.dislikes or options.goal)
+
+
+def require_named_kinds(table: Table, column: str, options: ReadOptions) -> None:
+    """To learn from, a log must have the kinds of event that were named."""
     codes, values = read_ids(table, column)
-    absent = [kind for kind in _folded(clicks) if kind not in values.str.lower()]
-    message = (
-        f"No event in {table.name} is of the kind {' or '.join(absent)}, which --clicks names. "
-        f"The column {column} holds {_counted(codes, values)}."
-    )
-    if len(absent) == len(clicks):
-        raise DataError(message)
-    if absent:
-        logger.warning(message)
+    for name in ("clicks", "goal", "dislikes"):
+        named = folded(getattr(options, name))
+        absent = [kind for kind in named if kind not in values.str.lower()]
+        message = (
+            f"No event in {table.name} is of the kind {' or '.join(absent)}, which {flag(name)} "
+            f"names. The column {column} holds {_counted(codes, values)}."
+        )
+        if absent and absent == named and name != "dislikes":
+            raise DataError(message)
+        if absent:
+            logger.warning(message)
 
 
 def require_no_feedback(table: Table, used: Collection[str]) -> None:
@@ -139,17 +146,22 @@ def _words(text: str) -> set[str]:
     return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
 
 
-def _named_kinds(clicks: Sequence[str], non_clicks: Sequence[str]) -> dict[str, int]:
-    if not clicks:
-        raise OptionError("--non-clicks needs --clicks too, to name the kinds that are clicks.")
-    for kind in set(_folded(clicks)).intersection(_folded(non_clicks)):
-        raise OptionError(f"{kind!r} is in both --clicks and --non-clicks. Name it in one.")
-    labels = dict.fromkeys(_folded(clicks), 1) | dict.fromkeys(_folded(non_clicks), 0)
-    return {"": UNLABELLED, **labels}
-
-
-def _folded(kinds: Sequence[str]) -> list[str]:
-    return plain_ids(pd.Series(kinds, dtype="str")).str.lower().tolist()
+def _named_kinds(options: ReadOptions) -> dict[str, int]:
+    labels, flags = {"": UNLABELLED}, {}
+    for name, label in (("clicks", 1), ("non_clicks", 0), ("dislikes", DISLIKED)):
+        for kind in folded(getattr(options, name)):
+            if flags.setdefault(kind, flag(name)) != flag(name):
+                raise OptionError(
+                    f"{kind!r} is in both {flags[kind]} and {flag(name)}. Name it in one."
+                )
+            labels[kind] = label
+    if not options.clicks:
+        given = next(iter(flags.values()), "--goal")
+        raise OptionError(f"{given} needs --clicks too, to name the kinds that are clicks.")
+    for kind in folded(options.goal):
+        if labels.get(kind) != 1:
+            raise OptionError(f"--goal names {kind!r}, which is not in --clicks. Add it there.")
+    return labels
 
 
 def _counted(codes: np.ndarray, values: pd.Index) -> str:

@@ -7,12 +7,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rec_tag.data.clicks.availability import lacks_title
 from rec_tag.data.clicks.click_log import MAX_CANDIDATES, ClickLog
+from rec_tag.data.clicks.feedback import DISLIKED
+from rec_tag.data.clicks.interactions import Histories, Interactions
 from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.errors import DataError
 
 ABSENT = -1  # The number of an empty user or impression id, and of an unknown item.
+
+# From users and times to numbers that sort by user and then by time.
+type Positions = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def impression_numbers(users: np.ndarray, times: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -46,9 +52,13 @@ def as_click_log(
     where: Callable[[int], str],
     keep_repeats: bool,
 ) -> ClickLog:
-    """`events` has a time, a label `clicked`, and the numbers user, item, id and impression."""
-    rows, click_rows = len(events), _distinct_clicks(events)
-    copies = int((events["clicked"] == 1).sum()) - len(click_rows)
+    """`events` has time, `clicked`, goal, and the numbers user, item, kind, id and impression."""
+    rows, acted = len(events), events["clicked"].isin([1, DISLIKED])
+    click_rows = _distinct(events.loc[acted, ["user", "item", "time", "kind", "goal"]])
+    copies = int(acted.sum()) - len(click_rows)
+    interactions = _interactions(click_rows, events, user_ids)
+    if (disliked := events["clicked"] == DISLIKED).any():
+        events = events[~disliked]
     if not keep_repeats and (events["clicked"] == 1).all():
         events = _without_repeated_clicks(events)
     if not events["impression"].is_monotonic_increasing:
@@ -80,7 +90,7 @@ def as_click_log(
             "and time columns."
         )
 
-    titled = (items["title"] != "").to_numpy()[events["item"]]
+    titled = ~lacks_title(items)[events["item"]]
     is_history = (events["clicked"] == 1) & (events["user"] != ABSENT) & titled
     history = _histories(events.loc[is_history, ["user", "item", "time"]], users, times)
     return ClickLog(
@@ -92,15 +102,28 @@ def as_click_log(
         candidates=RaggedArray.of_lengths(events["item"].to_numpy(np.int32)[first], lengths),
         clicked=RaggedArray.of_lengths(clicked, lengths),
         source=source,
+        interactions=interactions,
         logged=logged,
         continuous=True,
     )
 
 
-def _distinct_clicks(events: pd.DataFrame) -> pd.DataFrame:
+def _distinct(clicks: pd.DataFrame) -> pd.DataFrame:
     """Where files overlap, a row comes twice. Rows with no user may be alike by chance."""
-    clicks = events.loc[events["clicked"] == 1, ["user", "item", "time"]]
     return clicks[~clicks.duplicated() | (clicks["user"] == ABSENT)]
+
+
+def _interactions(clicks: pd.DataFrame, events: pd.DataFrame, user_ids: pd.Index) -> Interactions:
+    """`clicks` are rows of `events`. In a history, those of one moment keep their order."""
+    shown_at = events.groupby("impression", sort=False)["time"].transform("min")[clicks.index]
+    users, times = clicks["user"].to_numpy(), clicks["time"].to_numpy()
+    positions = _positions(times)
+    clicked_at = positions(users, times)
+    order = np.argsort(clicked_at, kind="stable")[np.sum(users == ABSENT) :]
+    spans = _spans(clicked_at[order], positions, users, shown_at.to_numpy())
+    items = RaggedArray(clicks["item"].to_numpy(np.int32)[order], *spans)
+    history = Histories(items, times[order], clicks["kind"].to_numpy()[order])
+    return Interactions.of(clicks.assign(time=shown_at), user_ids, history)
 
 
 def _pairs(events: pd.DataFrame, owner: str) -> np.ndarray:
@@ -110,26 +133,30 @@ def _pairs(events: pd.DataFrame, owner: str) -> np.ndarray:
 
 def _histories(clicks: pd.DataFrame, users: np.ndarray, times: np.ndarray) -> RaggedArray:
     """For each impression, its user's first click on each item, strictly before its time."""
-    moments = np.unique(clicks["time"])
-
-    def positions(users: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """One number that sorts by user and then by time."""
-        return users.astype(np.int64) * (len(moments) + 1) + np.searchsorted(moments, times)
-
+    positions = _positions(clicks["time"].to_numpy())
     clicked_at = positions(clicks["user"].to_numpy(), clicks["time"].to_numpy())
     order = np.argsort(clicked_at)
     ties = np.cumsum(np.diff(clicked_at[order], prepend=0) != 0)  # These go in the items' order.
     order = order[np.argsort((ties << 32) + clicks["item"].to_numpy()[order], kind="stable")]
     order = order[~pd.Series(_pairs(clicks, "user")[order]).duplicated()]
-    clicked_at = clicked_at[order]
+    spans = _spans(clicked_at[order], positions, users, times)
+    return RaggedArray(clicks["item"].to_numpy(np.int32)[order], *spans)
 
-    first_clicks = np.searchsorted(
-        clicked_at, np.arange(-1, users.max(initial=0) + 1) * (len(moments) + 1)
-    )
+
+def _positions(all_times: np.ndarray) -> Positions:
+    moments = np.unique(all_times)
+    return lambda users, times: (users.astype(np.int64) << 32) + np.searchsorted(moments, times)
+
+
+def _spans(
+    clicked_at: np.ndarray, positions: Positions, users: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where in the sorted `clicked_at` each user's clicks start, and where they reach the time."""
+    first_clicks = np.searchsorted(clicked_at, np.arange(-1, users.max(initial=0) + 1) << 32)
     shown_at, stops = positions(users, times), np.empty(len(users), np.int64)
     in_order = np.argsort(shown_at)  # Searching for sorted keys is several times quicker.
     stops[in_order] = np.searchsorted(clicked_at, shown_at[in_order])
-    return RaggedArray(clicks["item"].to_numpy(np.int32)[order], first_clicks[users + 1], stops)
+    return first_clicks[users + 1], stops
 
 
 def _names(

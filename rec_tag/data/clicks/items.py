@@ -1,13 +1,18 @@
 """The table of items, from a table or from MIND's `news.tsv`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks import attributes
+from rec_tag.data.clicks.availability import has_titles, lacks_title
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
 from rec_tag.data.clicks.columns import ClickSchema, plain_ids, read_ids
 from rec_tag.data.clicks.tab_rows import tab_rows
+from rec_tag.data.io.cells import fold_name
+from rec_tag.data.io.column_types import Cells, is_flat
 from rec_tag.data.io.locations import Location, is_path, locate
 from rec_tag.data.io.table import Row, Table, concat_tables, string_parts
 from rec_tag.data.io.times import SECONDS
@@ -27,20 +32,30 @@ def read_items(read_options: ReadOptions, remembered: Mapping[str, str] | None) 
     return _checked(*schema.read(source, "items"), schema)
 
 
-def joined_items(events: Table, item_column: str, schema: ClickSchema) -> pd.DataFrame:
-    """The items of a table of events that has their titles: for each, its last row with one."""
-    if not schema.has_titles(events):
-        raise DataError(
-            f"{events.name} has no column 'title', and no items file stands beside it. Name the "
-            "table of items with --items, or the column of titles with --columns title=NAME."
-        )
-    columns = schema.find(events, "items") | {"item": item_column}
-    codes, titles = events.distinct(columns["title"])
-    rows = np.argsort((titles.str.strip() != "").to_numpy()[codes], kind="stable")
-    items, ids = read_ids(events, item_column)
+def joined_items(events: Table, used: Mapping[str, str], schema: ClickSchema) -> pd.DataFrame:
+    """The items of a table of events: for each, its last row with a title.
+
+    `used` has the events' own columns. Another is of the items if it never varies for one.
+    """
+    columns = schema.find(events, "items") | {"item": used["item"]}
+    rows = np.arange(len(events))
+    if "title" in columns:
+        codes, titles = events.distinct(columns["title"])
+        rows = np.argsort((titles.str.strip() != "").to_numpy()[codes], kind="stable")
+    items, ids = read_ids(events, used["item"])
     last = np.zeros(len(ids), int)
     last[items[rows]] = rows
-    return _checked(events.take(last), columns, schema)
+
+    named = {*map(fold_name, schema.options.attributes)}
+    named |= dict(attributes.remembered_attributes(schema.remembered)).keys()
+    kept = [
+        column
+        for name, column in attributes.attribute_columns(events, {**used, **columns}).items()
+        if name in named or (schema.is_training and _describes_items(events, column, items, last))
+    ]
+    table = events.take(last)
+    frame = table.frame[[*dict.fromkeys([*columns.values(), *kept])]]
+    return _checked(replace(table, frame=frame), columns, schema)
 
 
 def _news_rows(path: Location, read_options: ReadOptions) -> Iterator[Row]:
@@ -60,14 +75,40 @@ def _news_rows(path: Location, read_options: ReadOptions) -> Iterator[Row]:
             )
 
 
+def _describes_items(events: Table, column: str, items: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether all of an item's events have the cell of its row in `rows`."""
+    if not is_flat(events, column):
+        return False
+    codes = Cells.of(events, column).codes
+    return len(rows) < len(items) and bool((codes == codes[rows][items]).all())
+
+
+def _require_no_titles(table: Table, others: Iterable[str]) -> None:
+    """The items are about to go without titles, which would be wrong if a column has them."""
+    for column in others:
+        if is_flat(table, column) and Cells.of(table, column).reads_as_text():
+            raise DataError(
+                f"{table.name} has no column 'title', but {column!r} looks like one. If it is, add "
+                f"--columns title={column}. To learn without titles, add --columns title="
+            )
+
+
 def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> pd.DataFrame:
+    """`attrs["attributes"]` has those that a model of this table has, or the trained one."""
     if not len(table):
         raise DataError(f"{table.name} lists no items.")
+    others = attributes.attribute_columns(table, columns)
+    kept = attributes.remembered_attributes(schema.remembered)
+    if "title" not in columns and schema.names.get("title") != "":
+        _require_no_titles(table, [others[name] for name in others if name not in dict(kept)])
+    if schema.is_training:
+        kept = attributes.choose_attributes(table, others, schema.options.attributes)
     items = pd.DataFrame(index=range(len(table)))
     for name in ("item", *TEXT_FIELDS):
         cells = table.strings(columns[name]) if name in columns else ""
         items[name] = pd.Series(cells, items.index, "str").str.strip()
     items["item"] = plain_ids(items["item"])
+    items = items.assign(**attributes.read_attributes(table, others, kept))
     for name in ("published", "expires"):
         items[name] = schema.times(table, columns[name]) if name in columns else np.nan
         if items[name].max() == 1 and schema.options.time_format != SECONDS:
@@ -84,9 +125,9 @@ def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> p
             f"{table.name} lists {edited:,} ids again with other values; the last counts."
         )
     items = items.drop_duplicates("item", keep="last", ignore_index=True)
-    if untitled := int((items["title"] == "").sum()):
-        if untitled == len(items):
-            raise DataError(f"No item in {table.name} has a title, and titles are what is learned.")
+    if untitled := lacks_title(items).sum():
         logger.warning(f"{table.name} has {untitled:,} items with no title. They rank last.")
-    items.attrs["dated"] = "published" in columns
+    if schema.is_training and not has_titles(items):
+        logger.info("The items have no titles, so the model learns without text.")
+    items.attrs = {"dated": "published" in columns, "attributes": kept}
     return items

@@ -1,4 +1,4 @@
-"""A log's clicks as its rows have them, before repeats and bots are left out."""
+"""A log's clicks and dislikes as its rows have them, before repeats and bots are left out."""
 
 from dataclasses import dataclass, replace
 

@@ -2,13 +2,14 @@
 
 from array import array
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.click_log import MAX_CANDIDATES, UNLABELLED, ClickLog
+from rec_tag.data.clicks.interactions import Histories, Interactions
+from rec_tag.data.clicks.kinds import PLAIN
 from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.data.clicks.tab_rows import tab_rows
@@ -60,22 +61,31 @@ def _impressions(path: Location, read_options: ReadOptions, trim: Trim | None) -
 
 def _as_log(parsed: _Behaviors, items: pd.DataFrame, read_options: ReadOptions) -> ClickLog:
     starts, stops = np.array(parsed.spans, np.int64).reshape(-1, 2).T
-    clicks = ClickLog(
+    history = RaggedArray(np.frombuffer(parsed.clicks, np.int32), starts, stops)
+    candidates = RaggedArray.of_lengths(np.frombuffer(parsed.candidates, np.int32), parsed.lengths)
+    clicked = RaggedArray.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths)
+    users, times = np.array(parsed.users, object), _times(parsed, read_options)
+
+    places = np.flatnonzero(clicked.values == 1)
+    owners, (numbers, names) = np.searchsorted(clicked.stops, places, "right"), pd.factorize(users)
+    events = pd.DataFrame(
+        {"user": numbers[owners], "item": candidates.values[places], "time": times[owners]}
+    )
+    ids = pd.Categorical.from_codes(events["item"], pd.Index(items["item"]))
+    return ClickLog(
         items=items,
         ids=np.array(parsed.ids, object),
-        users=np.array(parsed.users, object),
-        times=_times(parsed, read_options),
-        history=RaggedArray(np.frombuffer(parsed.clicks, np.int32), starts, stops),
-        candidates=RaggedArray.of_lengths(
-            np.frombuffer(parsed.candidates, np.int32), parsed.lengths
-        ),
-        clicked=RaggedArray.of_lengths(np.frombuffer(parsed.labels, np.int8), parsed.lengths),
+        users=users,
+        times=times,
+        history=history,
+        candidates=candidates,
+        clicked=clicked,
         source=str(parsed.path),
+        interactions=Interactions.of(
+            events.assign(kind=PLAIN, goal=True), names, Histories.plain(history.take(owners))
+        ),
+        logged=LoggedClicks(ids, times[owners], places, sum(parsed.lengths)),
     )
-    owners, clicked = clicks.click_pairs()
-    ids = pd.Categorical.from_codes(clicked, pd.Index(items["item"]))
-    logged = LoggedClicks(ids, clicks.times[owners], clicks.click_places(), sum(parsed.lengths))
-    return replace(clicks, logged=logged)
 
 
 class _Behaviors:

@@ -25,20 +25,22 @@ def holds_only_clicks(impressions: ClickLog) -> bool:
 
 
 def with_sampled_negatives(impressions: ClickLog) -> ClickLog:
-    """Add, beside each impression's clicks, items that the user hadn't clicked by then.
+    """Add, beside each impression's clicks, other items that a list could have held then.
 
     An impression's draw depends on nothing that happened after it.
     """
     order = np.argsort(impressions.times, kind="stable")[-MAX_IMPRESSIONS:]
     pool, rng = _ItemPool(impressions.items), random.Random(0)
     labelled = impressions.labelled() & (impressions.users != "")
+    unread_only = impressions.seen == "exclude"
     negatives = np.full((len(order), SAMPLED_NEGATIVES), -1, np.int32)
     # Plain lists and sets, since numpy is slow on rows this short.
     for turn, row in enumerate(track(order.tolist(), "Sampling negatives")):
         clicks = impressions.candidates[row].tolist()
         pool.advance(impressions.times[row])
         if labelled[row]:
-            read = {*impressions.history[row][-1000:].tolist(), *clicks}
+            history = impressions.history[row][-1000:].tolist() if unread_only else ()
+            read = {*history, *clicks}
             draws = rng.sample(pool.rows, min(len(pool.rows), 2 * SAMPLED_NEGATIVES))
             unread = [item for item in draws if item not in read][:SAMPLED_NEGATIVES]
             negatives[turn, : len(unread)] = unread

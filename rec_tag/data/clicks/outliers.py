@@ -23,24 +23,29 @@ def without_outliers(clicks: ClickLog) -> ClickLog:
 def last_believable_time(clicks: ClickLog) -> float:
     """Later rows are strays: they are few, and far ahead of both the clock and the other rows."""
     now = time.time()
-    times = np.r_[now, np.sort(clicks.times[clicks.times > now])]
+    times = np.r_[now, np.sort(_times_after(clicks, now))]
     if not len(gaps := np.flatnonzero(np.diff(times) > HOUR)):
         return np.inf
     most = min(max(MAX_STRAYS, MAX_STRAY_SHARE * len(clicks)), len(clicks) - 1)
     return times[gaps[0]] + HOUR if len(times) - 1 - gaps[0] <= most else np.inf
 
 
+def _times_after(clicks: ClickLog, time: float) -> np.ndarray:
+    """Of the impressions, and of the repeats and dislikes that are in none."""
+    shown, done = (times[times > time] for times in (clicks.times, clicks.interactions.times))
+    return np.r_[shown, np.setdiff1d(done, shown)]
+
+
 def _without_strays(clicks: ClickLog) -> ClickLog:
     """One such event would be the log's end, and the latest of its validation data."""
     last = last_believable_time(clicks)
-    if not (strays := clicks.times > last).any():
+    if not len(strays := _times_after(clicks, last)):
         return clicks
     logger.warning(
-        f"Left out {strays.sum():,} impressions of {clicks.source} that are dated in the future, "
-        f"as late as {format_time(clicks.times.max())}."
+        f"Left out {len(strays):,} impressions of {clicks.source} that are dated in the future, "
+        f"as late as {format_time(strays.max())}."
     )
-    logged = clicks.logged.take(clicks.logged.times <= last)
-    return replace(clicks.take(np.flatnonzero(~strays)), logged=logged)
+    return replace(clicks.around(last)[0], logged=clicks.logged.take(clicks.logged.times <= last))
 
 
 def _without_bots(clicks: ClickLog) -> ClickLog:
@@ -54,4 +59,8 @@ def _without_bots(clicks: ClickLog) -> ClickLog:
         f"Left out {len(bots):,} of {len(counts):,} users as bots. The busiest has "
         f"{bots.iloc[0]:,} impressions, where 99% of the users have at most {usual:,.0f}."
     )
-    return clicks.take(np.flatnonzero(~pd.Series(clicks.users).isin(bots.index)))
+    shown, done = (
+        np.flatnonzero(~pd.Series(users).isin(bots.index))
+        for users in (clicks.users, clicks.interactions.users)
+    )
+    return replace(clicks.take(shown), interactions=clicks.interactions.take(done))

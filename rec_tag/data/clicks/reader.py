@@ -1,5 +1,6 @@
 """Click data from whatever `--data`, `--events` and `--items` point to."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks import attributes
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.columns import EVENT_COLUMNS, ClickSchema, plain_ids
 from rec_tag.data.clicks.downloads import DOWNLOADS
@@ -120,12 +123,23 @@ def _logs(
     if options.items is None and locations.is_path(events):
         options = replace(options, items=events if options.items_sheet else _items_beside(events))
     items = None if options.items is None else read_items(options, remembered)
+    schema = ClickSchema.of(options, remembered)
     if not _is_mind(events):
-        return [read_events(events, items, ClickSchema.of(options, remembered), purpose, trim)]
+        return [_with_settings(read_events(events, items, schema, purpose, trim), schema)]
     if items is None:
         raise DataError(f"{events} has no news.tsv beside it. Put it there, or give --items.")
     size = limits.PART_ROWS if purpose.startswith("rank") else None
-    return read_behaviors(events, items, options, size, trim)
+    parts = read_behaviors(events, items, options, size, trim)
+    return (_with_settings(part, schema) for part in parts)
+
+
+def _with_settings(clicks: ClickLog, schema: ClickSchema) -> ClickLog:
+    """With what a model of this log has to remember, to read others alike."""
+    columns = schema.to_remember()
+    if schema.is_training:
+        columns[attributes.REMEMBERED] = json.dumps(clicks.items.attrs["attributes"])
+        columns |= {} if has_titles(clicks.items) else {"title": ""}
+    return replace(clicks, columns=columns, seen=schema.options.seen or "exclude")
 
 
 def _is_mind(events: Any) -> bool:

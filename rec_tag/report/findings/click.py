@@ -22,30 +22,28 @@ EXAMPLES = 5
 def findings(task: ClickTask, service: ClickService, data: ClickLog) -> list[Section]:
     assessed = assess(service, data)
     sections = _of_impressions(service, assessed)
-    if assessed.replay is None:
+    if assessed.replay is None or not len(assessed.replay.hourly.requests):
         return sections
     return [*_of_replay(assessed.replay, data.items), *sections]
 
 
 def _of_replay(replay: Replay, table: pd.DataFrame) -> list[Section]:
-    requests, items = replay.requests, replay.items
+    requests, lists, items = replay.hourly.requests, replay.hourly.lists, replay.items
     titles = np.full(len(items), "", object)
-    titles[items.find(table["item"])] = table["title"]
-    ndcg = pd.DataFrame({name: replay.outcome(name).by_request[NDCG] for name in replay.lists})
+    titles[items.find(table["item"])] = _names(table)
+    ndcg = pd.DataFrame({name: replay.hourly_outcome(name).by_request[NDCG] for name in lists})
 
     def median_age(rows: np.ndarray, times: np.ndarray) -> float:
         ages = pd.Series((times - items.valid_from[rows])[rows != PAD] / HOUR)
         return ages[np.isfinite(ages)].median()
 
-    ages = {name: median_age(rows, requests.times[:, None]) for name, rows in replay.lists.items()}
+    ages = {name: median_age(rows, requests.times[:, None]) for name, rows in lists.items()}
     clicked = median_age(requests.truth.flat(), np.repeat(requests.times, requests.truth.lengths))
     examples = [
         {
             "time": format_time(requests.times[row]),
-            "latest clicks": _joined(titles[requests.history[row][-3:]]),
-            "recommended": _joined(
-                titles[[item for item in replay.lists[MODEL][row, :3] if item != PAD]]
-            ),
+            "latest clicks": _joined(titles[requests.history.items[row][-3:]]),
+            "recommended": _joined(titles[[item for item in lists[MODEL][row, :3] if item != PAD]]),
             "clicked": _joined(titles[requests.truth[row][:3]]),
         }
         for row in np.unique(np.linspace(0, len(requests) - 1, EXAMPLES).astype(int))
@@ -106,13 +104,19 @@ def _bands(lengths: np.ndarray) -> np.ndarray:
     return np.digitize(lengths, list(LENGTHS.values())) - 1
 
 
+def _names(items: pd.DataFrame) -> pd.Series:
+    return items["title"].mask(items["title"] == "", items["item"])
+
+
 def _joined(titles: np.ndarray | pd.Series) -> str:
     return "; ".join(excerpt(title, 100) for title in titles)
 
 
 def _worst(clicks: ClickLog, scores: list[np.ndarray], auc: np.ndarray) -> Section:
+    names = _names(clicks.items)
+
     def titles(items: np.ndarray) -> str:
-        return _joined(clicks.items["title"].iloc[items])
+        return _joined(names.iloc[items])
 
     rows = [
         {

@@ -9,14 +9,15 @@ import pandas as pd
 
 from rec_tag.contracts import Attribution
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
+from rec_tag.data.clicks.history import SEPARATOR, JoinedHistory
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.progress import logger
 from rec_tag.tasks.click import recommending
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.items import SEPARATOR
 from rec_tag.tasks.click.catalogue.refresh import item_vectors
+from rec_tag.tasks.click.queries import Query, as_ids
 from rec_tag.tasks.click.recipe import ClickService
 from rec_tag.tasks.click.signals.history import CLICKS_READ
 
@@ -27,14 +28,14 @@ def attributions(
     service: ClickService, history: Sequence[str], candidate: str | None, top_k: int
 ) -> list[Attribution]:
     """`history` holds ids or, if none of it is in the catalogue, titles. So does `candidate`."""
-    history = [click for click in recommending.as_ids(history, "The history") if click]
+    history = [click for click in as_ids(history, "The history") if click]
     with service.lock:
         by_id = not history or _known(service, history).any()
         if candidate is not None:
             targets = [str(candidate)]
         elif by_id:
-            query = recommending.Query(top_k)
-            targets = recommending.recommend(service, history, query)["item"].tolist()
+            joined, query = JoinedHistory(SEPARATOR.join(history)), Query(top_k)
+            targets = recommending.recommend(service, joined, query)["item"].tolist()
         else:
             raise OptionError("For a history of titles, name the item to explain with target=...")
         if by_id and state.has_counts(service.state) and _known(service, targets).all():
@@ -44,17 +45,17 @@ def attributions(
 
 def _of_recommendation(service: ClickService, history: list[str], target: str) -> Attribution:
     clicks = np.array(history, object)[_known(service, history)].tolist()
-    clicks = clicks[-max(service.metadata["history"], CLICKS_READ) :]
+    latest = clicks[-max(service.metadata["history"], CLICKS_READ) :]
     histories = [
         SEPARATOR.join(click for click in clicks if click != gone)
-        for gone in (None, *dict.fromkeys(clicks))
+        for gone in (None, *dict.fromkeys(latest))
     ]
     found = service.signatures["explain"](
         history=tf.constant(histories), item=tf.constant([target] * len(histories))
     )
     names = [f"signal: {name}" for name in service.metadata.get("signals", FORMAT_2_SIGNALS)]
     signals = dict(zip(names, found["signals"].numpy()[0].tolist(), strict=True))
-    return _attribution(target, clicks, found["score"].numpy(), signals)
+    return _attribution(target, latest, found["score"].numpy(), signals)
 
 
 def _of_text_score(service: ClickService, history: list[str], target: str) -> Attribution:

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
+from rec_tag.data.clicks.history import SEPARATOR
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click import recommending
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.items import SEPARATOR
 from rec_tag.tasks.click.catalogue.refresh import item_vectors
 from rec_tag.tasks.click.catalogue.titles import title_keys
 from rec_tag.tasks.click.impression_scoring import batches_by_width, score_impressions
@@ -37,9 +38,8 @@ class ImpressionScorer:
         if self.uses_counts and not listed:
             with service.lock:
                 rows = state.find(service.state, tf.constant(self.ids, tf.string))
-                known = state.gather(service.state, "title_keys", rows) == title_keys(
-                    items["title"]
-                )
+                stored = state.gather(service.state, "title_keys", rows)
+            known = (stored == title_keys(items["title"])) | (not has_titles(items))
             self.ids = np.where(known & (rows != PAD), self.ids, "")
 
     def encode(self, clicks: ClickLog) -> None:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, NotRequired, Self, TypedDict, cast
 
 import numpy as np
 
 from rec_tag.contracts import Context, Recipe, Service, Split
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.encoders.language import EncoderChoice
+from rec_tag.errors import DataError
 from rec_tag.options import option
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.ranker import fit_ranker
+from rec_tag.tasks.click.retrieval.fitting import fit_ranker
 from rec_tag.tasks.click.scorer import ClickScorer
+from rec_tag.tasks.click.setup import Setup
 
 RERANKER_REQUESTS = (200, 6000)  # The least and the most.
 
@@ -39,6 +42,10 @@ class ClickMetadata(ClickTuned):
 type ClickService = Service[ClickMetadata]
 
 
+def setup_of(service: ClickService) -> Setup:
+    return Setup.of(service.metadata["columns"], service.metadata["title_dimensions"])
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClickRecipe(EncoderChoice, Recipe[ClickLog]):
     """The base of a click model that is not one net. Its `fit` returns a `ClickScorer`.
@@ -56,6 +63,15 @@ class ClickRecipe(EncoderChoice, Recipe[ClickLog]):
     max_tokens: int = option(48, "how many tokens of a text the encoder reads", ge=3)
     history: int = option(50, "how many of a user's latest clicks count", ge=1, le=1000)
     max_top_k: int = option(100, "how many items the recommend signature returns", ge=1)
+
+    def adapted(self, data: ClickLog) -> Self:
+        if not has_titles(data.items):
+            raise DataError(
+                f"The items of {data.source} have no titles, and this model learns from titles. "
+                "Name the table of items with --items or the column of titles with --columns "
+                "title=NAME, or train `recommender`, which needs none."
+            )
+        return super().adapted(data)
 
     def fit_rankers(self, context: Context, scorer: ClickScorer, data: RankingData) -> None:
         """Give `scorer` the parts that read the catalogue's counts.

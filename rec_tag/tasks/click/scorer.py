@@ -15,6 +15,7 @@ from rec_tag.contracts import Context, Scorer
 from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
 from rec_tag.lazy import tf
 from rec_tag.progress import track
+from rec_tag.tasks.click.retrieval.ranker import Ranker
 
 Encode = Callable[["tf.Tensor"], "tf.Tensor"]
 ITEMS_PER_CALL = 4096
@@ -60,14 +61,21 @@ class ClickScorer(Scorer, ABC):
     """
 
     ranks_catalogue = True  # Whether `score` is a feature of the ranker in `recommend`.
-    # `ClickRecipe.fit_rankers` sets these. The first maps the features [B, C, F] of candidates,
-    # and a mask [B, C] that is False at padding, to scores [B, C].
-    ranker: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+    # `ClickRecipe.fit_rankers` sets these.
+    ranker: Ranker
     count_weights: np.ndarray | None = None  # Of what events add to the score of a known id.
 
     def __init__(self, titles: TitleVectors, history: int) -> None:
         self.titles = titles
         self.history = history
+
+    @property
+    def title_dimensions(self) -> int:
+        return self.titles.encoder.dimensions
+
+    def encode(self, items: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """As `vectors`, in the exported graph."""
+        return self.vectors(items, self.titles.encoder)
 
     @abstractmethod
     def score(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
@@ -92,6 +100,28 @@ class ClickScorer(Scorer, ABC):
             return tf.cast(self.vectors(texts, encode), dtype)
 
         return map_items(context, self.titles, items, vectors)
+
+
+class UntitledScorer(ClickScorer):
+    """For items with no titles: all are alike, so only their counts tell them apart."""
+
+    ranks_catalogue = False
+
+    def __init__(self, history: int) -> None:
+        self.history = history
+
+    @property
+    def title_dimensions(self) -> int:
+        return 0
+
+    def encode(self, items: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        return tf.ones([tf.size(items["title"]), 1])
+
+    def score(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
+        return tf.zeros_like(candidates[..., 0])
+
+    def table(self, context: Context, items: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
+        return np.ones((len(items), 1), dtype)
 
 
 def map_items(

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rec_tag import ops
+from rec_tag.data.clicks.attributes import CATEGORY
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
+from rec_tag.data.clicks.history import SEPARATOR
+from rec_tag.data.clicks.kinds import PLAIN
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
-from rec_tag.tasks.click.catalogue.items import SEPARATOR, category_keys
-from rec_tag.tasks.click.retrieval.candidates import Filters, allowed_items, best_distinct
+from rec_tag.tasks.click.retrieval.conditions import read_limits, read_numbers, within_limits
+from rec_tag.tasks.click.retrieval.filters import Filters
 from rec_tag.tasks.click.retrieval.graph import (
     PADDING_SCORE,
     CatalogueGraph,
-    latest,
-    no_filters,
     present,
+    shared_function,
     stacked,
 )
-from rec_tag.tasks.click.signals.covisits import covisit_cosines
-
-COVISIT_WEIGHT = 2.0  # In `similar`, against the cosine of the titles.
+from rec_tag.tasks.click.setup import EXCLUDE, SEEN
+from rec_tag.tasks.click.signals.history import History, latest
 
 Outputs = dict[str, "tf.Tensor"]
 
@@ -37,13 +38,17 @@ class ClickSignatures:
 
     def __init__(self, graph: CatalogueGraph) -> None:
         self.graph, self.scorer, self.state = graph, graph.scorer, graph.state
+        self.setup = graph.setup
+        history, _, filters, flag = graph.candidates.input_signature
+        self._list = shared_function(self._ranked, [history, filters, flag])
 
     def traced(self) -> dict[str, Any]:
         texts, lists, times = (tf.string, [None]), (tf.string, [None, None]), (tf.float64, [None])
         vectors = (tf.float32, [None, None, self.graph.dimensions])
 
         def trace(method: Callable[..., Outputs], **inputs: tuple[tf.DType, list]) -> Any:
-            specs = [tf.TensorSpec(shape, dtype, name) for name, (dtype, shape) in inputs.items()]
+            order = inspect.signature(method).parameters
+            specs = [tf.TensorSpec(inputs[name][1], inputs[name][0], name) for name in order]
             return tf.function(method, specs, autograph=False).get_concrete_function()
 
         def joined(signature: Callable[..., Outputs]) -> Any:
@@ -52,23 +57,30 @@ class ClickSignatures:
 
             return trace(call, history=texts, candidates=texts)
 
-        titles = trace(self.score_titles, history=lists, candidates=lists)
         ids = trace(self.score_ids, history=lists, candidates=lists)
         recommend = trace(self.recommend, history=lists)
-        filters = {"exclude": texts, "category": texts, "at": times, "max_age": times}
+        filters = {"exclude": texts, "at": times, "max_age": times}
+        rules = {"where": texts, "max_per": texts}
+        events = dict.fromkeys(("history", "times", "kinds", "seen"), texts)
         signatures = {
-            "serving_default": titles,
-            "score_titles_joined": joined(titles),
+            "serving_default": ids,
             "encode": trace(self.encode, **dict.fromkeys(TEXT_FIELDS, texts)),
             "score_vectors": trace(self.score_vectors, history=vectors, candidates=vectors),
             "score_ids": ids,
             "score_joined": joined(ids),
             "recommend": recommend,
             "recommend_joined": trace(lambda history: recommend(_split(history)), history=texts),
-            "recommend_filtered": trace(self.recommend_filtered, history=texts, **filters),
+            "recommend_filtered": trace(
+                self.recommend_filtered, history=texts, category=texts, **filters
+            ),
+            "recommend_query": trace(self.recommend_query, **events, **filters, **rules),
             "similar": trace(self.similar, item=texts),
+            "similar_query": trace(self.similar_query, item=texts, **rules),
             "explain": trace(self.explain, history=texts, item=texts),
         }
+        if self.setup.title_dimensions:
+            titles = trace(self.score_titles, history=lists, candidates=lists)
+            signatures |= {"serving_default": titles, "score_titles_joined": joined(titles)}
         if self.scorer.count_weights is not None:
             inputs = {"history": texts, "candidates": texts, "at": times}
             signatures["score_counts"] = trace(self.score_counts, **inputs)
@@ -88,7 +100,7 @@ class ClickSignatures:
         self, title: tf.Tensor, category: tf.Tensor, subcategory: tf.Tensor, abstract: tf.Tensor
     ) -> Outputs:
         items = dict(zip(TEXT_FIELDS, (title, category, subcategory, abstract), strict=True))
-        return {"vectors": self.scorer.vectors(items, self.scorer.titles.encoder)}
+        return {"vectors": self.scorer.encode(items)}
 
     def score_vectors(self, history: tf.Tensor, candidates: tf.Tensor) -> Outputs:
         clicks = latest(history, present(history), self.scorer.history, 0.0)
@@ -108,7 +120,8 @@ class ClickSignatures:
         return {"scores": self._count_scores(clicks, rows, tf.where(at == 0, _now(at), at))}
 
     def recommend(self, history: tf.Tensor) -> Outputs:
-        return self._recommend(state.find(self.state, history), no_filters(_now(history)))
+        clicks = History.plain(state.find(self.state, history))
+        return self._list(clicks, Filters.none(_now(history), self.setup), False)
 
     def recommend_filtered(
         self,
@@ -119,29 +132,44 @@ class ClickSignatures:
         max_age: tf.Tensor,
     ) -> Outputs:
         """Empty strings and zeros filter nothing; an `at` of 0 is now."""
-        clicks, excluded = (state.find(self.state, _split(ids)) for ids in (history, exclude))
-        at = tf.where(at == 0, _now(at), at)
-        earliest = tf.where(max_age > 0, at - max_age, np.float64(-np.inf))
-        return self._recommend(clicks, Filters(excluded, at, earliest, category_keys(category)))
+        category = tf.strings.strip(tf.strings.regex_replace(category, r"\s+", " "))
+        where = tf.where(category == "", "", f"{CATEGORY}=" + category)
+        filters = self._filters(exclude, at, max_age)._replace(where=where)
+        return self._list(History.plain(state.find(self.state, _split(history))), filters, False)
+
+    def recommend_query(
+        self,
+        history: tf.Tensor,
+        times: tf.Tensor,
+        kinds: tf.Tensor,
+        seen: tf.Tensor,
+        where: tf.Tensor,
+        max_per: tf.Tensor,
+        exclude: tf.Tensor,
+        at: tf.Tensor,
+        max_age: tf.Tensor,
+    ) -> Outputs:
+        """As `recommend_filtered`. `times` and `kinds` are empty, or are joined as `history` is."""
+        filters = self._filters(exclude, at, max_age)
+        numbers = filters.seen
+        for number, name in enumerate(SEEN):
+            numbers = tf.where(tf.strings.lower(seen) == name, number, numbers)
+        filters = filters._replace(where=where, max_per=max_per, seen=numbers)
+        return self._list(self._events(history, times, kinds), filters, False)
 
     def similar(self, item: tf.Tensor) -> Outputs:
-        """Available items by the cosine of their titles to this one's, and by their co-visits."""
-        rows, size = _never_empty(state.find(self.state, item)), tf.size(self.state["keys"])
-        # Zeros after the title's vector, since slicing the catalogue's vectors would copy them.
-        in_title = np.arange(self.graph.dimensions) < self.scorer.titles.encoder.dimensions
-        title = self.graph.vectors(rows) * in_title.astype(np.float32)
-        query = tf.math.divide_no_nan(title, tf.reduce_sum(title**2, axis=1, keepdims=True))
-        scores = state.products(self.state, query)
-        weights = ops.CooBatch.listed(rows[:, None], 1.0)
-        covisits = covisit_cosines(self.state, weights.valued(weights.values[:, None]))
-        scores += COVISIT_WEIGHT * covisits.valued(covisits.values[:, 0]).dense(size)
+        none = tf.fill(tf.shape(item), "")
+        return self.similar_query(item, none, none)
 
-        allowed = (
-            allowed_items(self.state, *no_filters(_now(rows[:1]))[1:]) & (rows != PAD)[:, None]
+    def similar_query(self, item: tf.Tensor, where: tf.Tensor, max_per: tf.Tensor) -> Outputs:
+        """An unknown item gets an empty list."""
+        rows = state.find(self.state, item)
+        filters = Filters.none(_now(item), self.setup)._replace(
+            where=tf.where(rows == PAD, "=", where),
+            max_per=max_per,
+            seen=tf.fill(tf.shape(rows), EXCLUDE),
         )
-        allowed &= state.gather(self.state, "titles", rows)[:, None] != self.state["titles"]
-        best = best_distinct(self.state, tf.where(allowed, scores, -np.inf), self.graph.top_k)
-        return self._listed(*best, tf.size(item))
+        return self._list(History.plain(rows[:, None]), filters, True)
 
     def explain(self, history: tf.Tensor, item: tf.Tensor) -> Outputs:
         """An item's `score` in `recommend`, and how much each of the `signals` adds to it.
@@ -150,7 +178,9 @@ class ClickSignatures:
         """
         clicks, given = state.find(self.state, _split(history)), state.find(self.state, item)
         clicks, given = _never_empty(clicks), _never_empty(given)
-        rows, features = self.graph.candidates(clicks, given[:, None], no_filters(_now(given)))
+        rows, features = self.graph.candidates(
+            History.plain(clicks), given[:, None], Filters.none(_now(given), self.setup), False
+        )
         is_candidate = rows != PAD
         counts = tf.math.count_nonzero(is_candidate, axis=1, keepdims=True, dtype=tf.float32)
 
@@ -168,21 +198,47 @@ class ClickSignatures:
         scores = tf.transpose(tf.reshape(scores[:, 0], [len(variants), -1]))[: tf.size(item)]
         return {"score": scores[:, 0], "signals": scores[:, :1] - scores[:, 1:]}
 
-    def _recommend(self, history: tf.Tensor, filters: Filters) -> Outputs:
-        clicks, filters = _never_empty(history), Filters(*map(_never_empty, filters))
-        rows, features = self.graph.candidates(clicks, clicks[:, :0], filters)
-        scores = self.scorer.ranker(stacked(features), rows != PAD)
-        scores = tf.where(rows != PAD, scores, PADDING_SCORE)
-        count = tf.minimum(self.graph.top_k, tf.size(self.state["keys"]))
-        scores, best = tf.math.top_k(scores, count)
-        return self._listed(tf.gather(rows, best, batch_dims=1), scores, tf.shape(history)[0])
+    def _events(self, history: tf.Tensor, times: tf.Tensor, kinds: tf.Tensor) -> History:
+        """An event of a kind that the model doesn't know is skipped, as it would be in a log."""
+        rows = state.find(self.state, _split(history))
 
-    def _listed(self, rows: tf.Tensor, scores: tf.Tensor, size: tf.Tensor) -> Outputs:
+        def aligned(joined: tf.Tensor) -> tf.Tensor:
+            return tf.strings.split(joined, SEPARATOR).to_tensor(shape=tf.shape(rows))
+
+        numbers = tf.zeros_like(rows) + PLAIN
+        if known := self.setup.kinds.numbers:
+            names = tf.strings.lower(tf.strings.strip(aligned(kinds)), "utf-8")
+            for name, number in known.items():
+                numbers = tf.where(names == name, number, numbers)
+            rows = tf.where((numbers == PLAIN) & (names != ""), PAD, rows)
+        return History(rows, read_numbers(aligned(times), 0.0), numbers)
+
+    def _filters(self, exclude: tf.Tensor, at: tf.Tensor, max_age: tf.Tensor) -> Filters:
+        at = tf.where(at == 0, _now(at), at)
+        return Filters.none(at, self.setup)._replace(
+            excluded=state.find(self.state, _split(exclude)),
+            earliest=tf.where(max_age > 0, at - max_age, np.float64(-np.inf)),
+        )
+
+    def _ranked(self, history: History, filters: Filters, is_similar: tf.Tensor) -> Outputs:
+        size = tf.size(filters.at)
+        history, filters = tf.nest.map_structure(_never_empty, (history, filters))
+        rows, features = self.graph.candidates(history, history.rows[:, :0], filters, is_similar)
+        features, ranker = stacked(features), self.scorer.ranker
+        scores = tf.where(is_similar, ranker.similarity(features), ranker(features, rows != PAD))
+
+        def in_order(rows: tf.Tensor, scores: tf.Tensor, count: tf.Tensor) -> list[tf.Tensor]:
+            scores, best = tf.math.top_k(tf.where(rows != PAD, scores, PADDING_SCORE), count)
+            return [tf.gather(rows, best, batch_dims=1), scores]
+
+        if self.setup.attributes:
+            rows, scores = in_order(rows, scores, tf.shape(rows)[1])
+            limits = read_limits(self.setup.attributes, filters.max_per)
+            rows = within_limits(self.state, rows, limits)
+        count = tf.minimum(self.graph.top_k, tf.size(self.state["keys"]))
+        rows, scores = in_order(rows, scores, count)
         items = tf.where(rows != PAD, state.gather(self.state, "ids", rows), "")
-        return {
-            "items": items[:size],
-            "scores": tf.where(rows != PAD, scores, PADDING_SCORE)[:size],
-        }
+        return {"items": items[:size], "scores": scores[:size]}
 
     def _count_scores(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
         terms = stacked(self.graph.count_terms(history, rows, at))

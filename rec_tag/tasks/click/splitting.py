@@ -42,10 +42,19 @@ def split_latest(clicks: ClickLog, share: float) -> Split[ClickLog]:
     place = clicks.times if by_time else np.argsort(order)
     late = place >= place[first]
     logger.info(f"Set the latest {late[counted].sum():,} of {len(rankable):,} impressions aside.")
-    train = clicks.take(np.flatnonzero(~late))
-    # With no user, the excess is still counted towards popularity, and is not scored.
-    valid = replace(clicks, users=np.where(excess, "", clicks.users)).take(np.flatnonzero(late))
+    train, valid = clicks.cut(late, clicks.times[first])
+    valid = _without_users(valid, excess[late])
     return Split(train, replace(valid, earlier=train, whole=clicks if excess.any() else None))
+
+
+def _without_users(clicks: ClickLog, chosen: np.ndarray) -> ClickLog:
+    """With no user, the `chosen` impressions still count towards popularity, and aren't scored."""
+    done = clicks.interactions
+    last = pd.Series(clicks.times[chosen]).groupby(clicks.users[chosen]).max()
+    users = np.where(done.times <= last.reindex(done.users).to_numpy(), "", done.users)
+    return replace(
+        clicks, users=np.where(chosen, "", clicks.users), interactions=replace(done, users=users)
+    )
 
 
 def hold_out(clicks: ClickLog, share: float) -> Split[ClickLog]:
@@ -71,14 +80,16 @@ def _excess_of_busy_users(clicks: ClickLog, rankable: np.ndarray, size: int) -> 
 
 def split_with(train: ClickLog, valid: ClickLog) -> Split[ClickLog]:
     """With a user's own validation log, which may repeat the training log as its history."""
-    if valid.continuous and valid.times.max() > train.times.max():
-        valid = valid.take(np.flatnonzero(valid.times > train.times.max()))
+    if valid.continuous and valid.times.max() > train.end:
+        valid = valid.around(train.end)[1]
     elif repeated := int(np.isin(_stamps(valid), _stamps(train)).sum()):
         logger.warning(f"{repeated:,} impressions of {valid.source} are in the training data too.")
     require_rankable(train, 1, "Training")
     require_rankable(valid, 1, "Validation")
     both, rows = train.concat(valid), np.arange(len(train) + len(valid))
-    train, later = both.take(rows[: len(train)]), both.take(rows[len(train) :])
+    in_both = pd.Index(both.items["item"]).get_indexer(valid.items["item"]).astype(np.int32)
+    later = replace(both.take(rows[len(train) :]), interactions=valid.interactions.mapped(in_both))
+    train = replace(both.take(rows[: len(train)]), interactions=train.interactions)
     return Split(train, replace(later, sampled_negatives=valid.sampled_negatives, earlier=train))
 
 
@@ -94,9 +105,10 @@ def scored_part(clicks: ClickLog) -> ClickLog:
         logger.info(f"Scoring what happened after {moment}; earlier events are the history.")
     if not labelled.all() and labelled.any():
         logger.info(f"{np.sum(~labelled):,} impressions with no labels are left out.")
-    scored = clicks.take(np.flatnonzero(later & labelled))
+    earlier, scored = clicks.around(clicks.scored_after)
+    scored = scored.take(np.flatnonzero(labelled[later]))
     require_rankable(scored, 1, "Evaluation")
-    return scored if later.all() else replace(scored, earlier=clicks.take(np.flatnonzero(~later)))
+    return scored if later.all() else replace(scored, earlier=earlier)
 
 
 def require_rankable(clicks: ClickLog, least: int, purpose: str) -> None:

@@ -27,6 +27,8 @@ from rec_tag.contracts import (
 from rec_tag.data.clicks import downloads
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import read_duration
+from rec_tag.data.clicks.history import SEPARATOR
+from rec_tag.data.clicks.kinds import DISLIKE
 from rec_tag.data.clicks.outliers import without_outliers
 from rec_tag.data.clicks.reader import read_clicks, stream_clicks
 from rec_tag.data.clicks.sample import click_sample
@@ -38,7 +40,7 @@ from rec_tag.progress import logger
 from rec_tag.tasks.click import explanation, splitting
 from rec_tag.tasks.click.catalogue import state, storage
 from rec_tag.tasks.click.catalogue.counting import count_training_log
-from rec_tag.tasks.click.catalogue.items import SEPARATOR, Catalogue
+from rec_tag.tasks.click.catalogue.items import Catalogue
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
 from rec_tag.tasks.click.evaluation import pairing
 from rec_tag.tasks.click.evaluation.assessment import assess, describe_method
@@ -48,6 +50,7 @@ from rec_tag.tasks.click.recipe import ClickMetadata, ClickRecipe, ClickService,
 from rec_tag.tasks.click.retrieval.dataset import RankingData
 from rec_tag.tasks.click.retrieval.graph import PADDING_SCORE, CatalogueGraph
 from rec_tag.tasks.click.scorer import ClickScorer
+from rec_tag.tasks.click.setup import Setup
 from rec_tag.tasks.click.signatures import ClickSignatures
 
 # News goes stale, so each hour that is set aside costs the model something.
@@ -88,7 +91,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
 
     def headline_for(self, metrics: Metrics) -> tuple[str, ...]:
         if self.metric_for(metrics) == replay_metrics.NDCG:
-            return replay_metrics.METRICS
+            return tuple(name for name in replay_metrics.METRICS if name in metrics)
         return super().headline_for(metrics)
 
     def notes_for(self, metrics: Metrics) -> list[str]:
@@ -108,7 +111,9 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         self, source: Any, read_options: ReadOptions, metadata: ClickMetadata | None = None
     ) -> ClickLog:
         if metadata is None:
-            return splitting.with_negatives(_read(source, read_options, None))
+            clicks = _read(source, read_options, None)
+            _note_repeats(clicks)
+            return splitting.with_negatives(clicks)
         clicks = _read(source, read_options, metadata["columns"])
         if read_options.since is None and clicks.continuous:
             # The log that the model was trained on still has its validation part to score.
@@ -123,7 +128,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         if isinstance(source, tuple):
             source, read_options = source[0], replace(read_options, items=source[1])
         clicks = splitting.with_negatives(_read(source, read_options, training.columns))
-        return clicks.take(np.flatnonzero(clicks.times > clicks.scored_after))
+        return clicks.around(clicks.scored_after)[1]
 
     def split(self, data: ClickLog, valid: ClickLog | None, seed: int) -> Split[ClickLog]:
         if valid is None:
@@ -148,17 +153,17 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         """The catalogue ends up counting the validation events too, since they are the latest."""
         whole = self.join(split)
         catalogue = _catalogue(context, scorer, split.train).seeing(whole)
-        graph = CatalogueGraph(scorer, storage.new_state(catalogue), recipe.max_top_k)
+        graph = _graph(recipe, scorer, catalogue, split.train)
         catalogue = storage.read_catalogue(graph.state)  # So that the vectors are held once.
         items, events = catalogue.items, catalogue.events(whole)
-        logger.info(describe_availability(items, _present(whole.times.max())))
+        logger.info(describe_availability(items, _present(whole.end)))
         recipe.fit_rankers(context, scorer, RankingData(graph, items, events, split))
         hours = tune_trending(items, events, split.train)
-        tuned = ClickTuned(data_ends=float(whole.times.max()), trending_hours=hours)
+        tuned = ClickTuned(data_ends=whole.end, trending_hours=hours)
 
         service = _service(recipe, graph, split.train, tuned)
-        earlier = events.between(-np.inf, split.valid.times.min())
-        storage.write_counts(graph.state, catalogue.counts.plus(earlier))
+        earlier = events.between(-np.inf, split.valid.start)
+        storage.write_counts(graph.state, catalogue.counts.plus(earlier).fitted(earlier))
         results = assess(service, replace(split.valid, most_requests=VALIDATION_REQUESTS))
         storage.write_catalogue(graph.state, count_training_log(catalogue, whole, time()))
         return Validation(tuned, service, *results.outcomes())
@@ -172,8 +177,7 @@ class ClickTask(Task[ClickLog, ClickRecipe, ClickScorer, ClickTuned, ClickMetada
         tuned: ClickTuned,
     ) -> ClickService:
         catalogue = count_training_log(_catalogue(context, scorer, data), data, time())
-        graph = CatalogueGraph(scorer, storage.new_state(catalogue), recipe.max_top_k)
-        return _service(recipe, graph, data, tuned)
+        return _service(recipe, _graph(recipe, scorer, catalogue, data), data, tuned)
 
     def predict(self, service: ClickService, data: ClickLog, top_k: int | None) -> pd.DataFrame:
         return next(predict(service, [data], top_k))
@@ -232,6 +236,16 @@ def _read(source: Any, read_options: ReadOptions, remembered: dict[str, str] | N
     return replace(clicks, refresh_every=seconds)
 
 
+def _note_repeats(clicks: ClickLog) -> None:
+    done = clicks.interactions
+    is_click = done.kinds != DISLIKE
+    if clicks.seen == "exclude" and (repeats := np.sum(is_click & (done.gaps < np.inf))):
+        logger.info(
+            f"{repeats:,} of the {is_click.sum():,} clicks repeat an item of the user's history. "
+            "Lists will hold no such items. To learn and list them too, add --seen include."
+        )
+
+
 def _present(data_ends: float) -> float:
     """An item with no date is available only after its first event."""
     return max(time(), data_ends + 1)
@@ -242,19 +256,26 @@ def _catalogue(context: Context, scorer: ClickScorer, clicks: ClickLog) -> Catal
     return Catalogue.of(clicks, scorer.table(context, clicks.items, dtype))
 
 
+def _graph(
+    recipe: ClickRecipe, scorer: ClickScorer, catalogue: Catalogue, train: ClickLog
+) -> CatalogueGraph:
+    setup = Setup.of(train.columns, scorer.title_dimensions)
+    return CatalogueGraph(scorer, storage.new_state(catalogue), setup, recipe.max_top_k)
+
+
 def _service(
     recipe: ClickRecipe, graph: CatalogueGraph, train: ClickLog, tuned: ClickTuned
 ) -> ClickService:
     scorer = graph.scorer
     metadata: ClickMetadata = {
         **tuned,
-        "learning_ends": float(train.times.max()),
+        "learning_ends": train.end,
         "columns": train.columns,
         "only_clicks": bool(train.sampled_negatives),
         "history": scorer.history,
         "encoder": Path(recipe.encoder).name.removesuffix(COMPACT),
-        "fine_tuned": scorer.titles.encoder.key is None,
-        "title_dimensions": scorer.titles.encoder.dimensions,
+        "fine_tuned": bool(scorer.title_dimensions) and scorer.titles.encoder.key is None,
+        "title_dimensions": scorer.title_dimensions,
         "max_top_k": recipe.max_top_k,
         "signals": [signal.name for signal in graph.signals],
     }

@@ -10,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from rec_tag.contracts import Context, Split, Stage
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.encoders.defaults import COMPACT, MINI_LM, STATIC
@@ -34,8 +35,8 @@ from rec_tag.registry import register
 from rec_tag.tasks.click.impression_scoring import cosine
 from rec_tag.tasks.click.recipe import ClickRecipe
 from rec_tag.tasks.click.retrieval.dataset import RankingData
-from rec_tag.tasks.click.retrieval.ranker import fit_ranker
-from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors, map_items
+from rec_tag.tasks.click.retrieval.fitting import fit_ranker
+from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors, UntitledScorer, map_items
 
 MIN_USERS_PER_EPOCH, MAX_USERS_PER_EPOCH = 1000, 50_000
 # A log of clicks alone is judged by its lists, in which the towers play no part.
@@ -78,11 +79,22 @@ class Recommender(NetOptions, ClickRecipe):
         }
     )
 
+    def adapted(self, data: ClickLog) -> Self:
+        """A refit would change only the towers, which the lists of a log of clicks don't use."""
+        recipe = super().adapted(data) if has_titles(data.items) else self
+        return (
+            replace(recipe, refit=False)
+            if data.sampled_negatives or not has_titles(data.items)
+            else recipe
+        )
+
     def with_encoder(self, name: str) -> Self:
         is_fast = self.preset == "fast"
         return replace(self, encoder=name.removesuffix(COMPACT) + STATIC if is_fast else name)
 
-    def fit(self, context: Context, split: Split[ClickLog]) -> RecommenderScorer:
+    def fit(self, context: Context, split: Split[ClickLog]) -> ClickScorer:
+        if not has_titles(split.train.items):
+            return UntitledScorer(self.history)
         titles = TitleVectors.fit(context, split.train, self.encoder, self.max_tokens)
         fields = Fields.of(split.train, titles)
         table = map_items(context, titles, split.train.items, fields)

@@ -7,12 +7,13 @@ import numpy as np
 from rec_tag.data.clicks import outliers
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import DAY, HOUR, format_time
+from rec_tag.data.clicks.kinds import DISLIKE
 from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
 from rec_tag.progress import logger
 from rec_tag.tasks.click.catalogue.counts import Counts
-from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.events import Events, NewRows
 from rec_tag.tasks.click.catalogue.items import Catalogue
 from rec_tag.tasks.click.catalogue.ledger import Ledger
 
@@ -33,7 +34,7 @@ REASONS = {
 def count_training_log(catalogue: Catalogue, clicks: ClickLog, now: float) -> Catalogue:
     """With the counts of this log alone, which has no outliers any more."""
     events = _no_later_than_now(catalogue.events(clicks), now, -np.inf)
-    counts = Counts.empty(len(catalogue.items)).adding(events)
+    counts = Counts.empty(len(catalogue.items)).adding(events).fitted(events)
     rows = _rows(catalogue, clicks.logged)
     keys, times = catalogue.items.keys[rows[rows != PAD]], clicks.logged.times[rows != PAD]
     ledger = Ledger.empty().with_older(keys, times).trimmed(counts.until)
@@ -59,9 +60,9 @@ def count(catalogue: Catalogue, log: ClickLog, now: float) -> tuple[Catalogue, T
     in_future = logged.times > outliers.last_believable_time(log)
     new = known & ~listed & ~older & ~in_future
     clicks = outliers.without_outliers(log)
-    events = catalogue.events(clicks, None if is_whole else logged.places[new])
+    events = catalogue.events(clicks, None if is_whole else NewRows(new, logged.places[new]))
     if is_whole:
-        counts = Counts.empty(len(catalogue.items))
+        counts = counts.uncounted()
         ledger = ledger.with_older(keys[older], logged.times[older])
         ledger = replace(ledger, impressions=len(events.shown_times))
     counts = counts.adding(_no_later_than_now(events, now, counts.until))
@@ -69,10 +70,13 @@ def count(catalogue: Catalogue, log: ClickLog, now: float) -> tuple[Catalogue, T
     ledger = ledger.plus(keys[new], logged.times[new], np.where(counted[new], now, -np.inf))
     ledger = ledger.trimmed(counts.until)
 
-    by_people = np.isin(logged.places, np.r_[PAD, clicks.click_places()])
+    by_people, is_dislike = np.zeros((2, len(logged)), bool)
+    by_people[clicks.interactions.logged_rows] = True
+    is_dislike[log.interactions.logged_rows[log.interactions.kinds == DISLIKE]] = True
     tally = _tally(
         logged,
         counted=counted,
+        not_clicks=is_dislike,
         unknown_items=~known,
         too_old=older & (not is_whole),
         counted_before=listed & (not is_whole),
@@ -103,9 +107,9 @@ def _require_possible_times(log: ClickLog, until: float, now: float) -> None:
 def _no_later_than_now(events: Events, now: float, until: float) -> Events:
     """A row that is dated ahead counts as the latest one, or it would age all the counts."""
     times, limit = events.times, max(now, until) + CLOCK_TOLERANCE
-    if events.end <= limit or not len(times):
+    if events.end <= limit:
         return events
-    if (until if np.isfinite(until) else np.median(times)) > now + DAY:
+    if (until if np.isfinite(until) or not len(times) else np.median(times)) > now + DAY:
         return events  # The whole log is set in the future, as a simulation may be.
     believable = times[times <= limit]
     latest = max(until, believable[-1] if len(believable) else now)
@@ -113,9 +117,7 @@ def _no_later_than_now(events: Events, now: float, until: float) -> Events:
         f"{len(times) - len(believable):,} clicks are dated ahead of this machine's clock, and "
         f"count as made at {format_time(latest)}."
     )
-    return replace(
-        events, times=np.minimum(times, latest), shown_times=np.minimum(events.shown_times, latest)
-    )
+    return events.no_later_than(latest)
 
 
 def _tally(logged: LoggedClicks, **masks: np.ndarray) -> Tally:
@@ -125,7 +127,7 @@ def _tally(logged: LoggedClicks, **masks: np.ndarray) -> Tally:
         tally[name] = int((left & mask).sum())
         left &= ~mask
     tally["repeats"] = int(left.sum()) + logged.copies
-    tally["not_clicks"] = logged.rows - len(logged) - logged.copies
+    tally["not_clicks"] += logged.rows - len(logged) - logged.copies
     return {name: tally[name] for name in ("counted", *REASONS)}
 
 

@@ -44,7 +44,18 @@ class Counts:
             return self
         until = max(self.until, events.end)
         arrays = self._aged_to(until)
-        return Counts(until, _of_signals(lambda signal: signal.added(arrays, events, until)))
+        added = _of_signals(lambda signal: signal.added(arrays, events, until))
+        return Counts(until, {**arrays, **added})
+
+    def fitted(self, events: Events) -> Counts:
+        """With the state that only a training makes, from these `events` alone."""
+        fitted = _of_signals(lambda signal: signal.fitted(events, self._size))
+        return Counts(self.until, {**self.arrays, **fitted})
+
+    def uncounted(self) -> Counts:
+        """With nothing but what was `fitted`."""
+        empty = _of_signals(lambda signal: {} if signal.is_fitted else signal.empty(self._size))
+        return Counts(-np.inf, {**self.arrays, **empty})
 
     def moved(self, rows: np.ndarray, size: int) -> Counts:
         """For a catalogue of `size` items, in which the present ones have these `rows`, or PAD."""
@@ -54,7 +65,12 @@ class Counts:
         """With the `clicks` that `live` has counted and these have not; see `Signal.merged`."""
         until = max(self.until, live.until)
         ours, theirs = self._aged_to(until), live._aged_to(until)
-        return Counts(until, _of_signals(lambda signal: signal.merged(ours, theirs, clicks, until)))
+        merged = _of_signals(lambda signal: signal.merged(ours, theirs, clicks, until))
+        return Counts(until, {**ours, **merged})
+
+    @property
+    def _size(self) -> int:
+        return self["decayed"].shape[-1]
 
     def _aged_to(self, time: float) -> NamedArrays:
         aged = _of_signals(lambda signal: signal.aged(self.arrays, time - self.until))

@@ -14,7 +14,7 @@ from rec_tag.tasks.click.catalogue import storage
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.catalogue.refresh import describe_availability
-from rec_tag.tasks.click.recipe import ClickService
+from rec_tag.tasks.click.recipe import ClickService, setup_of
 
 MIN_SHARED = 0.1  # Of the smaller catalogue. With less in common, equal ids are a coincidence.
 MAX_PAIRS = 5000  # The items from which the map between two models' vectors is fitted.
@@ -24,6 +24,10 @@ def inherit(service: ClickService, live: ClickService, started: float, now: floa
     """`started` is when the training of `service` began to read its data."""
     with service.lock, live.lock:
         trained, old = storage.read_catalogue(service.state), storage.read_catalogue(live.state)
+        attributes = (setup_of(each).attributes for each in (live, service))
+        old = replace(
+            old, items=replace(old.items, attributes=old.items.attributes.renumbered(*attributes))
+        )
         same = _same_items(trained.items, old.items)
         if len(same[0]) <= MIN_SHARED * min(len(trained.items), len(old.items)):
             logger.warning(
@@ -31,7 +35,7 @@ def inherit(service: ClickService, live: ClickService, started: float, now: floa
                 "that refreshes changed there is kept. Refresh the new version with today's items."
             )
             return
-        new = _with_missing_items(trained, old, same, started, now)
+        new = _with_missing_items(_with_attributes(trained, old, started), old, same, started, now)
         new = replace(new, items=_with_availability(new.items, old.items, started, now))
         new = _with_missing_clicks(new, old, started)
         storage.write_catalogue(service.state, new)
@@ -44,6 +48,13 @@ def _same_items(new: Items, old: Items) -> tuple[np.ndarray, np.ndarray]:
     same = new.title_keys[ours] == old.title_keys[theirs]
     same |= new.contents[ours] == old.contents[theirs]  # Format 1 has only these.
     return ours[same], theirs[same]
+
+
+def _with_attributes(new: Catalogue, old: Catalogue, started: float) -> Catalogue:
+    """With the stock, prices and so on of the items that a refresh changed meanwhile."""
+    rows = np.where(old.items.revised >= started, new.items.rows_of(old.items.keys), PAD)
+    attributes = new.items.attributes.updated(rows, old.items.attributes).shared()
+    return replace(new, items=replace(new.items, attributes=attributes))
 
 
 def _with_missing_items(

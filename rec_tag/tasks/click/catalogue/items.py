@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -12,17 +12,18 @@ import scipy
 
 from rec_tag import ops
 from rec_tag.data.clicks import availability
+from rec_tag.data.clicks.attributes import Attribute, remembered_attributes
 from rec_tag.data.clicks.click_log import TEXT_FIELDS, ClickLog
+from rec_tag.data.clicks.history import SEPARATOR
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import titles
+from rec_tag.tasks.click.catalogue.attributes import ItemAttributes
 from rec_tag.tasks.click.catalogue.counts import Counts
-from rec_tag.tasks.click.catalogue.events import Events
+from rec_tag.tasks.click.catalogue.events import Events, NewRows
 from rec_tag.tasks.click.catalogue.ledger import Ledger
 from rec_tag.tasks.click.scorer import text_tensors
-
-SEPARATOR = "\t"  # Between the ids in a request that has one string for each row.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Items:
     keys: np.ndarray  # Of the ids.
     contents: np.ndarray  # Of all the TEXT_FIELDS: equal contents have equal vectors.
     title_keys: np.ndarray
-    categories: np.ndarray
+    categories: np.ndarray  # The graph of format 2 filters on these.
+    attributes: ItemAttributes
     vectors: np.ndarray
     learned: np.ndarray  # Whether it was in a history or an impression of the training data.
     published: np.ndarray  # As `availability.publication_times` gives them.
@@ -44,7 +46,7 @@ class Items:
     unlisted: np.ndarray  # Whether it came from a retraining, and is new to the refreshes.
 
     @classmethod
-    def of(cls, table: pd.DataFrame, vectors: np.ndarray, first_seen: float = np.inf) -> Items:
+    def of(cls, table: pd.DataFrame, vectors: np.ndarray, attributes: Sequence[Attribute]) -> Items:
         if len(split := table["item"][table["item"].str.contains(SEPARATOR)]):
             raise DataError(f"The item id {split.iloc[0]!r} has a tab in it. Take the tab out.")
         ids = tf.constant(table["item"].tolist(), tf.string)
@@ -54,10 +56,11 @@ class Items:
             contents=content_keys(table),
             title_keys=titles.title_keys(table["title"]),
             categories=category_keys(tf.constant(table["category"].tolist(), tf.string)).numpy(),
+            attributes=ItemAttributes.of(table, attributes),
             vectors=vectors,
             learned=np.zeros(len(table), bool),
             published=availability.publication_times(table),
-            first_seen=np.full(len(table), first_seen),
+            first_seen=np.full(len(table), np.inf),
             valid_until=availability.valid_until(table),
             revised=np.full(len(table), -np.inf),
             added=np.zeros(len(table), bool),
@@ -70,6 +73,15 @@ class Items:
     @cached_property
     def valid_from(self) -> np.ndarray:
         return availability.valid_from(self.published, self.first_seen)
+
+    @cached_property
+    def newness(self) -> np.ndarray:
+        """From 0 to 1, by `valid_from`. Of equally new items, the one in an earlier row has more."""
+        return 1 - np.argsort(np.argsort(-self.valid_from, kind="stable")) / len(self)
+
+    @cached_property
+    def is_titled(self) -> np.ndarray:
+        return self.title_keys != titles.title_keys(pd.Series([""]))
 
     def available(self, at: float | np.ndarray, rows: np.ndarray | slice = np.s_[:]) -> np.ndarray:
         return (self.valid_from[rows] <= at) & (at < self.valid_until[rows])
@@ -89,8 +101,9 @@ class Items:
     def concat(self, other: Items) -> Items:
         if not len(other):
             return self
-        columns = {name: (getattr(self, name), getattr(other, name)) for name in _COLUMNS}
-        return Items(**{name: np.concatenate(both) for name, both in columns.items()})
+        names = (name for name in _COLUMNS if name != "attributes")
+        arrays = {name: np.r_[getattr(self, name), getattr(other, name)] for name in names}
+        return Items(**arrays, attributes=self.attributes.concat(other.attributes))
 
 
 _COLUMNS = [field.name for field in fields(Items)]
@@ -110,7 +123,7 @@ class Catalogue:
     @classmethod
     def of(cls, clicks: ClickLog, vectors: np.ndarray) -> Catalogue:
         """The items of a training log, with nothing counted yet."""
-        items = Items.of(clicks.items, vectors)
+        items = Items.of(clicks.items, vectors, remembered_attributes(clicks.columns))
         items.learned[clicks.used_items()] = True
         return cls._indexed(items, titles.hashed_words(clicks.items["title"]))
 
@@ -118,23 +131,41 @@ class Catalogue:
     def _indexed(cls, items: Items, words: scipy.sparse.csr_array) -> Catalogue:
         order = np.argsort(items.keys, kind="stable")
         items = items.take(order)
+        items = replace(items, attributes=items.attributes.shared())
         words = titles.shared_words(words[order], items.title_keys)
         nearest = titles.nearest_titles(words)
         return cls(items, words, nearest, Counts.empty(len(items)), Ledger.empty())
 
     def listing(self, listed: Items, table: pd.DataFrame, append: bool = False) -> Catalogue:
-        """With the items of `table`. The others stay for histories; with `append`, available."""
+        """With the items of `table`. The others stay for histories; with `append`, available.
+
+        Known items keep their texts if `table` has no titles, and the attributes that it lacks.
+        """
         old, rows = self.items, self.items.rows_of(listed.keys)
         known, listed = rows != PAD, _with_known_times(listed, table, old, rows, append)
+        columns = {name: getattr(old, name).copy() for name in _TIMES}
         if not append:
-            old = replace(old, valid_until=np.full(len(old), -np.inf))
-        if known.all() and (old.contents[rows] == listed.contents).all():
-            times = {name: getattr(old, name).copy() for name in _TIMES}
-            for name in _TIMES:
-                times[name][rows] = getattr(listed, name)
-            return replace(self, items=replace(old, **times))
-        listed = replace(listed, learned=known & old.learned[rows], added=~known | old.added[rows])
-        return replace(self, items=old).with_items(listed, titles.hashed_words(table["title"]))
+            columns["valid_until"][:] = -np.inf
+        for name in _TIMES:
+            columns[name][rows[known]] = getattr(listed, name)[known]
+        attributes = old.attributes.updated(rows, listed.attributes)
+
+        edited = (old.contents[rows] != listed.contents) & availability.has_titles(table)
+        if not len(new := np.flatnonzero(~known | edited)):
+            return replace(self, items=replace(old, **columns, attributes=attributes.shared()))
+        listed = replace(
+            listed,
+            attributes=listed.attributes.concat(attributes)[
+                np.where(known, len(listed) + rows, np.arange(len(listed)))
+            ],
+            learned=known & old.learned[rows],
+            added=~known | old.added[rows],
+        )
+        # A word of a single title isn't stored, so all the titles that are at hand are read again.
+        new = np.arange(len(listed)) if availability.has_titles(table) else new
+        words = titles.hashed_words(table["title"].iloc[new])
+        updated = replace(self, items=replace(old, **columns, attributes=attributes))
+        return updated.with_items(listed.take(new), words)
 
     def with_items(self, items: Items, words: scipy.sparse.csr_array) -> Catalogue:
         """With these items and their titles' words, in place of any that have their ids."""
@@ -151,7 +182,7 @@ class Catalogue:
         np.minimum.at(first_seen, rows[known], availability.first_events(clicks)[known])
         return replace(self, items=replace(self.items, first_seen=first_seen))
 
-    def events(self, clicks: ClickLog, only: np.ndarray | None = None) -> Events:
+    def events(self, clicks: ClickLog, only: NewRows | None = None) -> Events:
         return Events.of(clicks, self.items.find(clicks.items["item"]), only)
 
 
@@ -164,11 +195,13 @@ def _with_known_times(
         listed.valid_until,
         np.isnan(listed.published),
     )
+    had_title = (rows != PAD) & (old.is_titled[rows] | ~old.is_titled.any())
     if not table.attrs.get("dated"):
-        had_title = old.title_keys[rows] != titles.title_keys(pd.Series([""]))
-        published = np.where(undated & (rows != PAD) & had_title, old.published[rows], published)
+        published = np.where(undated & had_title, old.published[rows], published)
     elif np.isfinite(old.published).any():
         published = np.where(undated, np.inf, published)
+    if old.is_titled.any() and not availability.has_titles(table):
+        published = np.where(had_title, published, np.inf)
     if append and table["expires"].isna().all():
         listed_before = (rows != PAD) & (old.valid_until[rows] > -np.inf)
         valid_until = np.where(listed_before, old.valid_until[rows], valid_until)

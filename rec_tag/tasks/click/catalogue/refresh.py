@@ -8,13 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.errors import DataError
+from rec_tag.lazy import tf
 from rec_tag.progress import logger, track
 from rec_tag.tasks.click.catalogue import counting, state, storage
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items, content_keys
-from rec_tag.tasks.click.recipe import ClickService
+from rec_tag.tasks.click.recipe import ClickService, setup_of
 from rec_tag.tasks.click.scorer import ITEMS_PER_CALL, text_tensors
 
 
@@ -28,7 +30,7 @@ def refresh(
     """List the items of `table`, and then count the events of `clicks`: both, or neither."""
     tally: counting.Tally = {}
     if table is not None:
-        listed = Items.of(table, item_vectors(service, table))
+        listed = listed_items(service, table)
     with service.lock:
         old = new = storage.read_catalogue(service.state)
         now = time.time()
@@ -43,12 +45,22 @@ def refresh(
     return tally
 
 
+def listed_items(service: ClickService, table: pd.DataFrame) -> Items:
+    return Items.of(table, item_vectors(service, table), setup_of(service).attributes)
+
+
 def item_vectors(service: ClickService, table: pd.DataFrame) -> np.ndarray:
-    """What `encode` gives, as the catalogue stores it. It has that for each text it holds."""
+    """What `encode` gives, as the catalogue stores it. It has that for each text it holds.
+
+    The items of a table with no titles are found by their ids.
+    """
     with service.lock:
         known = pd.Series(service.state["contents"].numpy()).drop_duplicates()
         rows = pd.Index(known).get_indexer(content_keys(table))
-        vectors = state.view(service.state["vectors"])[known.index[rows]]
+        rows = np.where(rows == PAD, PAD, known.index[rows])
+        if "item" in table and not has_titles(table):
+            rows = state.find(service.state, tf.constant(table["item"].tolist(), tf.string)).numpy()
+        vectors = state.view(service.state["vectors"])[rows]
     new = np.flatnonzero(rows < 0)
     for start in track(range(0, len(new), ITEMS_PER_CALL), "Encoding items"):
         batch = new[start : start + ITEMS_PER_CALL]
@@ -80,7 +92,7 @@ def _listing(
         listed = replace(listed, first_seen=np.full(len(listed), now))
     new = catalogue.listing(listed, table, append)
     items, old, rows = new.items, catalogue.items, catalogue.items.rows_of(new.items.keys)
-    changed = rows == PAD
+    changed = (rows == PAD) | items.attributes.differs_from(old.attributes[rows])
     for name in ("contents", "valid_from", "valid_until"):
         changed |= getattr(items, name) != getattr(old, name)[rows]
     return replace(new, items=replace(items, revised=np.where(changed, now, old.revised[rows])))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from rec_tag.tasks.click.catalogue.attributes import ItemAttributes
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.catalogue.ledger import Ledger
@@ -41,7 +42,8 @@ def read_items(state: State) -> Items:
         times = {"published": np.full(size, np.nan), "first_seen": view(state["opens"])}
         newer = {"title_keys": unknown, "categories": unknown, **times}
     columns = {name: view(state[name]) for name in _IN_ALL_FORMATS}
-    return Items(**columns, **newer, valid_until=view(state["closes"]))
+    attributes = ItemAttributes.read(state, size)
+    return Items(**columns, **newer, attributes=attributes, valid_until=view(state["closes"]))
 
 
 def read_catalogue(state: State) -> Catalogue:
@@ -79,14 +81,16 @@ def ledger_arrays(ledger: Ledger) -> dict[str, np.ndarray]:
 def _arrays(catalogue: Catalogue) -> NamedArrays:
     items = catalogue.items
     _, first, which = np.unique(items.title_keys, return_index=True, return_inverse=True)
+    copied = np.where(items.is_titled, first[which], np.arange(len(items)))
     return {
         **{name: getattr(items, name) for name in (*_IN_ALL_FORMATS, *_SINCE_FORMAT_2)},
         "opens": items.valid_from,
         "closes": items.valid_until,
         "sorted_opens": np.sort(items.valid_from),
-        "titles": first[which].astype(np.int32),  # The first row with the same title.
+        "titles": copied.astype(np.int32),  # The first row with the same title.
         "title_words": catalogue.title_words,
         "nearest_titles": catalogue.nearest_titles,
+        **items.attributes.arrays(),
         **_count_arrays(catalogue.counts),
         **ledger_arrays(catalogue.ledger),
     }

@@ -2,65 +2,123 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
+from rec_tag.data.clicks.kinds import DISLIKE
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
+from rec_tag.data.read_options import Seen
 from rec_tag.metrics.replay import TOP_K
 from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests
-from rec_tag.tasks.click.signals.history import CLICKS_READ, RECENT, VIEW_WEIGHTS
+from rec_tag.tasks.click.signals.history import CLICKS_READ, RECENT_VIEWS
 from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIFE_HOURS
 
-BASELINES = ("newest first", "trending", "most popular", "item-kNN")
+OF_ALL_USERS = ("newest first", "trending", "most popular", "item-kNN")
+OF_OWN_ITEMS = ("own most frequent", "own latest")
 
 
-def baseline_lists(
-    items: Items, counts: Counts, requests: Requests, trending_hours: float
-) -> dict[str, np.ndarray]:
-    """Rows [requests, TOP_K] by the baseline's name; PAD fills a short list."""
-    newest = _best_unread(items, np.zeros(len(items)), requests)
-    trending, popular = (
-        trending_lists(items, counts, requests, h) for h in (trending_hours, np.inf)
-    )
-    lists = newest, trending, popular, _item_knn(items, counts, requests, popular)
-    return dict(zip(BASELINES, lists, strict=True))
+def baseline_names(seen: Seen) -> tuple[str, ...]:
+    return OF_ALL_USERS * (seen != "only") + OF_OWN_ITEMS * (seen != "exclude")
 
 
-def trending_lists(items: Items, counts: Counts, requests: Requests, hours: float) -> np.ndarray:
-    return _best_unread(items, counts["decayed"][CLICKS, HALF_LIFE_HOURS.index(hours)], requests)
+@dataclass(frozen=True)
+class Baselines:
+    """Each list is rows [requests, TOP_K]; PAD fills a short one."""
 
+    items: Items
+    counts: Counts
+    requests: Requests
+    seen: Seen
 
-def _best_unread(items: Items, scores: np.ndarray, requests: Requests) -> np.ndarray:
-    """Of equal scores, the newer item comes first."""
-    order = np.lexsort((-items.valid_from, -scores))
-    lists, times = np.full((len(requests), TOP_K), PAD), requests.times
-    for row, time in enumerate(times):
-        if not row or time != times[row - 1]:
-            available = order[items.available(time)[order]]
-        history = requests.history[row].tolist()
-        _fill(lists[row], available[: TOP_K + len(history)].tolist(), history)
-    return lists
+    def lists(self, trending_hours: float) -> dict[str, np.ndarray]:
+        """By the baseline's name."""
+        popular = self.trending(np.inf)
+        near = self._item_knn(popular)
+        lists = [
+            self._best(np.zeros(len(self.items))),
+            self.trending(trending_hours),
+            popular,
+            near,
+        ]
+        named = dict(zip(OF_ALL_USERS, lists, strict=True))
+        if self.seen != "exclude":
+            named |= zip(OF_OWN_ITEMS, self._own_items(popular, near), strict=True)
+        return {name: named[name] for name in baseline_names(self.seen)}
 
+    def trending(self, hours: float) -> np.ndarray:
+        return self._best(self.counts["decayed"][CLICKS, HALF_LIFE_HOURS.index(hours)])
 
-def _item_knn(items: Items, counts: Counts, requests: Requests, popular: np.ndarray) -> np.ndarray:
-    """By co-visit cosines with the latest clicks, which weigh more; then the most popular."""
-    factors, pairs = 1 / np.sqrt(1 + counts["decayed"][CLICKS, -1]), counts["covisits"]
-    lists = np.full((len(requests), TOP_K), PAD)
-    for row, time in enumerate(requests.times):
-        history = requests.history[row]
-        clicks = history[-CLICKS_READ:]
-        weights = VIEW_WEIGHTS[CLICKS_READ - len(clicks) :, RECENT] * factors[clicks]
-        entries = RaggedArray(pairs.indices, pairs.indptr[clicks], pairs.indptr[clicks + 1])
-        found, which = np.unique(entries.flat(), return_inverse=True)
-        values = pairs.data[entries.positions()] * np.repeat(weights, entries.lengths)
-        best = found[np.argsort(-np.bincount(which, values) * factors[found], kind="stable")]
-        ranked = [*best[items.available(time, best)].tolist(), *popular[row].tolist()]
-        _fill(lists[row], list(dict.fromkeys(ranked)), history.tolist())
-    return lists
+    @cached_property
+    def _clicks(self) -> list[np.ndarray]:
+        histories = self.requests.history
+        return [
+            histories.items[row][histories.kinds[start:stop] != DISLIKE]
+            for row, (start, stop) in enumerate(
+                zip(histories.items.starts, histories.items.stops, strict=True)
+            )
+        ]
 
+    @cached_property
+    def _blocked(self) -> list[set[int]]:
+        histories = self.requests.history
+        if self.seen == "exclude":
+            return [set(histories.items[row].tolist()) for row in range(len(histories))]
+        disliked = np.where(histories.kinds == DISLIKE, histories.items.values, PAD)
+        spans = zip(histories.items.starts, histories.items.stops, strict=True)
+        return [set(disliked[start:stop].tolist()) for start, stop in spans]
 
-def _fill(target: np.ndarray, ranked: list[int], history: list[int]) -> None:
-    read = set(history)
-    unread = [item for item in ranked if item not in read][:TOP_K]
-    target[: len(unread)] = unread
+    def _best(self, scores: np.ndarray) -> np.ndarray:
+        """Of equal scores, the newer item comes first."""
+        keys = -(scores + (scores.astype(float) * 1e-9 + 1e-60) * self.items.newness)
+        count, ranked = TOP_K + max(map(len, self._blocked), default=0), {}
+        for time in np.unique(self.requests.times):
+            rows = np.flatnonzero(self.items.available(time))
+            if len(rows) > count:
+                rows = rows[np.argpartition(keys[rows], count)[:count]]
+            ranked[time] = rows[np.argsort(keys[rows])].tolist()
+        return self._listed(ranked[time] for time in self.requests.times)
+
+    def _item_knn(self, popular: np.ndarray) -> np.ndarray:
+        """By co-visit cosines with the latest clicks, which weigh more; then the most popular."""
+        factors, pairs = (
+            1 / np.sqrt(1 + self.counts["decayed"][CLICKS, -1]),
+            self.counts["covisits"],
+        )
+
+        def ranked(row: int) -> list[int]:
+            clicks = self._clicks[row][-CLICKS_READ:]
+            weights = RECENT_VIEWS["recent"] ** np.arange(len(clicks))[::-1] * factors[clicks]
+            entries = RaggedArray(pairs.indices, pairs.indptr[clicks], pairs.indptr[clicks + 1])
+            found, which = np.unique(entries.flat(), return_inverse=True)
+            values = pairs.data[entries.positions()] * np.repeat(weights, entries.lengths)
+            best = found[np.argsort(-np.bincount(which, values) * factors[found], kind="stable")]
+            return [*self._available(row, best), *popular[row].tolist()]
+
+        return self._listed(map(ranked, range(len(self.requests))))
+
+    def _own_items(self, popular: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The most frequent and then `popular`; and the latest and then `near`."""
+        latest = [self._available(row, clicks[::-1]) for row, clicks in enumerate(self._clicks)]
+        frequent = [[item for item, _ in Counter(own).most_common()] for own in latest]
+        if self.seen == "only":
+            return self._listed(frequent), self._listed(latest)
+        return (
+            self._listed(own + rest for own, rest in zip(frequent, popular.tolist(), strict=True)),
+            self._listed(own + rest for own, rest in zip(latest, near.tolist(), strict=True)),
+        )
+
+    def _available(self, row: int, items: np.ndarray) -> list[int]:
+        return items[self.items.available(self.requests.times[row], items)].tolist()
+
+    def _listed(self, rankings: Iterable[list[int]]) -> np.ndarray:
+        lists = np.full((len(self.requests), TOP_K), PAD)
+        for row, (ranked, blocked) in enumerate(zip(rankings, self._blocked, strict=True)):
+            allowed = [item for item in dict.fromkeys(ranked) if item not in blocked][:TOP_K]
+            lists[row, : len(allowed)] = allowed
+        return lists

@@ -6,24 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-import numpy as np
 import pandas as pd
 
 from rec_tag.contracts import Outcome
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.tasks.click.evaluation.assessment import assess
-from rec_tag.tasks.click.evaluation.replay import Replay
+from rec_tag.tasks.click.evaluation.replay import Answers, Replay
 from rec_tag.tasks.click.recipe import ClickService
 
 
 def later_than(valid: ClickLog, time: float) -> ClickLog | None:
     """The impressions after `time`, with the others as their past. None if none can be ranked."""
-    is_later = valid.times > time
-    if not (is_later & valid.rankable()).any():
+    past, later = valid.around(time)
+    if not later.rankable().any():
         return None
-    past = valid.take(np.flatnonzero(~is_later))
-    earlier = past if valid.earlier is None else valid.earlier.concat(past)
-    return replace(valid.take(np.flatnonzero(is_later)), earlier=earlier)
+    return replace(later, earlier=past if valid.earlier is None else valid.earlier.concat(past))
 
 
 def assess_together(
@@ -44,12 +41,17 @@ def assess_together(
 def _on_shared_requests(replays: list[Replay | None]) -> Sequence[Replay | None]:
     """Models may differ on when an item became available, and so on which requests count."""
     made = [replay for replay in replays if replay is not None]
-    keys = [pd.MultiIndex.from_arrays([r.requests.times, r.requests.users]) for r in made]
-    if len(made) < len(replays) or (shared := reduce(pd.MultiIndex.intersection, keys)).empty:
+    if len(made) < len(replays):
         return [None] * len(replays)
-    return [_take(r, own.get_indexer(shared)) for r, own in zip(made, keys, strict=True)]
+    hourly = _shared([replay.hourly for replay in made])
+    others = _shared([replay.before_events for replay in made])
+    return [
+        replace(replay, hourly=first, before_events=second)
+        for replay, first, second in zip(made, hourly, others, strict=True)
+    ]
 
 
-def _take(replay: Replay, rows: np.ndarray) -> Replay:
-    lists = {name: listed[rows] for name, listed in replay.lists.items()}
-    return replace(replay, requests=replay.requests.take(rows), lists=lists)
+def _shared(answers: list[Answers]) -> list[Answers]:
+    keys = [pd.MultiIndex.from_arrays([a.requests.times, a.requests.users]) for a in answers]
+    shared = reduce(pd.MultiIndex.intersection, keys)
+    return [each.take(own.get_indexer(shared)) for each, own in zip(answers, keys, strict=True)]

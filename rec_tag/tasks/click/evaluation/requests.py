@@ -1,4 +1,4 @@
-"""The requests of a replay: a user, and a clock hour in which they clicked."""
+"""Past requests: one for each clock hour in which a user clicked, or one before each event."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ import pandas as pd
 
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
+from rec_tag.data.clicks.interactions import Histories, Interactions
+from rec_tag.data.clicks.kinds import DISLIKE
 from rec_tag.data.clicks.ragged import RaggedArray
+from rec_tag.data.read_options import Seen
 from rec_tag.tasks.click.catalogue.items import Items
 
 REQUESTS_PER_BATCH = 32  # The neighbours of a larger batch would not stay in the cache.
@@ -21,40 +24,57 @@ CELLS_PER_BATCH = 5_000_000  # Of distinct times and items: each pair has a flag
 class Requests:
     """In order of time. Items are rows of the catalogue."""
 
-    times: np.ndarray  # The start of the hour.
+    times: np.ndarray
     users: np.ndarray
-    history: RaggedArray  # The user's clicks before that.
-    truth: RaggedArray  # The hour's first clicks on items that were available at its start.
+    history: Histories  # The user's events before that.
+    truth: RaggedArray  # The items that a list should have held.
 
     @classmethod
-    def of(cls, clicks: ClickLog, items: Items, after: float, most: int | None = None) -> Requests:
-        """Those of the hours that start `after` that time, or an even sample of `most` of them.
+    def hourly(
+        cls, clicks: ClickLog, items: Items, after: float, most: int | None = None
+    ) -> Requests:
+        """At the start of each hour `after` that time, for its clicks on items available then."""
+        done = clicks.interactions.mapped(items.find(clicks.items["item"]))
+        hours = done.times // HOUR * HOUR
+        counted = (hours > after) & items.available(hours, done.items)
+        return cls._of(done, hours, counted, clicks.seen, most)
 
-        A request whose truth is empty can't be answered well or badly, and is left out.
-        """
-        clicks = clicks.take(np.argsort(clicks.times, kind="stable"))
-        rows, hours = items.find(clicks.items["item"]), clicks.times // HOUR * HOUR
-        table = pd.DataFrame({"hour": hours, "user": clicks.users})
-        request_of = table.groupby(["hour", "user"], sort=False).ngroup().to_numpy()
-        # The first impression of the hour has the history as it stood at the start.
+    @classmethod
+    def before_events(
+        cls, clicks: ClickLog, items: Items, after: float, most: int | None = None
+    ) -> Requests:
+        """Just before each event `after` that time. Those of one moment, as in an order, share it."""
+        done = clicks.interactions.mapped(items.find(clicks.items["item"]))
+        return cls._of(done, done.times, done.times > after, clicks.seen, most)
+
+    @classmethod
+    def _of(
+        cls,
+        done: Interactions,
+        times: np.ndarray,
+        counted: np.ndarray,
+        seen: Seen,
+        most: int | None,
+    ) -> Requests:
+        """All, or an even sample of `most`. One with no truth can't be answered well or badly."""
+        table = pd.DataFrame({"time": times, "user": done.users})
+        request_of = table.groupby(["time", "user"], sort=False).ngroup().to_numpy()
+        # A request's first event has the history as it stood then.
         first = np.unique(request_of, return_index=True)[1]
 
-        owners, clicked = clicks.click_pairs()
-        counted = clicks.is_first_click(owners, clicked) & items.available(
-            hours[owners], rows[clicked]
-        )
-        counted &= ((hours > after) & (clicks.users != ""))[owners]
-        requests = request_of[owners[counted]]
-        by_request = clicked[counted][np.argsort(requests, kind="stable")]
-        truth = RaggedArray.of_lengths(by_request, np.bincount(requests, minlength=len(first)))
+        counted = counted & _is_wanted(done, seen) & (done.users != "")
+        pairs = np.unique((request_of[counted] << 32) + done.items[counted])
+        sizes = np.bincount(pairs >> 32, minlength=len(first))
+        truth = RaggedArray.of_lengths(pairs.astype(np.int32), sizes)
 
-        chosen = np.flatnonzero(truth.lengths)
+        chosen = np.flatnonzero(sizes)
         if most is not None and len(chosen) > most:
             chosen = chosen[np.linspace(0, len(chosen) - 1, most).round().astype(int)]
-        history = clicks.history.take(first[chosen])
-        truth = truth.take(chosen).without(history)
-        times, users = hours[first[chosen]], clicks.users[first[chosen]]
-        found = cls(times, users, history.mapped(rows), truth.mapped(rows))
+        history, truth = done.history.take(first[chosen]), truth.take(chosen)
+        if seen != "include":
+            unseen = truth.without(history.items)
+            truth = unseen if seen == "exclude" else truth.without(unseen)
+        found = cls(times[first[chosen]], done.users[first[chosen]], history, truth)
         return found.take(np.flatnonzero(truth.lengths))
 
     def __len__(self) -> int:
@@ -64,12 +84,32 @@ class Requests:
         history, truth = self.history.take(rows), self.truth.take(rows)
         return Requests(self.times[rows], self.users[rows], history, truth)
 
+    def concat(self, other: Requests) -> Requests:
+        """Not in order of time."""
+        times, users = np.r_[self.times, other.times], np.r_[self.users, other.users]
+        return Requests(
+            times, users, self.history.concat(other.history), self.truth.concat(other.truth)
+        )
+
     def hits(self, ranked: np.ndarray) -> np.ndarray:
         """Which of the rows `ranked` [requests, n] are in their request's truth."""
         numbers = np.arange(len(self), dtype=np.int64) << 32
         return np.isin(
             numbers[:, None] + ranked, np.repeat(numbers, self.truth.lengths) + self.truth.flat()
         )
+
+
+def _is_wanted(done: Interactions, seen: Seen) -> np.ndarray:
+    """Which events a list should have foreseen.
+
+    Where lists hold only unseen items, a purchase counts at the user's first sight of the item.
+    """
+    if seen != "exclude":
+        return done.is_goal
+    leads_to_goal = done.is_goal
+    if not leads_to_goal.all():
+        leads_to_goal = pd.Series(done.is_goal).groupby(done.pairs()).transform("any").to_numpy()
+    return leads_to_goal & (done.gaps == np.inf) & (done.kinds != DISLIKE)
 
 
 def batches(times: np.ndarray, lengths: np.ndarray, items: int) -> Iterator[np.ndarray]:

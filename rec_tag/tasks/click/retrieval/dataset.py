@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from rec_tag import text
 from rec_tag.contracts import Context, Split
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.durations import HOUR
-from rec_tag.data.clicks.ragged import PAD
+from rec_tag.data.clicks.interactions import Histories
+from rec_tag.data.clicks.kinds import DISLIKE
+from rec_tag.data.clicks.ragged import PAD, RaggedArray
+from rec_tag.lazy import tf
 from rec_tag.progress import track
 from rec_tag.reranking.dataset import Examples
 from rec_tag.tasks.click.catalogue import state, storage
@@ -20,13 +24,19 @@ from rec_tag.tasks.click.catalogue.counts import Counts
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests, batches
-from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, no_filters, stacked
+from rec_tag.tasks.click.retrieval.filters import Filters
+from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, stacked
+from rec_tag.tasks.click.signals.history import History
 
 # The counts are rebuilt at a limited number of times, since each costs a pass over the catalogue.
 MIN_SNAPSHOTS, MAX_SNAPSHOTS = 8, 600
 SNAPSHOT_BUDGET = 200_000_000  # Of entries of the state, over all snapshots.
 REQUESTS_PER_SNAPSHOT = 12
 MAX_STALE_HOURS = 1000
+FITS = 3  # At so many of the snapshots, the signals that only a training fits are fitted anew.
+# Callers often send ids alone, and only a few. So a share of the histories lose their times and
+# kinds, and some of those all but their last clicks.
+PLAIN_SHARE, SHORT_SHARE, MAX_SHORT = 0.4, 0.15, 10
 
 
 @dataclass(frozen=True)
@@ -38,48 +48,69 @@ class RankingData:
     events: Events
     split: Split[ClickLog]
 
-    def training_requests(self, most: int) -> Requests:
+    def training_requests(self, context: Context, most: int) -> Requests:
         """From the later part of the log, whose counts are most like those at its end."""
-        times = np.sort(self.split.train.times)
-        skipped = min(max(len(times) - most, len(times) // 10), len(times) // 2)
-        return Requests.of(self.split.train, self.items, times[skipped], most)
+        train = self.split.train
+        times = np.sort(train.times[train.users != ""])
+        after = times[min(max(len(times) - most, len(times) // 10), len(times) // 2)]
+        hourly = Requests.hourly(train, self.items, after, most)
+        both = hourly.concat(Requests.before_events(train, self.items, after, most))
+        # An hour with one event gives much the same request twice, so such second ones come last.
+        order = context.rng("requests").permutation(len(both))
+        keys = pd.DataFrame({"user": both.users, "history": both.history.lengths})
+        repeated = keys.iloc[order].duplicated().to_numpy()
+        chosen = order[np.argsort(repeated, kind="stable")[:most]]
+        return both.take(chosen[np.argsort(both.times[chosen], kind="stable")])
 
-    def examples(self, context: Context, requests: Requests, stale: int) -> Examples:
+    def examples(
+        self, context: Context, requests: Requests, stale: int
+    ) -> tuple[Examples, np.ndarray]:
         """Each request with fresh counts, and up to `stale` of them with old counts as well.
 
         Those with none of their clicks among their candidates teach nothing, and are left out.
+        The mask [N, C] has, where a history is one click, the candidates other than that item.
         """
         asked, lags = fresh_and_stale(len(requests), stale, context.rng("stale requests"))
         requests = requests.take(asked)
-        rows, features = context.shared(partial(self._candidates, requests, lags), len(requests))
+        history, unsaid = _as_callers_send(requests.history, context.rng("plain histories"))
+        describe = partial(self._candidates, replace(requests, history=history), unsaid, lags)
+        rows, features = context.shared(describe, len(requests))
         hits = requests.hits(rows)
-        kept = hits.any(axis=1)
-        features = features[kept]
+        kept = np.flatnonzero(hits.any(axis=1))
+        for place, row in enumerate(kept):  # In place, since these are most of the memory.
+            features[place] = features[row]
+        features, rows, history = features[: len(kept)], rows[kept], history.take(kept)
         # A product would first copy all the features to float32.
-        priors = np.einsum("rcf,f->rc", features, self.graph.prior_weights, dtype=np.float32)
-        return Examples(features, priors, rows[kept] != PAD, hits[kept])
+        weights = self.graph.weights(lambda signal: signal.prior)
+        priors = np.einsum("rcf,f->rc", features, weights, dtype=np.float32)
+        others = (history.lengths == 1)[:, None] & (rows != history.items.latest(1))
+        return Examples(features, priors, rows != PAD, hits[kept]), others & (rows != PAD)
 
     def _candidates(
-        self, requests: Requests, lags: np.ndarray, share: np.ndarray
+        self, requests: Requests, unsaid: RaggedArray, lags: np.ndarray, share: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows and features of the candidates, for the requests numbered in `share`."""
         rows = np.empty((len(share), self.graph.width), np.int32)
-        features = np.empty((*rows.shape, len(self.graph.prior_weights)), np.float16)
+        features = np.empty((*rows.shape, len(self.graph.feature_names)), np.float16)
 
         def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
-            history = requests.history.take(due[places]).padded()
-            inputs = history, history[:, :0], no_filters(requests.times[due[places]])
-            found = np.searchsorted(share, due[places])
-            rows[found], described = self.graph.candidates(*inputs)
-            features[found] = stacked(described)
+            batch = due[places]
+            history = History(*requests.history.take(batch).padded())
+            filters = Filters.none(requests.times[batch], self.graph.setup)
+            filters = filters._replace(excluded=unsaid.take(batch).padded())
+            found = np.searchsorted(share, batch)
+            rows[found], described = self.graph.candidates(
+                history, history.rows[:, :0], filters, False
+            )
+            features[found] = tf.cast(stacked(described), tf.float16)
 
-        for due in self.snapshots(requests.times, lags):
+        for due in self.snapshots(requests.times, lags, FITS):
             due = np.intersect1d(due, share, assume_unique=True)
             parts = batches(requests.times[due], requests.history.lengths[due], len(self.items))
             text.in_threads(partial(describe_batch, due), list(parts), "Gathering candidates")
         return rows, features
 
-    def snapshots(self, times: np.ndarray, lags: np.ndarray) -> Iterator[np.ndarray]:
+    def snapshots(self, times: np.ndarray, lags: np.ndarray, fits: int = 0) -> Iterator[np.ndarray]:
         """Yield places in `times`, while the graph has the counts of `lags` before them."""
         if not len(times):
             return
@@ -91,9 +122,14 @@ class RankingData:
         shares = np.linspace(0, 1, np.clip(count, MIN_SNAPSHOTS, MAX_SNAPSHOTS))
         stops = np.unique(np.quantile(hours, shares, method="lower"))
         which, counts = np.searchsorted(stops, hours, "right") - 1, Counts.empty(len(self.items))
+        # The first fit is at the earliest fresh request's snapshot, and stale ones get one too.
+        fit_times = np.quantile(times, np.arange(fits) / max(fits, 1), method="lower")
+        fitted_at = {*np.searchsorted(stops, fit_times, "right") - 1, *[0][:fits]}
         with state.restored(self.graph.state):
             for number, stop in enumerate(track(stops, "Replaying the log")):
                 counts = counts.plus(self.events.between(counts.until, stop))
+                if number in fitted_at:
+                    counts = counts.fitted(self.events.between(-np.inf, stop))
                 storage.write_counts(self.graph.state, counts)
                 counts = storage.read_counts(self.graph.state)  # So that they are held once.
                 yield np.flatnonzero(which == number)
@@ -109,3 +145,20 @@ def fresh_and_stale(
     again = rng.permutation(count)[:stale]
     lags = HOUR * MAX_STALE_HOURS ** rng.random(len(again))
     return np.r_[np.arange(count), again], np.r_[np.zeros(count), lags]
+
+
+def _as_callers_send(
+    histories: Histories, rng: np.random.Generator
+) -> tuple[Histories, RaggedArray]:
+    """Some are made plain or short. The items that one loses must not be its candidates either."""
+    items, chance = histories.items, rng.random(len(histories))
+    liked = np.where(histories.kinds == DISLIKE, PAD, items.values)
+    lengths = (MAX_SHORT ** rng.random(len(histories))).astype(int)
+    starts = np.where(
+        chance < SHORT_SHARE, np.maximum(items.stops - lengths, items.starts), items.starts
+    )
+    plain = Histories.plain(RaggedArray(liked, starts, items.stops))
+    is_plain = chance < PLAIN_SHARE
+    sent = histories.concat(plain).take(np.arange(len(chance)) + len(chance) * is_plain)
+    whole = replace(items, stops=np.where(is_plain, items.stops, items.starts))
+    return sent, whole.without(replace(plain.items, stops=np.maximum(whole.stops, starts)))

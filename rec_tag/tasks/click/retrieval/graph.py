@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,23 @@ from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.state import State
-from rec_tag.tasks.click.retrieval.candidates import Filters, generate_candidates
+from rec_tag.tasks.click.retrieval.candidates import generate_candidates, varied_items
+from rec_tag.tasks.click.retrieval.conditions import read_limits
+from rec_tag.tasks.click.retrieval.filters import Allowed, Filters, top_rows
 from rec_tag.tasks.click.scorer import ClickScorer
+from rec_tag.tasks.click.setup import Setup
 from rec_tag.tasks.click.signals import SIGNALS
-from rec_tag.tasks.click.signals.base import Features, Request
-from rec_tag.tasks.click.signals.history import CLICKS_READ
+from rec_tag.tasks.click.signals.base import Features, Request, Signal
+from rec_tag.tasks.click.signals.history import (
+    CLICKS_READ,
+    LONG_CLICKS_READ,
+    LONG_VIEWS,
+    RECENT_VIEWS,
+    History,
+    Views,
+    latest,
+)
+from rec_tag.tasks.click.signals.trending import CLICKS
 
 PADDING_SCORE = -1e9  # Sorts last, and unlike -inf it is valid JSON.
 CANDIDATES = 200  # Or more, if the lists are long.
@@ -25,11 +37,11 @@ type SignalFeatures = dict[str, Features]  # By the signal's name. Each feature 
 
 
 class CatalogueGraph:
-    """Histories are [B, H] rows, oldest first, with PAD anywhere. Times are float64 [B]."""
+    """Histories are [B, H], oldest first, with PAD anywhere. Times are float64 [B]."""
 
-    def __init__(self, scorer: ClickScorer, variables: State, top_k: int) -> None:
-        self.scorer, self.state, self.top_k = scorer, variables, top_k
-        self.signals = tuple(SIGNALS)
+    def __init__(self, scorer: ClickScorer, variables: State, setup: Setup, top_k: int) -> None:
+        self.scorer, self.state, self.setup, self.top_k = scorer, variables, setup, top_k
+        self.signals = tuple(signal for signal in SIGNALS if signal.applies(setup))
         self.width = max(CANDIDATES, top_k + CANDIDATES // 2)
         self.dimensions: int = variables["vectors"].shape[1]
 
@@ -38,26 +50,34 @@ class CatalogueGraph:
         vectors = [
             tf.TensorSpec([None, count, self.dimensions]) for count in (scorer.history, None)
         ]
-        filters = Filters(rows, times, times, tf.TensorSpec([None], tf.int64))
+        texts, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
+        history = History(rows, tf.TensorSpec([None, None], tf.float64), rows)
+        request = [
+            history,
+            rows,
+            Filters(rows, times, times, texts, texts, numbers),
+            tf.TensorSpec([], tf.bool),
+        ]
         self.score_vectors = tf.function(self._score_vectors, vectors, autograph=False)
-        self.candidates = tf.function(self._candidates, [rows, rows, filters], autograph=False)
+        self.candidates = shared_function(self._candidates, request)
         self.score_rows = tf.function(self._score_rows, [rows, rows], autograph=False)
         self.count_terms = tf.function(self._count_terms, [rows, rows, times], autograph=False)
 
     @cached_property
-    def prior_weights(self) -> np.ndarray:
-        """[F]: the signals' priors, for `stacked` features."""
+    def feature_names(self) -> list[tuple[str, str]]:
+        """Each with its signal's name, in the order of `stacked` features."""
         _, features = self.candidates.get_concrete_function().structured_outputs
-        priors = {signal.name: signal.prior for signal in self.signals}
-        weights = {
-            signal: {name: priors[signal].get(name, 0.0) for name in own}
-            for signal, own in features.items()
-        }
-        return np.array(tf.nest.flatten(weights), np.float32)
+        return sorted((signal, name) for signal, own in features.items() for name in own)
+
+    def weights(self, prior: Callable[[Signal], Mapping[str, float]]) -> np.ndarray:
+        """[F]: one of the signals' priors, for `stacked` features."""
+        priors = {signal.name: prior(signal) for signal in self.signals}
+        keys = ((signal, name.rpartition(": ")[2]) for signal, name in self.feature_names)
+        return np.array([priors[signal].get(name, 0.0) for signal, name in keys], np.float32)
 
     @cached_property
     def impression_weights(self) -> np.ndarray:
-        """As `prior_weights`, for `count_terms`."""
+        """As `weights`, for `count_terms`."""
         weights = {signal.name: dict(signal.impression_prior) for signal in self.signals}
         return np.array(tf.nest.flatten(weights), np.float32)
 
@@ -71,38 +91,51 @@ class CatalogueGraph:
         return state.vectors(self.state, rows) * tf.cast(rows != PAD, tf.float32)[..., None]
 
     def _candidates(
-        self, history: tf.Tensor, given: tf.Tensor, filters: Filters
+        self, history: History, given: tf.Tensor, filters: Filters, by_title: tf.Tensor
     ) -> tuple[tf.Tensor, SignalFeatures]:
-        """The `given` rows and then the other retrieved ones, [B, C], and their features.
+        """The `given` rows and then the retrieved ones, [B, C], and their features.
 
-        The batch must not be empty.
+        The batch must not be empty. With `by_title`, the whole catalogue is also searched for the
+        titles nearest to the last click's, which takes long.
         """
-        request = self._request(history, _effective_time(self.state, filters.at))
+        request = self._request(history, _effective_time(self.state, history, filters.at))
         evidence = {signal.name: signal.evidence(request) for signal in self.signals}
-        filters = filters._replace(excluded=tf.concat([history, filters.excluded], axis=1))
-        found = generate_candidates(
-            self.state, [*evidence.values()], filters, self.top_k, self.width
+        allowed = Allowed(self.state, self.setup, history, filters)
+        extra = [given[:, :0]]
+        if self.setup.attributes:
+            limits = read_limits(self.setup.attributes, filters.max_per)
+            clicks = tf.convert_to_tensor(self.state["decayed"])[CLICKS, -1]
+            extra.append(varied_items(allowed, clicks, limits, self.top_k))
+        if self.setup.title_dimensions:
+            nearest = partial(self._nearest_titles, request.history.rows[:, -1], allowed)
+            extra.append(tf.cond(by_title, nearest, lambda: given[:, :0]))
+        rows = generate_candidates(
+            [*evidence.values()], allowed, given, tf.concat(extra, axis=1), self.top_k, self.width
         )
-        is_given = tf.reduce_any(found[:, :, None] == given[:, None], axis=2)
-        rows = tf.concat([given, tf.where(is_given, PAD, found)], axis=1)
         features = {name: each.features(rows) for name, each in evidence.items()}
         return rows, _zero_at_padding(features, rows)
 
+    def _nearest_titles(self, rows: tf.Tensor, allowed: Allowed) -> tf.Tensor:
+        # Zeros after the title's vector, since slicing the catalogue's vectors would copy them.
+        in_title = np.arange(self.dimensions) < self.setup.title_dimensions
+        scores = state.products(self.state, self.vectors(rows) * in_title.astype(np.float32))
+        return top_rows(tf.gather(allowed.by_filter, allowed.groups), scores, self.top_k)
+
     def _count_terms(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> SignalFeatures:
         """The features that the signals offer for impressions."""
-        request, terms = self._request(history, at), {}
+        request, terms = self._request(History.plain(history), at), {}
         for signal in self.signals:
             if signal.impression_prior:
                 features = signal.evidence(request).features(rows)
                 terms[signal.name] = {name: features[name] for name in signal.impression_prior}
         return _zero_at_padding(terms, rows)
 
-    def _request(self, history: tf.Tensor, at: tf.Tensor) -> Request:
-        clicks = latest(history, history != PAD, CLICKS_READ, PAD)
-        scores = partial(self.score_rows, history) if self.scorer.ranks_catalogue else None
-        return Request(
-            self.state, history, clicks, at, self.scorer.titles.encoder.dimensions, scores
-        )
+    def _request(self, history: History, at: tf.Tensor) -> Request:
+        clicks = history.clicks()
+        views = partial(Views.of, clicks, history.disliked(), self.setup.kinds)
+        recent, long = views(CLICKS_READ, RECENT_VIEWS), views(LONG_CLICKS_READ, LONG_VIEWS)
+        scores = partial(self.score_rows, clicks.rows) if self.scorer.ranks_catalogue else None
+        return Request(self.state, self.setup, clicks, recent, long, at, scores)
 
     def _score_vectors(self, history: tf.Tensor, candidates: tf.Tensor) -> tf.Tensor:
         # Several ops fail on an empty batch or row, so add one of padding where there is none.
@@ -120,23 +153,11 @@ def stacked(features: SignalFeatures) -> tf.Tensor:
     return tf.stack(tf.nest.flatten(features), axis=2)
 
 
-def no_filters(at: tf.Tensor | np.ndarray) -> Filters:
-    size = tf.size(at)
-    earliest = tf.fill([size], np.float64(-np.inf))
-    return Filters(
-        tf.zeros([size, 0], tf.int32),
-        tf.convert_to_tensor(at),
-        earliest,
-        tf.zeros([size], tf.int64),
+def shared_function(function: Callable, specs: list) -> Callable:
+    """Traced once. It stays a function of its own, so TensorFlow also prepares it only once."""
+    return tf.function(
+        function, specs, autograph=False, experimental_attributes={"_noinline": True}
     )
-
-
-def latest(history: tf.Tensor, is_click: tf.Tensor, count: int, padding: Any) -> tf.Tensor:
-    """[B, H, ...] with padding anywhere to [B, count, ...] with padding in front."""
-    places = tf.where(is_click, tf.range(1, tf.shape(history)[1] + 1), 0)
-    last = tf.math.top_k(tf.pad(places, [[0, 0], [count, 0]]), count).values[:, ::-1]
-    in_front = [[0, 0], [1, 0]] + [[0, 0]] * (len(history.shape) - 2)
-    return tf.gather(tf.pad(history, in_front, constant_values=padding), last, batch_dims=1)
 
 
 def present(vectors: tf.Tensor) -> tf.Tensor:
@@ -147,12 +168,14 @@ def _zero_at_padding(features: SignalFeatures, rows: tf.Tensor) -> SignalFeature
     return tf.nest.map_structure(lambda values: tf.where(rows != PAD, values, 0.0), features)
 
 
-def _effective_time(variables: State, at: tf.Tensor) -> tf.Tensor:
-    """[B]: the clock stops a day after the last event or publication that the catalogue knows.
+def _effective_time(variables: State, history: History, at: tf.Tensor) -> tf.Tensor:
+    """[B]: the clock stops a day after the last event or publication that is known.
 
     A model of a log that ended long ago thus answers as it would have soon after the end.
     """
     published = tf.pad(variables["sorted_opens"], [[1, 0]], constant_values=-np.inf)
     newest = tf.gather(published, tf.searchsorted(published, at, "right") - 1)
+    clicked = tf.reduce_max(tf.where(history.rows != PAD, history.times, np.float64(0)), axis=1)
     known = tf.maximum(newest, variables["counted_until"])
+    known = tf.where(clicked > 0, tf.maximum(known, clicked), known)
     return tf.where(known > -np.inf, tf.minimum(at, known + DAY), at)

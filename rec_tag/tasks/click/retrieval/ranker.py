@@ -1,44 +1,74 @@
-"""What orders `recommend`'s candidates: the shared reranker, trained on past requests."""
+"""What orders the candidates of `recommend`, and those of `similar`."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from rec_tag.contracts import Context
 from rec_tag.lazy import keras, tf
-from rec_tag.reranking.dataset import RerankerDataset, reranker_inputs
-from rec_tag.reranking.reranker import fit_linear, linear_reranker
-from rec_tag.reranking.training import reranker_stage, softmax_loss
-from rec_tag.tasks.click.retrieval.dataset import RankingData
+from rec_tag.ops.logistic import fit_logits, softmax_loss
+from rec_tag.reranking.dataset import Examples, reranker_inputs
 
-STALE_SHARE = 1 / 3  # Of the most requests, so many are also described with old counts.
-MIN_NET_POSITIVES = 500  # Fewer clicked candidates get the linear form.
+FEW_CLICKS = 10.0  # With so many, an item is halfway between the two sets of weights.
+PRIOR_DEVIATION = 0.5  # Of a weight, as a share of its prior.
+# How much of the popularity's weight stays. All of it would list bestsellers, and none rarities.
+POPULARITY_KEPT = 0.5
+_POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "history popularity")
 
 
 @dataclass(frozen=True)
 class Ranker:
     prior_weights: np.ndarray  # [F]
+    similarity: Similarity
     net: keras.Model | None = None  # None if the log had no request to learn from.
 
     def __call__(self, features: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+        """From `features` [B, C, F], and a mask [B, C] that is False at padding, to [B, C]."""
         priors = tf.reduce_sum(features * self.prior_weights, axis=2)
         return priors if self.net is None else self.net(reranker_inputs(features, priors, present))
 
 
-def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranker:
-    """It learns from training requests alone, so the validation requests measure it fairly."""
-    requests = data.training_requests(most_requests)
-    examples = data.examples(context, requests, int(STALE_SHARE * most_requests))
-    weights, positives = data.graph.prior_weights, np.count_nonzero(examples.targets)
-    if not positives:
-        return Ranker(weights)
-    train_set = RerankerDataset([examples])
-    del examples
-    if positives < MIN_NET_POSITIVES:
-        fitted = context.checkpointed("reranker", partial(fit_linear, train_set))
-        return Ranker(weights, linear_reranker(train_set.statistics(), fitted))
-    stage = reranker_stage(train_set, None, softmax_loss)
-    return Ranker(weights, context.train(stage))
+@dataclass(frozen=True)
+class Similarity:
+    """A linear model of what follows a history of one item, less a part of its popularity.
+
+    Its weights [F] depend on how many clicks that item has.
+    """
+
+    names: Sequence[tuple[str, str]]  # Of the features, each with its signal's.
+    with_few: np.ndarray
+    with_many: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, names: Sequence[tuple[str, str]], prior: np.ndarray, examples: Examples
+    ) -> Similarity:
+        """Only features with a `prior` count, and they keep its sign."""
+        used = np.r_[np.flatnonzero(prior), names.index(_POPULARITY)]
+        start = np.tile(prior[used], 2)
+        features = examples.features[examples.present].astype(np.float32)
+        many = _share_of_many(features[:, names.index(_OWN_POPULARITY), None]).numpy()
+        counts = examples.targets.sum(axis=1, keepdims=True)
+        weights = fit_logits(
+            np.hstack([features[:, used] * (1 - many), features[:, used] * many]),
+            softmax_loss((examples.targets / counts)[examples.present], examples.present.sum(1)),
+            prior=start,
+            penalty=(PRIOR_DEVIATION * np.where(start, start, 1)) ** -2,
+            bounds=[(None, weight / 10) if weight < 0 else (weight / 10, None) for weight in start],
+        )
+        both = np.zeros((2, len(names)), np.float32)
+        both[:, used] = weights.reshape(2, -1)
+        both[:, used[-1]] *= POPULARITY_KEPT
+        return cls(names, *both)
+
+    def __call__(self, features: tf.Tensor) -> tf.Tensor:
+        """[B, C, F] to [B, C]."""
+        many = _share_of_many(features[..., self.names.index(_OWN_POPULARITY), None])
+        return tf.reduce_sum(features * (self.with_few * (1 - many) + self.with_many * many), 2)
+
+
+def _share_of_many(log_clicks: tf.Tensor | np.ndarray) -> tf.Tensor:
+    clicks = tf.math.expm1(log_clicks)
+    return clicks / (clicks + FEW_CLICKS)

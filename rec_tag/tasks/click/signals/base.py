@@ -17,6 +17,8 @@ from rec_tag.data.clicks.ragged import PAD
 from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.state import NamedArrays, State
+from rec_tag.tasks.click.setup import Setup
+from rec_tag.tasks.click.signals.history import History, Views
 
 MAX_HOURS = 100_000.0
 
@@ -28,10 +30,11 @@ class Request:
     """A batch of users, in the graph. Items are rows of the catalogue."""
 
     state: State
-    history: tf.Tensor  # [B, H]: all the clicks, oldest first, with PAD anywhere.
-    clicks: tf.Tensor  # [B, CLICKS_READ]: the latest of them, with PAD in front.
+    setup: Setup
+    history: History  # All the clicks, with PAD in front. None is on an item that was disliked.
+    recent: Views  # Of the latest CLICKS_READ.
+    long: Views  # Of the latest LONG_CLICKS_READ.
     at: tf.Tensor  # [B] float64 epoch seconds.
-    title_dimensions: int  # An item's vector starts with its title's, which has so many.
     # From candidates [B, C] to the model's own scores of them, if the reranker may see those.
     model_scores: Callable[[tf.Tensor], tf.Tensor] | None = None
 
@@ -54,18 +57,25 @@ class Signal(ABC):
     Its state is named arrays, which `evidence` reads from `request.state`. An array has a row for
     each item, and a sparse one a column for each too. A signal that has any gives `empty` and
     `added`. The methods on state are given the arrays of all the signals, which they must not
-    write to, and return the signal's own.
+    write to, and return those of the signal's own that change.
 
     No feature may name an item, so that the reranker outlasts a refresh.
     """
 
     name: ClassVar[str]  # As `explain` shows it.
     # The weights of some features in the score that the reranker starts from. They give a log with
-    # too few requests to learn from a sensible list.
+    # too few requests to learn from a sensible list. What a name has before a colon is ignored.
     prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
     # The same for the features that `recommender` adds to its score of a given candidate, as in
     # `predict`. Each must be 0 for an item that has no events.
     impression_prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
+    # The same for the features by which `similar` orders the candidates of a one-item history.
+    similarity_prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
+    is_fitted: ClassVar[bool] = False  # Whether it gives `fitted`, and not `added`.
+
+    def applies(self, setup: Setup) -> bool:
+        """Whether a model of such data has this signal."""
+        return True
 
     @abstractmethod
     def evidence(self, request: Request) -> Evidence:
@@ -77,6 +87,10 @@ class Signal(ABC):
 
     def added(self, arrays: NamedArrays, events: Events, until: float) -> NamedArrays:
         """With `events` counted. The arrays stand at `until`, and no event is later."""
+        return {}
+
+    def fitted(self, events: Events, size: int) -> NamedArrays:
+        """State that takes all the events at once. A training makes it, and a refresh keeps it."""
         return {}
 
     def aged(self, arrays: NamedArrays, seconds: float) -> NamedArrays:
@@ -101,6 +115,12 @@ def hours_between(earlier: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
     """From 0 to MAX_HOURS. Either time may be infinite."""
     seconds = tf.where(later > earlier, later - earlier, np.float64(0))
     return tf.cast(tf.minimum(seconds / HOUR, MAX_HOURS), tf.float32)
+
+
+def with_gains(ours: np.ndarray, live: np.ndarray, clicks: Events) -> np.ndarray:
+    """For `Signal.merged`: the counts [N, k] of `live`, as far as `clicks` explain its lead."""
+    added = np.bincount(clicks.items, minlength=len(ours))[:, None]
+    return (ours + np.clip(live - ours, 0, added)).astype(ours.dtype)
 
 
 def _moved(array: Any, rows: np.ndarray, empty: Any) -> Any:

@@ -13,13 +13,7 @@ from rec_tag.lazy import tf
 from rec_tag.tasks.click.catalogue.events import COVISIT_WINDOW, Events
 from rec_tag.tasks.click.catalogue.state import NamedArrays, State
 from rec_tag.tasks.click.signals.base import Evidence, Features, Request, Signal
-from rec_tag.tasks.click.signals.history import (
-    by_view,
-    log_scores,
-    one_view,
-    product,
-    weighted_clicks,
-)
+from rec_tag.tasks.click.signals.history import log_scores, product
 from rec_tag.tasks.click.signals.trending import CLICKS
 
 COVISITS_PER_ITEM = 100
@@ -36,23 +30,25 @@ class Covisits(Signal):
     """
 
     name = "co-visits"
-    prior = MappingProxyType({"covisits recent": 0.4})
+    prior = MappingProxyType({"covisits recent": 0.4, "covisits dislikes": -0.2})
     impression_prior = MappingProxyType({"covisits recent": 0.1})
+    similarity_prior = MappingProxyType({"covisits last": 0.5, "covisits of covisits": 0.5})
 
     def evidence(self, request: Request) -> Evidence:
-        clicks = weighted_clicks(request.clicks)
+        views, clicks = request.recent, request.recent.cells()
         covisits = covisit_cosines(request.state, clicks)
-        second = covisits_of_best(request.state, one_view(covisits))
+        first = views.one(covisits, "recent")
+        second = covisits_of_best(request.state, first)
 
         def features(rows: tf.Tensor) -> Features:
             successors = covisit_cosines(request.state, clicks, "successors")
             return {
-                **by_view("covisits", log_scores(covisits, rows)),
-                **by_view("successors", log_scores(successors, rows)),
+                **views.features("covisits", log_scores(covisits, rows)),
+                **views.features("successors", log_scores(successors, rows)),
                 "covisits of covisits": log_scores(second, rows),
             }
 
-        return Evidence(features, per_user=[one_view(covisits), second])
+        return Evidence(features, per_user=[first, second])
 
     def empty(self, size: int) -> NamedArrays:
         pairs = scipy.sparse.csr_array((size, size), dtype=np.float32)
@@ -97,7 +93,8 @@ def covisit_cosines(
 def covisits_of_best(variables: State, scores: ops.CooBatch) -> ops.CooBatch:
     """The co-visits of each user's best items. Both have one value a cell."""
     seeds = ops.CooBatch.listed(*scores.best(SEEDS))
-    return one_view(covisit_cosines(variables, seeds.valued(seeds.values[:, None])), 0)
+    found = covisit_cosines(variables, seeds.valued(seeds.values[:, None]))
+    return found.valued(found.values[:, 0])
 
 
 def _with_pairs(

@@ -14,7 +14,6 @@ from rec_tag.tasks.click.catalogue import state
 from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.state import NamedArrays
 from rec_tag.tasks.click.signals.base import Evidence, Features, Request, Signal, hours_between
-from rec_tag.tasks.click.signals.history import mean_over_clicks
 
 HALF_LIFE_HOURS = (0.25, 1, 6, 24, 168, 720, np.inf)
 HALF_LIVES = np.array(HALF_LIFE_HOURS) * HOUR
@@ -90,14 +89,19 @@ def _features(request: Request, rows: tf.Tensor) -> Features:
         return {f"{name} {hours}h": values[HALF_LIFE_HOURS.index(hours)] for hours in chosen}
 
     all_clicks = tf.convert_to_tensor(request.state["decayed"])[CLICKS]
-    popularity = tf.math.log1p(tf.gather(all_clicks[-1], tf.maximum(request.clicks, 0)))
+    popularity, recent = tf.math.log1p(all_clicks[-1]), request.recent
+    weights = recent.weights[..., recent.names.index("all")]
+    of_clicks = tf.reduce_sum(weights * tf.gather(popularity, tf.maximum(recent.rows, 0)), axis=1)
     return {
-        **at_half_lives("clicks", tf.math.log1p(counts[CLICKS] / 0.2), 0.25, 1, 24, 720, np.inf),
-        **at_half_lives("trend", tf.math.log1p(current[CLICKS] / 0.2), 6, 168),
+        **at_half_lives(
+            "clicks", tf.math.log1p(counts[CLICKS] / 0.2), 0.25, 1, 6, 24, 168, 720, np.inf
+        ),
+        **at_half_lives("trend", tf.math.log1p(current[CLICKS] / 0.2), 0.25, 1, 6, 168),
         **at_half_lives("ctr", tf.math.log(clicked / expected), 6, 168),
         "staleness": tf.math.log1p(stale),
         "traffic": tf.math.log1p(tf.reduce_sum(all_clicks[HALF_LIFE_HOURS.index(6)])),
-        "history popularity": mean_over_clicks(popularity[:, None], request.clicks),
+        "history popularity": tf.math.divide_no_nan(of_clicks, tf.reduce_sum(weights, 1))[:, None],
+        **request.long.features("popularity gap", request.long.gaps(popularity, rows)),
     }
 
 
