@@ -18,4 +18,5 @@ from .tfidf import BagOfTerms as BagOfTerms
 from .tfidf import Terms as Terms
 from .vocabulary import Vocabulary as Vocabulary
 from .words import Words as Words
+from .words import split_as_spelled as split_as_spelled
 from .words import split_words as split_words

@@ -8,6 +8,7 @@ import tensorflow as tf
 from rec_tag.ops.ragged import join_rows
 from rec_tag.text.ascii import unless_ascii
 from rec_tag.text.privacy import mask_details
+from rec_tag.text.spelling import emoticons_as_emoji
 
 MAX_CHARACTERS = 50_000
 
@@ -54,8 +55,8 @@ def is_blank(texts: tf.Tensor) -> tf.Tensor:
 
 
 def has_no_word(texts: tf.Tensor) -> tf.Tensor:
-    """True of a text with no letter, digit or emoji."""
-    return tf.strings.regex_full_match(texts, r"[^\pL\pN\p{So}]*")
+    """True of a text with no letter, digit, emoji, emoticon or currency sign."""
+    return tf.strings.regex_full_match(emoticons_as_emoji(texts), r"[^\pL\pN\p{So}\p{Sc}]*")
 
 
 def _truncate(texts: tf.Tensor) -> tf.Tensor:

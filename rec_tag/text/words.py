@@ -8,10 +8,11 @@ import tensorflow as tf
 from rec_tag.ops.ragged import first_of_rows
 from rec_tag.text.ascii import unless_ascii
 from rec_tag.text.folding import fold_case
+from rec_tag.text.spelling import Steps, replaced, respelled
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Case folding leaves no capitals, so they are placeholders for signs that must not be dropped:
-# S for #, P for ++, D for a leading dot, and K in front of punctuation that is kept.
+# S for #, P for ++, D for a leading dot, C for $, and K in front of punctuation that is kept.
 _SIGNS = (
     (r"([a-z])#\B", r"\1S "),
     (r"([a-z])\+\+", r"\1P "),
@@ -24,8 +25,9 @@ _SCRIPTS = (
     (rf"(\pP)([{_UNSPACED}])", r" K\1 \2"),
     (rf"[{_UNSPACED}\p{{So}}]\pM*", r" \0 "),
 )
+_CURRENCIES = ((r"\p{Sc}", r" \0 "), (r"\$", "C"))
 _PUNCTUATION = (
-    (r"[^\pL\pN\pM\pP\p{So} ]+", " "),
+    (r"[^\pL\pN\pM\pP\p{So}\p{Sc} ]+", " "),
     # The first of these two only saves time: RE2 is slow to find a group among Unicode classes.
     (r"([ 0-9a-z])[[:punct:]]+", r"\1 "),
     (r"(^|[^K\pP])\pP+", r"\1 "),
@@ -33,9 +35,9 @@ _PUNCTUATION = (
     ("S", "#"),
     ("P", "++"),
     ("D", "."),
+    ("C", "$"),
 )
 
-_Steps = tuple[tuple[str, str], ...]
 Form = Literal["word", "stem", "prefix"]
 Part = Literal["all", "title"]
 _FORMS = {
@@ -53,9 +55,18 @@ _FORMS = {
 def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     """[B] to [B, (words)], case-folded. `c`, `c#`, `c++`, `net` and `.net` are five words.
 
-    Each emoji is a word, and so is each character of a script that puts no spaces between words.
+    Each emoji, emoticon and currency sign is a word, and so is each character of a script that puts
+    no spaces between words.
     """
-    return _split(fold_case(texts))
+    return _split(respelled(fold_case(texts)))
+
+
+def split_as_spelled(texts: tf.Tensor) -> tf.RaggedTensor:
+    """As `split_words`, but with no respelling, emoticons or currency signs.
+
+    It is for words that a saved model compares with hashes from another release, so it is fixed.
+    """
+    return _split(fold_case(texts), currencies=((r"\p{Sc}", " "),))
 
 
 class Words:
@@ -64,7 +75,8 @@ class Words:
     def __init__(self, texts: tf.Tensor) -> None:
         self.texts = texts
         # The placeholder T marks the end of the title, which is the first line.
-        marked = _split(tf.strings.regex_replace(fold_case(texts), r"\n|$", "\nT\n", False))
+        folded = respelled(fold_case(texts))
+        marked = _split(tf.strings.regex_replace(folded, r"\n|$", "\nT\n", False))
         is_mark = marked.values == "T"
         self.title_lengths = tf.where(is_mark)[:, 0] - marked.row_starts()
         words = tf.gather(marked.values, tf.where(~is_mark)[:, 0])
@@ -79,17 +91,11 @@ class Words:
         return words if part == "all" else first_of_rows(words, self.title_lengths)
 
 
-def _split(folded: tf.Tensor) -> tf.RaggedTensor:
-    spaced = unless_ascii(partial(_replaced, _SCRIPTS), _replaced(_SIGNS, folded))
-    return tf.strings.split(_replaced(_PUNCTUATION, spaced))
+def _split(folded: tf.Tensor, currencies: Steps = _CURRENCIES) -> tf.RaggedTensor:
+    spaced = unless_ascii(partial(replaced, _SCRIPTS), replaced(_SIGNS, folded))
+    return tf.strings.split(replaced(currencies + _PUNCTUATION, spaced))
 
 
-def _rewritten(words: tf.RaggedTensor, steps: _Steps) -> tf.RaggedTensor:
+def _rewritten(words: tf.RaggedTensor, steps: Steps) -> tf.RaggedTensor:
     distinct, which = tf.unique(words.values)
-    return words.with_values(tf.gather(_replaced(steps, distinct), which))
-
-
-def _replaced(steps: _Steps, texts: tf.Tensor) -> tf.Tensor:
-    for pattern, rewrite in steps:
-        texts = tf.strings.regex_replace(texts, pattern, rewrite)
-    return texts
+    return words.with_values(tf.gather(replaced(steps, distinct), which))

@@ -110,8 +110,14 @@ def test_one_joined_table_has_the_items_too(tmp_path):
         log = read(source, items=None)
         assert plain(log) == ALL_CLICKS
         assert log.items[["item", "title"]].equals(ITEMS)
-    with pytest.raises(DataError, match="--items"):
-        read(EVENTS, items=None)
+
+
+def test_items_need_no_titles_unless_a_column_looks_like_them():
+    assert read(EVENTS, items=None).items["title"].tolist() == ["", "", ""]
+    items = ITEMS[["item"]].assign(name=["Red shoes", "Blue hat", "Green scarf"])
+    with pytest.raises(DataError, match="--columns title=name"):
+        read(EVENTS, items=items)
+    assert plain(read(EVENTS, items=items, columns="title=")) == ALL_CLICKS
 
 
 def test_rows_with_no_user_are_each_counted_and_are_nobodys_history():
@@ -139,7 +145,7 @@ def test_times_that_say_nothing_are_refused():
         read(EVENTS.assign(time="0001-01-01 00:00:00 +0000 UTC"))
     with pytest.raises(DataError, match="row 3 has no real time"):
         read(EVENTS.assign(time=[*["2024-01-31"] * 3, "0001-01-01"]))
-    with pytest.raises(DataError, match="only 1 and 0 in column published"):
+    with pytest.raises(DataError, match=r"only 1 and 0.*--columns published="):
         read_items(ReadOptions(items=ITEMS.assign(published=[1, 0, 1])), {})
 
 

@@ -45,7 +45,9 @@ def write(tmp_path):
 
 def test_usual_columns_are_found_in_any_case(write):
     documents = read(write("a.csv", 'Tags,Body,ID,Title,Score\na|b,Why?,007,"Two\nlines",3\n'))
-    assert documents.schema == Schema(("Title", "Body"), "Tags", "ID", "|", untagged="keep")
+    assert documents.schema == Schema(
+        ("Title", "Body"), "Tags", "ID", "|", untagged="keep", named_labels=True
+    )
     assert documents.ids.tolist() == ["007"]
     assert documents.joined() == ["Two lines\nWhy?"]
     metadata = json.loads(json.dumps(dataclasses.asdict(documents.schema)))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rec_tag.text.cleaning import first_line
-from rec_tag.text.words import Words, split_words
+from rec_tag.text.words import Words, split_as_spelled, split_words
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,10 @@ from rec_tag.text.words import Words, split_words
         ("The end.Next page#top, 1+1... more", "the end next page top 1 1 more"),
         ("Straße ＣＡＦÉ हिन्दी Привет", "strasse café हिन्दी привет"),
         ("用C#写.NET代码，《好》 很 好😀", "用 c# 写 .net 代 码 , 《 好 》 很 _ 好 😀"),
+        ("Işık IŞIK ışık İptal iptal", "işik işik işik iptal iptal"),
+        ("أحمد احمد مدرسة مـدرَسه کتابی كتابي", "احمد احمد مدرسه مدرسه كتابي كتابي"),
+        ("ok:) :-( :D <3 a:b (c) x<3 :do", "ok 🙂 🙁 😀 ❤ a b c x 3 do"),
+        ("$5, 5€ (US$)", "$ 5 5 € us $"),
         ("?! \u2028", ""),
     ],
 )
@@ -32,7 +36,12 @@ def together_and_apart(texts):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.text("cT #+.,好《😀\u0301\r\n", max_size=12), max_size=4))
+@given(st.lists(st.text("cT #+.,:)$好《😀\u0301\r\n", max_size=12), max_size=4))
 def test_splitting_once_gives_the_words_of_the_text_and_of_its_first_line(texts):
     for found, expected in zip(*together_and_apart(tf.constant(texts, tf.string)), strict=True):
         assert found.to_list() == expected.to_list()
+
+
+def test_the_words_that_saved_catalogues_hold_are_not_respelled():
+    [words] = split_as_spelled(tf.constant(["Işık کتابی $5 :) C#"])).to_list()
+    assert [word.decode() for word in words] == ["işık", "کتابی", "5", "c#"]

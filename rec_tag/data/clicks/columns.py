@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.io.cells import fold_name
+from rec_tag.data.clicks.attributes import remembered_attributes
+from rec_tag.data.io.cells import fields_hint, fold_name
+from rec_tag.data.io.fields import nested_names, row_for_each
 from rec_tag.data.io.formats import read_table
 from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.io.lines import Trim
@@ -91,10 +93,15 @@ class ClickSchema:
         options = self.options
         if kind == "items":
             options = replace(options, header=options.items_header, sheet=options.items_sheet)
-        expected = ExpectedNames([name for each in self._choices(kind).values() for name in each])
+        names = [name for each in self._choices(kind).values() for name in each]
+        # A table of events may hold the items too.
+        others = [*self.names.values(), *options.attributes]
+        others += dict(remembered_attributes(self.remembered))
+        expected = ExpectedNames([*names, *(name for name in others if "." in name)])
         try:
             table = read_table(source, expected, options, f"the {kind} table", trim)
-            return table, self.find(table, kind)
+            columns = self.find(table, kind)
+            return row_for_each(table, columns["item"]), columns
         except DataError as error:
             if kind == "events":
                 raise
@@ -120,8 +127,9 @@ class ClickSchema:
             raise DataError(
                 f"{table.name} has no column {self.names.get(ours) or ours!r}, only "
                 f"{', '.join(table.frame.columns)[:300]}. Name it with --columns {key}=NAME."
-                + remedy
+                + (fields_hint(nested_names(table)) or remedy)
             )
+        table.require_values(found.values())
         return found
 
     def options_for(self, column: str | None) -> ReadOptions:

@@ -11,10 +11,10 @@ import pyarrow as pa
 from rec_tag.data.clicks import feedback
 from rec_tag.data.clicks.click_log import UNLABELLED, ClickLog
 from rec_tag.data.clicks.columns import ITEM_COLUMNS, ClickSchema, read_ids
+from rec_tag.data.clicks.ids import NO_ID, require_single_ids, require_users, without_guests
 from rec_tag.data.clicks.impressions import ABSENT, as_click_log, impression_numbers
 from rec_tag.data.clicks.items import joined_items
 from rec_tag.data.clicks.kinds import PLAIN, Kinds, folded
-from rec_tag.data.io.cells import NULLS
 from rec_tag.data.io.lines import Trim
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import Source
@@ -26,7 +26,6 @@ from rec_tag.progress import logger
 type Purpose = Literal["train", "score", "rank", "rank clicks", "count"]
 
 MAX_UNKNOWN_SHARE = 0.1
-_NO_ID = ("", "undefined", "(not set)", *NULLS)
 _YEAR_1900 = -2_208_988_800
 
 
@@ -41,6 +40,7 @@ def read_events(
     table, columns = schema.read(source, "events", trim)
     if not len(table) and purpose != "count":
         raise DataError(f"{table.name} holds no events.")
+    require_single_ids(table, columns)
     reader = _Reader(table, columns, schema, purpose)
     item_codes, item_ids = read_ids(table, columns["item"])
     labels, no_item = reader.labels(), (item_ids == "")[item_codes]
@@ -51,6 +51,9 @@ def read_events(
         items = joined_items(table.without(no_item), columns, schema)
 
     users, user_ids = reader.numbered("user")
+    if purpose == "train":
+        require_users(table, columns, users, is_confirmed="user" in schema.given)
+    users = without_guests(users, user_ids, item_codes, labels == 1)
     ids, impression_ids = reader.numbered("impression")
     times = reader.times()
     events = pd.DataFrame(
@@ -102,7 +105,7 @@ class _Reader:
         if name not in self.columns:
             return np.full(len(self.table), ABSENT, np.int32), pd.Index([], "str")
         codes, ids = read_ids(self.table, self.columns[name])
-        codes[ids.str.lower().isin(_NO_ID)[codes]] = ABSENT
+        codes[ids.str.lower().isin(NO_ID)[codes]] = ABSENT
         return codes, ids
 
     def times(self) -> np.ndarray:
@@ -135,7 +138,7 @@ class _Reader:
         if self.schema.names.get("clicked") != "":
             of_items = filter(None, map(table.find, [*ITEM_COLUMNS, *options.attributes]))
             used = [*self.columns.values(), *self.schema.names.values(), *of_items]
-            feedback.require_no_feedback(table, used)
+            feedback.require_no_feedback(table, used, [self.columns["user"], self.columns["item"]])
             if self.purpose == "rank":
                 logger.warning(
                     f"{table.name} has no column 'clicked', so no user has a history. Add it, with "

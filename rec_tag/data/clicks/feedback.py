@@ -9,7 +9,7 @@ import pandas as pd
 from rec_tag.data.clicks.click_log import UNLABELLED
 from rec_tag.data.clicks.columns import read_ids
 from rec_tag.data.clicks.kinds import folded
-from rec_tag.data.io.cells import is_nested
+from rec_tag.data.io.cells import is_nested, name_words
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
@@ -37,6 +37,7 @@ _PLACES = {
     *("referrer", "referer", "source", "medium", "channel", "campaign", "page", "path", "url"),
     *("screen", "widget", "module", "placement", "section", "topic", "tag", "tags", "query"),
 }
+_SMALL_NUMBERS = {"quantity", "qty", "position", "rank", "slot", "weekday", "day", "month", "id"}
 _KIND_WORD = re.compile(
     r"(?:(?:page)?view|pv|click|impression|shown?|seen|(?:dis|un)?like|share|read|skip|hide|open"
     r"|ignore|dismiss|purchase|buy|(?:addto)?cart|bookmark|fav|favou?rite|play|watch|thumbs"
@@ -92,17 +93,23 @@ def require_named_kinds(table: Table, column: str, options: ReadOptions) -> None
             logger.warning(message)
 
 
-def require_no_feedback(table: Table, used: Collection[str]) -> None:
-    """Every row is about to count as a click, which would be wrong if a column says otherwise."""
+def require_no_feedback(table: Table, used: Collection[str], ids: Collection[str]) -> None:
+    """Every row is about to count as a click, which would be wrong if a column says otherwise.
+
+    `ids` are the columns of the users and of the items.
+    """
     for column in table.frame.columns.drop_duplicates(keep=False).difference([*used], sort=False):
         cells = table.frame[column]
         if cells.dtype == object and cells.map(is_nested).any():
             continue
         many = cells.head(10 * _MAX_KINDS).astype("str").nunique() > _MAX_KINDS
-        if many and "rating" not in _words(column):
+        if many and "rating" not in name_words(column):
             continue
         codes, values = read_ids(table, column)
-        if _looks_like_feedback(column, values[values != ""]):
+        if _looks_like_feedback(column, values[values != ""]) or (
+            _look_like_stars(column, codes, values)
+            and not any(_describes(read_ids(table, each)[0], codes) for each in ids)
+        ):
             flags = {_LABELS.get(kind) for kind in values.str.lower() if kind} <= {0, 1}
             kinds_too = "" if flags else " and name the values that count with --clicks"
             raise DataError(
@@ -114,7 +121,7 @@ def require_no_feedback(table: Table, used: Collection[str]) -> None:
 
 def _looks_like_feedback(column: str, values: pd.Index) -> bool:
     """By its name or by its different `values`. A vague name, such as `type`, needs both."""
-    name, kinds = _words(column), set(values.str.lower())
+    name, kinds = name_words(column), set(values.str.lower())
     core = name - _FILLERS
     named = bool(core) and core <= _KINDS | _OUTCOMES | _RATINGS
     if len(kinds) < 2:
@@ -124,26 +131,38 @@ def _looks_like_feedback(column: str, values: pd.Index) -> bool:
     numbers = values.str.fullmatch(r"-?[0-9.]+").mean() > 0.5
     if name & _COUNTS and numbers:  # Where each count is 1 or more, each row is a click.
         return named and bool(kinds & _REFUSALS)
-    worded = sum(len(kind) < 30 and any(map(_KIND_WORD.fullmatch, _words(kind))) for kind in values)
+    worded = sum(
+        len(kind) < 30 and any(map(_KIND_WORD.fullmatch, name_words(kind))) for kind in values
+    )
     rated = numbers and ("rating" in name or (name & _RATINGS - {"rate"} and len(kinds) <= 10))
     if named or rated or (name and name <= _VAGUE and (numbers or worded)):
         return True
     return not name & _PLACES and worded >= max(2, len(kinds) / 3)
 
 
+def _look_like_stars(column: str, codes: np.ndarray, values: pd.Index) -> bool:
+    """Whether they are on a scale up to 5 or 10. Unlike counts, ratings are not mostly 1."""
+    stars = pd.to_numeric(values.str.replace(",", "."), errors="coerce").to_numpy(float)
+    stars = stars[values != ""]
+    on_scale = len(stars) > 2 and np.isin(2 * stars, range(21)).all() and stars.max() in (5, 10)
+    is_other = name_words(column) & (_COUNTS | _PLACES | _SMALL_NUMBERS)
+    return bool(on_scale and not is_other) and values[np.bincount(codes).argmax()] != "1"
+
+
+def _describes(ids: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether ids repeat, each always with the same value: a user's age group, say."""
+    pairs = pd.DataFrame({"id": ids, "value": codes}).drop_duplicates()
+    return len(pairs) < 0.9 * len(ids) and pairs["id"].is_unique
+
+
 def _may_be_counts(column: str, codes: np.ndarray, values: pd.Index) -> bool:
     """Ratings and numbered kinds are whole numbers too, but few, and not mostly 1."""
-    name = _words(column)
+    name = name_words(column)
     if "-1" in values or (name & (_RATINGS | _KINDS | _VAGUE) and not name & _COUNTS):
         return False
     mostly_one = 2 * (values == "1")[codes].sum() >= (values != "")[codes].sum()
     named = name & {*_COUNTS, "click", "clicked"}
     return bool(named or "0" in values or len(values) > 10 or mostly_one)
-
-
-def _words(text: str) -> set[str]:
-    """Those of `event_type` and of `eventType`, in lower case."""
-    return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
 
 
 def _named_kinds(options: ReadOptions) -> dict[str, int]:

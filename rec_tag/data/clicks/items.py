@@ -93,10 +93,34 @@ def _require_no_titles(table: Table, others: Iterable[str]) -> None:
             )
 
 
+def _without_variants(table: Table, columns: Mapping[str, str]) -> Table:
+    """A shop lists an item's sizes and colours in further rows, which leave its title blank."""
+    if "title" not in columns:
+        return table
+    items = read_ids(table, columns["item"])[0]
+    codes, titles = table.distinct(columns["title"])
+    is_blank = (titles.str.strip() == "").to_numpy()[codes]
+    return table.without(is_blank & np.isin(items, items[~is_blank]))
+
+
+def _times(table: Table, column: str, name: str, schema: ClickSchema) -> np.ndarray:
+    cells = Cells.of(table, column)
+    are_flags = (
+        cells.type() == "flag" and not cells.texts.isin(["", "0"]).all()
+    )  # 0 may mean never.
+    if are_flags and schema.options.time_format != SECONDS:
+        raise DataError(
+            f"{table.name} has only 1 and 0, or true and false, in column {column}, and no times. "
+            f"Name another with --columns {name}=NAME, or ignore it with --columns {name}="
+        )
+    return schema.times(table, column)
+
+
 def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> pd.DataFrame:
     """`attrs["attributes"]` has those that a model of this table has, or the trained one."""
     if not len(table):
         raise DataError(f"{table.name} lists no items.")
+    table = _without_variants(table, columns)
     others = attributes.attribute_columns(table, columns)
     kept = attributes.remembered_attributes(schema.remembered)
     if "title" not in columns and schema.names.get("title") != "":
@@ -110,12 +134,7 @@ def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> p
     items["item"] = plain_ids(items["item"])
     items = items.assign(**attributes.read_attributes(table, others, kept))
     for name in ("published", "expires"):
-        items[name] = schema.times(table, columns[name]) if name in columns else np.nan
-        if items[name].max() == 1 and schema.options.time_format != SECONDS:
-            raise DataError(
-                f"{table.name} has only 1 and 0 in column {columns[name]}, and no times. "
-                f"Name another with --columns {name}=NAME, or ignore it with --columns {name}="
-            )
+        items[name] = _times(table, columns[name], name, schema) if name in columns else np.nan
 
     if len(blank := np.flatnonzero(items["item"] == "")):
         raise DataError(f"{table.where(blank[0])} has no item id. Add one, or delete the row.")

@@ -3,25 +3,29 @@
 from collections.abc import Mapping, Sequence
 
 from rec_tag.data.documents.documents import Schema, join_columns
-from rec_tag.data.io.cells import FLAT_EXPORT, fold_name, is_nested, shown
+from rec_tag.data.documents.spread_tags import numbered_columns
+from rec_tag.data.io.cells import fields_hint, fold_name, is_nested
+from rec_tag.data.io.fields import nested_names
 from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 
-_BODIES = ("content", "body", "abstract", "text")
+_TITLES = ("title", "subject", "summary")
+_BODIES = ("content", "body", "abstract", "text", "description")
 _TAGS = ("tags", "labels", "subjects", "tag")
 _CLASSES = ("label", "class")
 _EXPORTED = ("cats", "accept")  # By spaCy and by Prodigy.
-_INDEX_NAMES = ("", "Unnamed: 0")  # As pandas saves an index, once and twice.
+INDEX_NAMES = ("", "Unnamed: 0")  # As pandas saves an index, once and twice.
 USUAL_TARGETS = (*_TAGS, *_CLASSES, *_EXPORTED)
 
 
 def expected_names(read_options: ReadOptions, trained: Schema | None) -> ExpectedNames:
     chosen: list[ReadOptions | Schema] = [read_options, trained] if trained else [read_options]
-    texts = ["title", *_BODIES, *(name for each in chosen for name in each.text)]
+    texts = [*_TITLES, *_BODIES, *(name for each in chosen for name in each.text)]
     others = ",".join(f"{each.target or 'id'},{each.id or 'id'}" for each in chosen).split(",")
     others += filter(None, [read_options.group, read_options.time_column])
+    others += trained.features if trained else ()
     return ExpectedNames([*texts, *others, "id", *_TAGS, *_CLASSES], alone=texts)
 
 
@@ -30,12 +34,13 @@ def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool)
     id = _find_id(table, read_options, None)
     text = tuple(require_column(table, name, "--text") for name in read_options.text)
     target = _find_target(table, read_options, multi_label, text)
-    usual = (table.find("title"), table.find(*_BODIES))
-    text = text or tuple(name for name in usual if name and name != target)
     for_splits = [
         table.find(name) for name in (read_options.group, read_options.time_column) if name
     ]
-    pair = [name for name in table.frame if name.strip() not in (id, *for_splits, *_INDEX_NAMES)]
+    pair = [name for name in table.frame if name.strip() not in (id, *for_splits, *INDEX_NAMES)]
+    # Of two columns, `subject` may well hold the labels.
+    titles = _TITLES if target or len(pair) != 2 else _TITLES[:1]
+    text = text or _usual_text(table, titles, [target, *for_splits])
     if len(pair) == 2 and len(set(pair)) == 2 and not (text and target):
         ways = [
             (one, other)
@@ -50,7 +55,7 @@ def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool)
         rest = [name for name in pair if name not in columns]
         text = tuple(rest) if len(rest) == 1 and _may_be_text(table, rest[0], target) else ()
     if not text:
-        raise _missing(table, f"no text column (title, {', '.join(_BODIES)})", "--text")
+        raise _missing(table, f"no text column ({', '.join(_TITLES + _BODIES)})", "--text")
     if not target:
         raise _missing(table, "no column of tags or classes", "--target")
     return _distinct_columns(table, Schema(text, target, id))
@@ -97,6 +102,14 @@ def fit_to_trained(table: Table, found: Sequence[str], trained: Schema) -> list[
     return [filled.get(slot, [""] * len(table)) for slot in range(wanted)]
 
 
+def _usual_text(
+    table: Table, titles: Sequence[str], taken: Sequence[str | None]
+) -> tuple[str, ...]:
+    used = {fold_name(name) for name in taken if name}
+    found = (table.find(*(n for n in names if n not in used)) for names in (titles, _BODIES))
+    return tuple(filter(None, found))
+
+
 def _is_whole_text(table: Table, found: Sequence[str], trained: Schema) -> bool:
     only_text = [fold_name(name) for name in found] == ["text"]
     return table.whole_texts or (only_text and "text" not in map(fold_name, trained.text))
@@ -119,7 +132,7 @@ def _trained_text(table: Table, trained: Schema) -> tuple[str, ...]:
     if table.whole_texts or (
         None in found and (table.fixed_names or (is_lone_text and not any(found)))
     ):
-        return tuple(filter(None, (table.find("title"), table.find(*_BODIES))))
+        return _usual_text(table, _TITLES, ())
     if None in found:
         missing = trained.text[found.index(None)]
         raise _missing(table, f"no column {missing!r}, which the model learned from", "--text")
@@ -133,7 +146,9 @@ def _find_target(
         columns = target_columns(table, read_options.target)
         return ",".join(require_column(table, name, "--target") for name in columns)
     usual = USUAL_TARGETS if multi_label else (*_CLASSES, *_TAGS, *_EXPORTED)
-    return table.find(*(name for name in usual if name not in map(fold_name, text)))
+    numbered = numbered_columns(table, (*_TAGS, "label")) if multi_label else []
+    found = table.find(*(name for name in usual if name not in map(fold_name, text)))
+    return found or (",".join(numbered) if len(numbered) > 1 else None)
 
 
 def _find_id(table: Table, read_options: ReadOptions, trained: Schema | None) -> str | None:
@@ -193,12 +208,10 @@ def _missing(table: Table, what: str, option: str) -> DataError:
             "with --header, or those in its header with --text and --target."
         )
     columns = ", ".join(repr(column[:40]) for column in table.frame.columns[:30]) or "none"
-    nested = [cell for row in table.frame.head(1).to_numpy() for cell in row if _is_object(cell)]
     remedy = " If those are values, the file has no header: name its columns with --header."
     if expected_names(ReadOptions(), None).count(table.frame.columns):
         remedy = ""
-    if nested:
-        remedy = f" Its cells are nested, such as {shown(nested[0])}. {FLAT_EXPORT}"
+    remedy = fields_hint(nested_names(table)) or remedy
     return DataError(
         f"{table.name} has {what}. Its columns are: {columns}. Name the right one with {option}."
         + remedy

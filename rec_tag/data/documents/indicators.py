@@ -34,6 +34,17 @@ def is_indicator(table: Table, column: str) -> bool:
     return bool(values) and values <= {*_NUMERIC_FLAGS, "yes", "no"}
 
 
+def hold_flags(table: Table, columns: Sequence[str]) -> bool:
+    """Whether most of the filled cells of these columns are 0 or 1, and not names."""
+    flags = filled = 0
+    for column in columns:
+        codes, values = table.distinct(column)
+        values = values.str.strip().str.lower()
+        flags += values.isin(_FLAGS).to_numpy()[codes].sum()
+        filled += (~values.isin(_MISSING)).to_numpy()[codes].sum()
+    return bool(2 * flags >= filled)
+
+
 def from_columns(table: Table, columns: Sequence[str]) -> list[list[str]]:
     """Each row's labels, which are named after the columns. An empty cell counts as 0."""
     labels: list[list[str]] = [[] for _ in range(len(table))]
@@ -71,7 +82,7 @@ def multi_hot_length(rows: Sequence[Sequence[str]]) -> int:
 def require_no_values(rows: Sequence[Sequence[str]], table: Table, column: str) -> None:
     """Lists of one length that repeat a few values, such as [1, -1, -1], don't name labels."""
     repeating = [
-        number for number, row in enumerate(rows) if len(set(row)) < len(row) > 2 and all(row)
+        number for number, row in enumerate(rows) if 1 < len(set(row)) < len(row) and all(row)
     ]
     if len(repeating) > max(len(rows) / 2, 1) and len({len(rows[row]) for row in repeating}) == 1:
         cell = shown(table.frame[column].iloc[repeating[0]])

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rec_tag.data.documents import separators
-from rec_tag.data.io.cells import FLAT_EXPORT, LIST_TYPES, cell_text, is_blank, is_nested, shown
+from rec_tag.data.io.cells import LIST_TYPES, cell_text, is_blank, is_nested, shown
 from rec_tag.errors import DataError
 
 _QUOTED = r"""u?(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")"""
@@ -27,6 +27,7 @@ _WITHOUT_COMMAS = re.compile(r'\[[^\[\]{},"]*\]')
 _PRINTED_NUMBERS = re.compile(r"(?:[\d.\s]|True|False)*")  # NumPy prints [1 2].
 _ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")
 _NAME_KEYS = ("label", "name")
+_MAX_DEPTH = 5
 
 
 def listed_labels(cell: Any) -> list[str] | str:
@@ -50,13 +51,15 @@ def listed_labels(cell: Any) -> list[str] | str:
         flags = {key: value for key, value in cell.items() if not is_blank(value)}
         if all(not is_nested(value) and value in (0, 1) for value in flags.values()):  # spaCy
             return [cell_text(key) for key, value in flags.items() if value]
+    elif _holds_lists_of_names(cell):
+        return _agreed_labels(cell)
     elif isinstance(cell, LIST_TYPES):
         labels = [_item_label(item) for item in cell]
         if None not in labels:
             return [label for label in labels if label is not None]
     raise DataError(
         f"{shown(cell)} is nested in a way that isn't known. A cell may hold a list of labels, or "
-        f"an object with 0 or 1 for each label. {FLAT_EXPORT}"
+        "an object with 0 or 1 for each label."
     )
 
 
@@ -93,6 +96,28 @@ def unwrapped(text: str) -> list[str]:
         return inside.split()
     [items] = csv.reader([" ".join(inside.splitlines())], skipinitialspace=True, escapechar="\\")
     return [item for item in items if item != "NULL"]
+
+
+def _holds_lists_of_names(cell: Any, depth: int = _MAX_DEPTH) -> bool:
+    """Spans, such as [[0, 5, "person"]], hold numbers too."""
+    if not (depth and isinstance(cell, LIST_TYPES)):
+        return False
+    entries = [entry for entry in cell if entry is not None]
+    return bool(entries) and all(
+        isinstance(entry, LIST_TYPES)
+        and (
+            all(isinstance(name, str) for name in entry) or _holds_lists_of_names(entry, depth - 1)
+        )
+        for entry in entries
+    )
+
+
+def _agreed_labels(cell: Any) -> list[str]:
+    """Labelling tools export a list for each person who answered."""
+    first, *others = [list(listed_labels(entry)) for entry in cell if entry is not None]
+    if any(set(other) != set(first) for other in others):
+        raise DataError(f"{shown(cell)} holds lists of labels that differ. Keep the right one.")
+    return first
 
 
 def _quoted_items(text: str) -> list[str]:

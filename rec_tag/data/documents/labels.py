@@ -2,9 +2,10 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from rec_tag.data.documents import indicators, separators
 from rec_tag.data.documents.columns import USUAL_TARGETS, target_columns
@@ -17,7 +18,8 @@ from rec_tag.data.documents.label_cells import (
     may_hold_several,
     unwrapped,
 )
-from rec_tag.data.io.cells import fold_name
+from rec_tag.data.documents.spread_tags import repeats_of
+from rec_tag.data.io.cells import SHEET_ERRORS, fold_name
 from rec_tag.data.io.delimited import TYPED_NAMES
 from rec_tag.data.io.table import Table
 from rec_tag.errors import DataError
@@ -44,8 +46,11 @@ def read_labels(
 
     `schema.tag_separator` is the user's choice, if any, and `listed` has the labels of --labels.
     """
-    columns = target_columns(table, str(schema.target))
-    if len(columns) > 1 or (multi_label and _is_one_tag(table, columns[0], trained)):
+    columns = label_columns(table, schema, multi_label)
+    table.require_values(columns)
+    if len(columns) > 1 and not _are_indicators(table, columns, trained):
+        rows = _from_named_columns(table, columns, schema.tag_separator, multi_label)
+    elif len(columns) > 1 or (multi_label and _is_one_tag(table, columns[0], trained)):
         rows = indicators.from_columns(table, columns)
         schema = replace(schema, positions=tuple(columns))
     else:
@@ -64,17 +69,24 @@ def read_labels(
             names = remembered or _position_names(length, listed, table)
             rows = indicators.from_multi_hot(rows, names, table, column)
             schema = replace(schema, positions=tuple(names))
-        else:
+        elif multi_label:
             indicators.require_no_values(rows, table, column)
+        if column in table.value_names and not schema.positions:
+            keep_numbers = not trained.named_labels if trained else are_numbers(listed)
+            rows = _by_their_names(rows, table.value_names[column], keep_numbers)
 
     labels = _tidied(rows)
-    for row, found in enumerate(() if multi_label else labels):
-        if len(found) > 1:
-            raise DataError(
-                f"{table.where(row)} has {len(found)} labels, but a classifier takes one for "
-                "each text. For several, use a tagging model such as tagger."
-            )
+    _require_labels(table, labels, multi_label)
     return labels, schema
+
+
+def label_columns(table: Table, schema: Schema, multi_label: bool) -> list[str]:
+    columns = target_columns(table, str(schema.target))
+    return columns + (repeats_of(table, columns[0]) if multi_label and len(columns) == 1 else [])
+
+
+def are_numbers(labels: Collection[str]) -> bool:
+    return bool(labels) and all(fold_label(label).isdecimal() for label in labels)
 
 
 def merge_spellings(labels: Labels) -> Labels:
@@ -91,6 +103,48 @@ def merge_spellings(labels: Labels) -> Labels:
     return [tuple(usual.get(label, label) for label in row) for row in labels]
 
 
+def _require_labels(table: Table, labels: Labels, multi_label: bool) -> None:
+    errors = set(SHEET_ERRORS)
+    for row, found in enumerate(labels):
+        if len(found) > 1 and not multi_label:
+            raise DataError(
+                f"{table.where(row)} has {len(found)} labels, but a classifier takes one for each "
+                f"text: {', '.join(found)[:100]}. Keep one, or use a tagging model such as tagger."
+            )
+        if not errors.isdisjoint(found):
+            raise DataError(
+                f"{table.where(row)} has a spreadsheet's error for a label: "
+                f"{', '.join(errors.intersection(found))}. Mend the cell, or empty it."
+            )
+
+
+def _are_indicators(table: Table, columns: Sequence[str], trained: Schema | None) -> bool:
+    if trained and tuple(columns) == trained.positions:
+        return True
+    return indicators.hold_flags(table, columns)
+
+
+def _from_named_columns(
+    table: Table, columns: Sequence[str], given: str | None, multi_label: bool
+) -> list[list[str]]:
+    """Such a cell usually holds one label, so only `|` or the user's separator splits it."""
+    split = separators.splitter(TYPED_NAMES.get(given or "", given or "|"))
+
+    def labels(cell: list[str] | str) -> list[str]:
+        return cell if isinstance(cell, list) else split(cell) if multi_label else [cell]
+
+    by_column = [map(labels, _cells(table, column)) for column in columns]
+    return [list(chain(*row)) for row in zip(*by_column, strict=True)]
+
+
+def _by_their_names(
+    rows: list[list[str]], names: Sequence[str], keep_numbers: bool
+) -> list[list[str]]:
+    """A file that names its numbered labels writes -1 for none."""
+    named = {} if keep_numbers else {str(number): name for number, name in enumerate(names)}
+    return [[named.get(label, label) for label in row if label != "-1"] for row in rows]
+
+
 def _is_one_tag(table: Table, column: str, trained: Schema | None) -> bool:
     """A column `spam` of 0 and 1 is one tag; a column `label` of 0 and 1 holds two."""
     named = trained.positions if trained else [column] * (fold_name(column) not in USUAL_TARGETS)
@@ -103,7 +157,7 @@ def _cells(table: Table, column: str) -> list[list[str] | str]:
         try:
             cells.append(from_text(cell) if isinstance(cell, str) else listed_labels(cell))
         except DataError as error:
-            raise DataError(f"{table.where(row)}, column {column}: {error}") from None
+            raise table.cell_error(row, column, error) from None
     return cells
 
 

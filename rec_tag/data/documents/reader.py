@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.documents import spread_tags
 from rec_tag.data.documents.columns import (
+    USUAL_TARGETS,
     columns_to_learn,
     columns_to_score,
     expected_names,
@@ -14,11 +16,14 @@ from rec_tag.data.documents.columns import (
 )
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.label_table import read_label_table
-from rec_tag.data.documents.labels import merge_spellings, read_labels
+from rec_tag.data.documents.labels import are_numbers, label_columns, merge_spellings, read_labels
+from rec_tag.data.documents.measurements import require_labels
 from rec_tag.data.documents.separators import SPACE, separators_inside
 from rec_tag.data.documents.sources import DocumentSource, table_parts
 from rec_tag.data.documents.split_columns import read_groups, read_times
+from rec_tag.data.documents.unread import report_unread
 from rec_tag.data.io import limits
+from rec_tag.data.io.fields import with_fields
 from rec_tag.data.io.table import Table, concat_tables
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
@@ -40,6 +45,10 @@ def read_documents(
     """
     expected = expected_names(read_options, trained)
     table = concat_tables(table_parts(source, expected, read_options, needs_labels=True))
+    if multi_label:
+        named = filter(None, [read_options.target, trained and trained.target])
+        table = spread_tags.with_numbered_repeats(table, [*USUAL_TARGETS, *named])
+    table = with_fields(table, expected.names)
     if trained:
         found = columns_to_score(table, read_options, trained, multi_label)
     else:
@@ -67,7 +76,15 @@ def read_documents(
         groups=read_groups(table, read_options, is_training=not trained),
         times=None if trained else read_times(table, read_options),
     )
-    return documents if trained else _for_training(documents, multi_label)
+    if multi_label:
+        documents = spread_tags.with_joined_rows(documents)
+    if trained:
+        return documents
+    documents = _for_training(documents, multi_label)
+    splits = map(table.find, filter(None, [read_options.group, read_options.time_column]))
+    used = [*label_columns(table, schema, multi_label), *filter(None, splits)]
+    report_unread(table, schema, used)
+    return documents
 
 
 def stream_documents(
@@ -75,13 +92,15 @@ def stream_documents(
 ) -> Iterator[Documents]:
     """Yield data to predict for in parts, so that memory doesn't grow. Labels are not read."""
     rows, expected = 0, expected_names(read_options, trained)
-    for table in table_parts(source, expected, read_options, needs_labels=False):
+    for part in table_parts(source, expected, read_options, needs_labels=False):
+        table = with_fields(part, expected.names)
         found = columns_to_score(table, read_options, trained, multi_label=None)
         yield _unlabelled(table, found, trained, first_row=rows)
         rows += len(table)
 
 
 def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: int) -> Documents:
+    table.require_values([*found.text, found.id])
     if trained:
         columns = fit_to_trained(table, found.text, trained)
         found = replace(found, text=trained.text, features=trained.features)
@@ -141,6 +160,7 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
         )
         documents = documents.take(usable)
 
+    require_labels(documents)
     labels = merge_spellings(documents.labels or [])
     distinct = {label for row in labels for label in row}
     limit = limits.MAX_TAGS if multi_label else limits.MAX_CLASSES
@@ -151,7 +171,9 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
         )
 
     summary = f"{len(distinct):,} {many} in {schema.target}"
+    schema = replace(schema, named_labels=not are_numbers(distinct))
     if multi_label:
+        spread_tags.require_whole_rows(documents)
         schema = replace(schema, inside_tags=separators_inside(distinct))
         summary += f", {sum(map(len, labels)) / len(labels):.1f} tags per row"
         if untagged := sum(not row for row in labels):

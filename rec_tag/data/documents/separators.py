@@ -3,7 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from html.entities import name2codepoint
 from statistics import fmean
+
+import regex
 
 from rec_tag.data.documents.documents import Schema
 from rec_tag.errors import DataError
@@ -14,8 +17,9 @@ _MARKS = {"|": "|｜", ";": ";；", ",": ",，、", "\n": "\n"}
 # These are too common inside tags to be chosen, but a column that they seem to split is refused.
 _UNUSUAL_MARKS = ("::", " - ", *"#/+&:^~\\>$*=@·•")
 _RARE = 0.05
+_ENTITY = rf"&(?:#[0-9]+|#[xX][0-9a-fA-F]+|apos|{'|'.join(name2codepoint)});"
 _JOINED_WORDS = re.compile(r"\w[-_]\w")  # As in `cast-iron`, by those who may not write a space.
-_PHRASE = re.compile(r"\s(?:and|of|on|in|the|for|[-&/>:·•])\s|\s\(", re.IGNORECASE)
+_PHRASE = re.compile(r"\s(?:&amp;|and|of|on|in|the|for|[-&/>:·•])\s|\s\(", re.IGNORECASE)
 
 
 def choose_separator(cells: Counter[str], column: str, trained: Schema | None) -> str | None:
@@ -61,12 +65,21 @@ def has_separator(cell: str) -> bool:
 
 
 def splitter(separator: str) -> Callable[[str], list[str]]:
+    """A mark doesn't split inside an entity such as `&amp;`, or after a backslash."""
     if separator == SPACE:
         return lambda cell: [word.strip(",;") for word in cell.split()]
-    if separator in ("#", "+"):  # They also end tags: `c##java` is `c#` and `java`.
-        return re.compile(rf"[{separator}](?=[^{separator}])").split
     pattern = f"[{_MARKS[separator]}]" if separator in _MARKS else re.escape(separator)
-    return re.compile(pattern).split
+    if separator in ("#", "+"):  # They also end tags: `c##java` is `c#` and `java`.
+        pattern = rf"[{separator}](?=[^{separator}])"
+    plain, escaped = re.compile(pattern), re.compile(rf"\\({pattern})")
+    careful = regex.compile(rf"(?:{_ENTITY}|\\{pattern})(*SKIP)(*FAIL)|{pattern}")
+
+    def split(cell: str) -> list[str]:
+        if "&" not in cell and "\\" not in cell:
+            return plain.split(cell)
+        return [escaped.sub(r"\1", tag) for tag in careful.split(cell)]
+
+    return split
 
 
 def separators_inside(tags: Iterable[str]) -> str:

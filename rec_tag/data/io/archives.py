@@ -57,6 +57,12 @@ def unreadable(path: object, error: Exception) -> DataError:
     )
 
 
+def unpacked_limit(path: Location, suffix: str = "") -> int:
+    allowed = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_PACKING_RATIO * path.stat().st_size)
+    # Most of a Stack Exchange dump is passed over, and never held.
+    return allowed if suffix == ".xml" else min(allowed, limits.MAX_UNPACKED_BYTES)
+
+
 def require_unpackable(
     path: Location,
     size: int,
@@ -64,10 +70,7 @@ def require_unpackable(
     remedy: str = "unpack it yourself and give the file inside",
 ) -> None:
     """Refuse `size` bytes of data with this `suffix` if they are out of proportion to the file."""
-    allowed = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_PACKING_RATIO * path.stat().st_size)
-    if suffix != ".xml":  # Most of a Stack Exchange dump is passed over, and never held.
-        allowed = min(allowed, limits.MAX_UNPACKED_BYTES)
-    if size > allowed:
+    if size > (allowed := unpacked_limit(path, suffix)):
         raise DataError(
             f"{path} unpacks to more than {allowed // 2**20:,} MiB, the limit for an archive of "
             f"its size. If you trust it, {remedy}."

@@ -2,7 +2,8 @@
 
 import re
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 from rec_tag.errors import DataError
 
 LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
-FLAT_EXPORT = "Export a flat table, such as Label Studio's CSV or JSON-MIN."
 # How databases, pandas and spreadsheets print a missing value, in lower case.
 NULLS = ("null", "\\n", "none", "nan", "n/a", "<na>", "#n/a")
+SHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_SEARCHED_ENTRIES, _SEARCHED_DEPTH, _SHOWN_NAMES = 100, 8, 30
 _DEFAULT_PRINTING = (object.__str__, object.__repr__)
 
 
@@ -36,7 +38,7 @@ def cell_text(cell: Any) -> str:
         return " ".join(map(cell_text, cell))
     prints_its_address = (type(cell).__str__, type(cell).__repr__) == _DEFAULT_PRINTING
     if is_nested(cell) or prints_its_address:
-        raise DataError(f"{shown(cell)} is nested or an object, not a text. {FLAT_EXPORT}")
+        raise DataError(f"{shown(cell)} is nested or an object, not a text.")
     return "" if pd.isna(cell) is True else str(cell)
 
 
@@ -60,3 +62,30 @@ def shown(cell: Any) -> str:
 def fold_name(column: str) -> str:
     """The key under which column names match: `Item ID` is `item_id`."""
     return "_".join(column.strip().strip('"').casefold().split())
+
+
+def name_words(name: str) -> set[str]:
+    """Those of `event_type` and of `eventType`, in lower case."""
+    return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
+def field_names(column: str, cells: Iterable[Any]) -> list[str]:
+    """The dotted names of the fields in a column's first cells."""
+
+    def names(name: str, cell: Any, depth: int) -> Iterator[str]:
+        if isinstance(cell, Mapping) and depth:
+            for key, value in islice(cell.items(), _SEARCHED_ENTRIES):
+                yield from names(f"{name}.{key}", value, depth - 1)
+        elif isinstance(cell, LIST_TYPES) and depth:
+            for entry in islice(cell, _SEARCHED_ENTRIES):
+                yield from names(name, entry, depth - 1)
+        elif name != column:
+            yield name
+
+    return [*dict.fromkeys(names(column, [*islice(cells, _SEARCHED_ENTRIES)], _SEARCHED_DEPTH))]
+
+
+def fields_hint(names: list[str]) -> str:
+    """A sentence to end an error with, if there are fields."""
+    listed = ", ".join(name[:80] for name in names[:_SHOWN_NAMES])
+    return f" A nested field is named with dots. There are: {listed}." if names else ""

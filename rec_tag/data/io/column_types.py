@@ -19,11 +19,13 @@ FLAGS = {
 MAX_STRAY_SHARE = 0.05  # Of the cells of a column of numbers, such as "call us" among prices.
 MAX_CATEGORY_CHARACTERS = 50  # On average. Longer values are prose.
 
-_MISSING = [null for null in NULLS if null != "none"]  # "None" may well be a category.
-_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
+MISSING = [null for null in NULLS if null != "none"]  # "None" may well be a category.
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 _CODE = r"0[0-9]+|[0-9]{9,}"  # Such as a postcode or a bar code.
-_GROUPED = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"
-_DECIMAL_COMMA = r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+"
+GROUPED = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"
+GROUPED_BY_POINTS = r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+"
+BESIDE_NUMBERS = r"[\p{Sc}%\p{Zs}]"
+DECIMAL_COMMA = r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Cells:
             table = Table(frame, table.name, table.places, table.unit, files=table.files)
         codes, texts = table.distinct(column)
         texts = texts.str.replace(r"\s+", " ", regex=True).str.strip()
-        return cls(codes, texts.mask(texts.str.lower().isin(_MISSING), ""))
+        return cls(codes, texts.mask(texts.str.lower().isin(MISSING), ""))
 
     def strings(self) -> np.ndarray:
         return self.texts.to_numpy(object)[self.codes]
@@ -80,15 +82,20 @@ def parse_numbers(texts: pd.Series) -> np.ndarray:
 
     A comma before three digits groups thousands, unless other cells show a decimal comma.
     """
-    texts = texts.str.lower().str.replace(r"[\p{Sc}%\p{Zs}]", "", regex=True)
-    grouped, has_comma = texts.str.fullmatch(_GROUPED), texts.str.fullmatch(_DECIMAL_COMMA)
-    if (has_comma & ~grouped).any():
+    texts = texts.str.lower().str.replace(BESIDE_NUMBERS, "", regex=True)
+    grouped, has_comma = texts.str.fullmatch(GROUPED), texts.str.fullmatch(DECIMAL_COMMA)
+    if has_decimal_commas(texts):
         with_point = texts.str.replace(".", "").str.replace(",", ".")
-        texts = texts.mask(has_comma, with_point)
+        texts = texts.mask(has_comma | texts.str.fullmatch(GROUPED_BY_POINTS), with_point)
     else:
         texts = texts.mask(grouped, texts.str.replace(",", ""))
-    numbers = texts.where(texts.str.fullmatch(_NUMBER)).astype(float)
+    numbers = texts.where(texts.str.fullmatch(NUMBER)).astype(float)
     return numbers.fillna(texts.map(FLAGS).astype(float)).to_numpy()
+
+
+def has_decimal_commas(texts: pd.Series) -> bool:
+    texts = texts.str.replace(BESIDE_NUMBERS, "", regex=True)
+    return bool((texts.str.fullmatch(DECIMAL_COMMA) & ~texts.str.fullmatch(GROUPED)).any())
 
 
 def is_flat(table: Table, column: str) -> bool:

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from rec_tag.data.io import locations
 from rec_tag.data.io.archives import opened
-from rec_tag.data.io.arrow import arrow_frame, parquet_parts
+from rec_tag.data.io.arrow import arrow_frame, parquet_parts, value_names
 from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.delimited import delimited_parts
+from rec_tag.data.io.fields import with_fields
 from rec_tag.data.io.header import ExpectedNames
 from rec_tag.data.io.json_lines import json_parts
 from rec_tag.data.io.lines import Lines, Trim, numbered_lines
@@ -47,21 +48,22 @@ def read_table(
         table = concat_tables(file_parts(locations.locate(source), expected, options, trim=trim))
     else:
         table = frame_table(source, name)
-    return table.without(table.empty_rows())
+    return with_fields(table.without(table.empty_rows()), expected.names)
 
 
 def frame_table(source: Any, name: str) -> Table:
     """A table of pandas, of Arrow, or of a library such as Polars that shares its data as Arrow."""
     if isinstance(source, pd.DataFrame):
-        frame = source
+        frame, names = source, {}
     elif is_table(source):
-        frame = arrow_frame(pa.table(source))
+        table = pa.table(source)
+        frame, names = arrow_frame(table), value_names(table.schema)
     else:
         raise DataError(f"{name} should be a path or a DataFrame, not {type(source).__name__}.")
     named_index = any(level is not None and level not in frame for level in frame.index.names)
     flat = frame.reset_index(drop=not named_index, allow_duplicates=True)
     flat = flat.set_axis([str(column) for column in flat.columns], axis=1)
-    return Table(flat, name, frame.index.to_numpy(), "row")
+    return Table(flat, name, frame.index.to_numpy(), "row", value_names=names)
 
 
 def is_table(source: Any) -> bool:

@@ -29,9 +29,11 @@ def json_parts(lines: Lines, name: str) -> Iterator[Table]:
     if first is None:
         raise DataError(f"{name} is empty.")
     if not first[1].lstrip().startswith("["):
+        if first[1].rstrip().endswith(("{", "[", ",")):  # An object that goes on below.
+            _refuse_object("".join(line for _, line in chain([first], lines)), name)
         second = list(islice((line for line in lines if line[1].strip()), 1))
         if not second and is_object(first[1]):
-            _require_row(json.loads(first[1], strict=False), name)
+            _require_row(first[1], name)
         return json_line_parts(batches(chain([first], second, lines)), name)
     records = _parse(
         "".join(line for _, line in chain([first], lines)), name, first[0], many_lines=True
@@ -46,7 +48,26 @@ def json_line_parts(parts: Iterable[list[Line]], name: str) -> Iterator[Table]:
     return _tables(values, name, "line")
 
 
-def _require_row(record: dict[str, Any], name: str) -> None:
+def _refuse_object(text: str, name: str) -> None:
+    """If it isn't valid either, its first line will be reported."""
+    if is_object(text):
+        lists = ", ".join(islice(_lists_of_objects(json.loads(text, strict=False)), 5))
+        remedy = f"Save the list in {lists} as a file of its own." if lists else _REMEDY
+        raise DataError(f"{name} is one JSON object, and not a list of rows. {remedy}")
+
+
+def _lists_of_objects(record: dict[str, Any]) -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from (f"{key}.{name}" for name in _lists_of_objects(value))
+        elif isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):
+            yield key
+
+
+def _require_row(line: str, name: str) -> None:
+    record = json.loads(line, strict=False)
+    if any(_lists_of_objects(record)) and not any(isinstance(v, str) for v in record.values()):
+        _refuse_object(line, name)
     lengths = {len(value) if isinstance(value, list) else 0 for value in record.values()}
     if len(lengths) == 1 and (length := lengths.pop()) > 1:
         raise DataError(

@@ -1,7 +1,7 @@
 """A table that remembers where each of its rows came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.io import limits
-from rec_tag.data.io.cells import cell_text, fold_name, is_blank
+from rec_tag.data.io.cells import cell_text, field_names, fields_hint, fold_name, is_blank
 from rec_tag.errors import DataError
 
 type Row = tuple[int, list[str]]  # The line that a row starts on, and its cells.
@@ -24,6 +24,11 @@ class Table:
     whole_texts: bool = False  # Its format has no columns of its own: `text` is title and body.
     fixed_names: bool = False  # The names of its columns are ours, not the user's.
     files: np.ndarray | None = None  # [rows]: each row's file, if there are several
+    fields: tuple[str, ...] = ()  # The columns that were taken out of nested cells.
+    # By column: what is wrong with its first cell that has no value, such as a sheet's #N/A.
+    faults: Mapping[str, str] = field(default_factory=dict)
+    # By column: the names that the file gives to the numbers in it, from 0.
+    value_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -54,6 +59,16 @@ class Table:
             if found:
                 return name if name in found else found[0]
         return None
+
+    def require_values(self, columns: Iterable[str | None]) -> None:
+        """Refuse a fault in one of these columns. In the others, such a cell is just empty."""
+        for column in columns:
+            if column in self.faults:
+                raise DataError(self.faults[column])
+
+    def cell_error(self, row: int, column: str, problem: object) -> DataError:
+        hint = fields_hint(field_names(column, self.frame[column].iloc[row:]))
+        return DataError(f"{self.where(row)}, column {column}: {problem}{hint}")
 
     def strings(self, column: str) -> np.ndarray:
         """The column as an object array of str, with "" where a cell is missing."""
@@ -88,19 +103,23 @@ class Table:
             try:
                 yield cell_text(cell)
             except DataError as error:
-                raise DataError(f"{self.where(row)}, column {column}: {error}") from None
+                raise self.cell_error(row, column, error) from None
 
 
 def concat_tables(parts: Iterable[Table]) -> Table:
     first, *_ = tables = list(parts)
     if len(tables) == 1:
         return first
+    if any(table.value_names != first.value_names for table in tables):
+        raise DataError(f"The files of {first.name} number their labels differently.")
     files = [table.files for table in tables if table.files is not None]
     return replace(
         first,
         frame=pd.concat([table.frame for table in tables], ignore_index=True),
         places=np.concat([table.places for table in tables]),
         files=np.concat(files) if files else None,
+        fields=tuple(dict.fromkeys(name for table in tables for name in table.fields)),
+        faults={name: fault for table in tables[::-1] for name, fault in table.faults.items()},
     )
 
 

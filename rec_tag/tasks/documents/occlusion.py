@@ -20,8 +20,9 @@ from rec_tag.tasks.documents.serving import call_texts, label_names
 
 MOST_WORDS = 500  # Each costs one prediction. Words that first come later are not weighed.
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}"
-_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]\p{{M}}*|[\w--[{_UNSPACED}]]+(?:#|\+\+)?")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}\p{Sc}"
+_EMOTICON = r"[:;]'?-?[()]+\B|(?<!\S)(?:[:;]-?[dDpP]|<3+)\b"
+_WORD = regex.compile(rf"(?V1){_EMOTICON}|[{_UNSPACED}]\p{{M}}*|[\w--[{_UNSPACED}]]+(?:#|\+\+)?")
 
 # A signature's outputs and label numbers, to those labels' scores [B, n].
 Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]

@@ -26,7 +26,7 @@ def hashed_words(titles: pd.Series) -> scipy.sparse.csr_array:
 
     def part(start: int) -> scipy.sparse.csr_array:
         batch = tf.constant(titles[start : start + TITLES_PER_CALL].tolist(), tf.string)
-        words = text.split_words(text.mask_details(batch))
+        words = text.split_as_spelled(text.mask_details(batch))
         columns = (ops.hash_terms(words.values).numpy() % WORD_BUCKETS).astype(np.int32)
         entries = np.ones(len(columns), np.float32), columns, words.row_splits.numpy()
         return scipy.sparse.csr_array(entries, (len(batch), WORD_BUCKETS))
