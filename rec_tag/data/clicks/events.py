@@ -41,7 +41,7 @@ def read_events(
     if not len(table) and purpose != "count":
         raise DataError(f"{table.name} holds no events.")
     require_single_ids(table, columns)
-    reader = _Reader(table, columns, schema, purpose)
+    reader = EventColumns(table, columns, schema, purpose)
     item_codes, item_ids = read_ids(table, columns["item"])
     labels, no_item = reader.labels(), (item_ids == "")[item_codes]
     reader.require("item", no_item & (labels != feedback.LEFT_OUT))  # A login has none.
@@ -87,7 +87,7 @@ def read_events(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class EventColumns:
     """The columns of one table of events, each as a checked array."""
 
     table: Table

@@ -52,7 +52,7 @@ def read_feedback(table: Table, column: str, options: ReadOptions) -> np.ndarray
     codes, values = read_ids(table, column)
     values = values.str.lower()
     if names_kinds(options):
-        labels = values.map(_named_kinds(options)).fillna(LEFT_OUT)
+        labels = values.map(named_kinds(options)).fillna(LEFT_OUT)
         if (left_out := (labels == LEFT_OUT)[codes]).any():
             logger.info(
                 f"Left out {left_out.sum():,} events of other kinds: "
@@ -165,7 +165,7 @@ def _may_be_counts(column: str, codes: np.ndarray, values: pd.Index) -> bool:
     return bool(named or "0" in values or len(values) > 10 or mostly_one)
 
 
-def _named_kinds(options: ReadOptions) -> dict[str, int]:
+def named_kinds(options: ReadOptions) -> dict[str, int]:
     labels, flags = {"": UNLABELLED}, {}
     for name, label in (("clicks", 1), ("non_clicks", 0), ("dislikes", DISLIKED)):
         for kind in folded(getattr(options, name)):
