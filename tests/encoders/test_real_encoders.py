@@ -102,7 +102,7 @@ def test_chinese_gets_an_encoder_and_a_small_export(tmp_path, name, encoder, meg
 
 
 def test_a_sentencepiece_file_alone_is_enough(tmp_path):
-    whole = hub.locate(MULTILINGUAL)
+    whole = hub.locate(XLM_R)
     for name in ("config.json", "tokenizer_config.json", "sentencepiece.bpe.model"):
         (tmp_path / name).symlink_to(whole / name)
     found, expected = (read_tokenizer(folder)(tf.constant(TEXTS)) for folder in (tmp_path, whole))

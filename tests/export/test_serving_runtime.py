@@ -66,7 +66,10 @@ def expected(tiny_bert, tmp_path_factory):
 @pytest.fixture(scope="module")
 def servings_python(tmp_path_factory):
     folder, release = tmp_path_factory.mktemp("serving"), IMAGE.partition(":")[2]
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    # That release of TensorFlow has no build for our Python.
+    folder /= "environment"
+    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", folder]
+    subprocess.run([*create, "python=3.12", "pip"], check=True)
     packages = [f"{name}=={release[:-2]}.*" for name in ("tensorflow", "tensorflow-text")]
     subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", *packages], check=True)
     return folder / "bin/python"

@@ -34,19 +34,18 @@ def generate_candidates(
     depth = max(PER_SOURCE, top_k)
 
     def best_allowed(scores: ops.CooBatch) -> tf.Tensor:
-        return scores.valued(tf.where(allowed.of(scores), scores.values, 0.0)).best(depth)[0]
-
-    def best_of_all(scores: tf.Tensor, count: tf.Tensor | int) -> tf.Tensor:
-        return first_rows(allowed.among(allowed.best(scores, count)), depth)
+        is_allowed = allowed.of(scores.rows, scores.columns)
+        return scores.valued(tf.where(is_allowed, scores.values, 0.0)).best(depth)[0]
 
     lists = []
     for each in evidence:
         lists += map(best_allowed, each.per_user)
-        lists += (best_of_all(tf.where(s > 0, s, -np.inf), depth) for s in each.for_all)
+        lists += (allowed.best(tf.where(s > 0, s, -np.inf), depth) for s in each.for_all)
         if each.filler is not None:
-            lists.append(best_of_all(each.filler, depth + _copies(allowed)))
+            with_copies = allowed.best(each.filler, depth + allowed.copies())
+            lists.append(first_rows(allowed.distinct(with_copies), depth))
     fused = fuse([RankedList(rows, hard_ranks(rows)) for rows in lists]).best(depth * len(lists))[0]
-    found = allowed.among(tf.concat([given, extra, fused], axis=1), forced=tf.shape(given)[1])
+    found = allowed.distinct(tf.concat([given, allowed.among(extra), fused], axis=1))
     count = tf.shape(given)[1] + tf.shape(extra)[1]
     return tf.concat([found[:, :count], first_rows(found[:, count:], width)], axis=1)
 
@@ -61,15 +60,9 @@ def varied_items(
     is_limited = tf.reduce_min(limits, axis=1, keepdims=True) < tf.float64.max
 
     def found() -> tf.Tensor:
-        rows = allowed.among(tf.where(is_limited, allowed.best(popularity, LIMITED_DEPTH), PAD))
+        rows = allowed.distinct(tf.where(is_limited, allowed.best(popularity, LIMITED_DEPTH), PAD))
         return first_rows(within_limits(allowed.variables, rows, limits), count)
 
     return tf.cond(
         tf.reduce_any(is_limited), found, lambda: tf.zeros([tf.shape(limits)[0], 0], tf.int32)
     )
-
-
-def _copies(allowed: Allowed) -> tf.Tensor:
-    """How many items have the title of another."""
-    titles = tf.convert_to_tensor(allowed.variables["titles"])
-    return tf.math.count_nonzero(titles != tf.range(tf.size(titles)), dtype=tf.int32)

@@ -47,7 +47,6 @@ class Allowed:
     Attributes:
         by_filter: [G, N], for the distinct times and conditions.
         groups: [B], each request's row of `by_filter`.
-        most_blocked: [B], how many titles a request may lose beyond that.
     """
 
     def __init__(self, variables: State, setup: Setup, history: History, filters: Filters) -> None:
@@ -63,45 +62,61 @@ class Allowed:
         self._by_title = (filters.seen == EXCLUDE) & (setup.seen == "exclude")
         unwanted = tf.where(filters.seen[:, None] == EXCLUDE, history.rows, history.disliked())
         blocked = tf.concat([unwanted, filters.excluded], axis=1)
-        self.most_blocked = tf.math.count_nonzero(blocked != PAD, axis=1, dtype=tf.int32)
-        # An item of the history has 1 for each click, and a blocked one minus infinity.
-        marks = tf.concat(
-            [tf.ones_like(history.rows, tf.float32), tf.fill(tf.shape(blocked), -np.inf)], 1
-        )
-        marked = ops.CooBatch.listed(tf.concat([history.rows, blocked], axis=1), marks)
-        self._marks = marked._replace(columns=self._titles(marked)).merged()[0]
+        self._most_blocked = tf.math.count_nonzero(blocked != PAD, axis=1, dtype=tf.int32)
+        self._blocked = self._mask(blocked)
+        self._own = self._mask(tf.where(filters.seen[:, None] == ONLY, history.rows, PAD))
 
-    def of(self, cells: ops.CooBatch) -> tf.Tensor:
-        """[E]: whether each row of the batch may get the item in that column."""
-        marks = self._marks.at(cells.rows, self._titles(cells))
-        least = tf.cast(tf.gather(self.filters.seen, cells.rows) == ONLY, tf.float32)
-        places = tf.stack([tf.gather(self.groups, cells.rows), cells.columns], axis=1)
-        return tf.gather_nd(self.by_filter, places) & (marks >= least)
+    def of(self, users: tf.Tensor, items: tf.Tensor) -> tf.Tensor:
+        """Whether these rows of the batch may get these items. The shapes broadcast."""
+        size = tf.size(self.variables["keys"], tf.int64)
 
-    def among(self, rows: tf.Tensor, forced: tf.Tensor | int = 0) -> tf.Tensor:
-        """`rows` [B, n] with PAD for each that isn't allowed, or whose title came before.
+        def at(mask: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+            places = tf.cast(rows, tf.int64) * size + tf.cast(columns, tf.int64)
+            return tf.gather(tf.reshape(mask, [-1]), places)
 
-        So many of the first columns are `forced`: they are allowed in any case.
-        """
-        places = tf.cast(tf.where(rows != PAD), tf.int32)
-        cells = ops.CooBatch.listed(rows, 1.0)
-        usable = self.of(cells) | (places[:, 1] < forced)
-        titles, which = cells._replace(columns=self._titles(cells)).merged()
-        earliness = tf.where(usable, -places[:, 1], tf.int32.min)
-        kept = usable & (earliness == tf.gather(titles.maxima(earliness, which), which))
-        return tf.scatter_nd(places, tf.where(kept, cells.columns - PAD, 0), tf.shape(rows)) + PAD
+        titles = self._titles(users, items)
+        is_new = ~at(self._blocked, users, titles)
+        fits = at(self._own, users, titles) | tf.gather(self.filters.seen != ONLY, users)
+        return at(self.by_filter, tf.gather(self.groups, users), items) & is_new & fits
+
+    def among(self, rows: tf.Tensor) -> tf.Tensor:
+        """`rows` [B, n] with PAD for each that isn't allowed."""
+        users = tf.range(tf.shape(rows)[0])[:, None]
+        return tf.where(self.of(users, tf.maximum(rows, 0)), rows, PAD)
+
+    def distinct(self, rows: tf.Tensor) -> tf.Tensor:
+        """`rows` [B, n] with PAD for each item that came before, or whose title did."""
+        users = tf.range(tf.shape(rows)[0])[:, None]
+        titles = tf.where(rows != PAD, self._titles(users, rows), PAD)
+        keys = tf.cast(users, tf.int64) * 2**32 + tf.cast(titles, tf.int64)
+        which, places = tf.unique(tf.reshape(keys, [-1])).idx, tf.range(tf.size(rows))
+        first = tf.math.unsorted_segment_min(places, which, tf.size(rows))
+        return tf.where(tf.reshape(tf.gather(first, which) == places, tf.shape(rows)), rows, PAD)
 
     def best(self, scores: tf.Tensor, count: tf.Tensor | int) -> tf.Tensor:
-        """[B, n]: the best by `scores` [N], enough to leave `count` after what a request blocks."""
-        lengths = count + self.most_blocked
-        rows = top_rows(self.by_filter, scores, tf.reduce_max(lengths))
-        # A request must not get more because another of its batch blocks more.
-        within = tf.sequence_mask(lengths, tf.shape(rows)[1])
-        return tf.where(within, tf.gather(rows, self.groups), PAD)
+        """[B, count]: each request's best allowed items by `scores` [N], and then PAD."""
+        # One search serves the batch, and goes deep enough for whatever a request may lose.
+        for_any = tf.reduce_any(self.by_filter, axis=0, keepdims=True)
+        lost = tf.math.count_nonzero(for_any & ~self.by_filter, axis=1, dtype=tf.int32)
+        depth = count + tf.reduce_max(lost) + tf.reduce_max(self._most_blocked) + self.copies()
+        rows = top_rows(for_any, scores, depth)
+        return first_rows(self.among(tf.tile(rows, [tf.size(self.groups), 1])), count)
 
-    def _titles(self, cells: ops.CooBatch) -> tf.Tensor:
-        first_copies = state.gather(self.variables, "titles", cells.columns)
-        return tf.where(tf.gather(self._by_title, cells.rows), first_copies, cells.columns)
+    def copies(self) -> tf.Tensor:
+        """How many items have the title of another."""
+        titles = tf.convert_to_tensor(self.variables["titles"])
+        return tf.math.count_nonzero(titles != tf.range(tf.size(titles)), dtype=tf.int32)
+
+    def _titles(self, users: tf.Tensor, items: tf.Tensor) -> tf.Tensor:
+        first_copies = state.gather(self.variables, "titles", items)
+        return tf.where(tf.gather(self._by_title, users), first_copies, items)
+
+    def _mask(self, rows: tf.Tensor) -> tf.Tensor:
+        """[B, N]: the titles of `rows` [B, n]."""
+        cells = ops.CooBatch.listed(rows, True)
+        places = tf.stack([cells.rows, self._titles(cells.rows, cells.columns)], axis=1)
+        none = tf.zeros([cells.height, tf.size(self.variables["keys"])], tf.bool)
+        return tf.tensor_scatter_nd_update(none, places, cells.values)
 
 
 def top_rows(mask: tf.Tensor, scores: tf.Tensor, count: tf.Tensor | int) -> tf.Tensor:
