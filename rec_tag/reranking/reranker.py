@@ -17,17 +17,22 @@ from rec_tag.reranking.dataset import FeatureStatistics, RerankerDataset
 PENALTY, STRONG_PENALTY = 100.0, 1.0  # On the weight of a standardised feature in the linear form.
 
 
-def reranker(statistics: FeatureStatistics, units: int) -> keras.Model:
-    """It starts from the priors and learns corrections, so a few rows still give an order."""
+def reranker(statistics: FeatureStatistics, units: int, in_context: bool = True) -> keras.Model:
+    """It starts from the priors and learns corrections, so a few rows still give an order.
+
+    Unless it is `in_context`, it scores each candidate alone, and can learn from a sample of them.
+    """
     layers, ops = keras.layers, keras.ops
     inputs, scaled = _standardised_inputs(statistics)
     present = ops.expand_dims(inputs["present"], 2)
 
-    gaps = scaled - ops.max(scaled + (present - 1) * 1e3, axis=1, keepdims=True) * present
-    alone = layers.Dense(units, "relu")(ops.concatenate([scaled, gaps], axis=2))
-
-    attention = ops.softmax(layers.Dense(1)(alone) + (present - 1) * 1e3, axis=1)
-    context = layers.Dense(units, use_bias=False)(ops.sum(attention * alone, 1, keepdims=True))
+    if in_context:
+        gaps = scaled - ops.max(scaled + (present - 1) * 1e3, axis=1, keepdims=True) * present
+        scaled = ops.concatenate([scaled, gaps], axis=2)
+    alone, context = layers.Dense(units, "relu")(scaled), 0.0
+    if in_context:
+        attention = ops.softmax(layers.Dense(1)(alone) + (present - 1) * 1e3, axis=1)
+        context = layers.Dense(units, use_bias=False)(ops.sum(attention * alone, 1, keepdims=True))
     together = ops.relu(layers.Dense(units)(alone) + context)
 
     correction = layers.Dense(1, kernel_initializer="zeros")(together)

@@ -43,6 +43,7 @@ def reranker_stage(
     *,
     units: int = 64,
     batch_size: int = 64,
+    in_context: bool = True,
 ) -> Stage:
     """The Stage of a `reranker` net. Change its other settings with `dataclasses.replace`.
 
@@ -56,7 +57,7 @@ def reranker_stage(
 
     return Stage(
         name="reranker",
-        build=partial(reranker, train_set.statistics(), units),
+        build=partial(reranker, train_set.statistics(), units, in_context),
         optimizer=partial(layers.FusedAdam, 0.003, weight_decay=0.05),
         examples=examples,
         batch_size=batch_size,

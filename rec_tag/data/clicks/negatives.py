@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rec_tag.data.clicks.availability import has_titles
 from rec_tag.data.clicks.click_log import ClickLog
 from rec_tag.data.clicks.ragged import RaggedArray
 from rec_tag.progress import track
@@ -18,6 +19,7 @@ RECENT_SECONDS = 2 * 24 * 3600
 RECENT_IMPRESSIONS = 200
 SAMPLED_NEGATIVES = 20
 MAX_IMPRESSIONS = 500_000  # In a longer log, the earlier clicks serve as histories and counts only.
+MAX_WITHOUT_TITLES = 200_000  # No net learns from those, so they only make up the validation data.
 
 
 def holds_only_clicks(impressions: ClickLog) -> bool:
@@ -29,7 +31,8 @@ def with_sampled_negatives(impressions: ClickLog) -> ClickLog:
 
     An impression's draw depends on nothing that happened after it.
     """
-    order = np.argsort(impressions.times, kind="stable")[-MAX_IMPRESSIONS:]
+    most = MAX_IMPRESSIONS if has_titles(impressions.items) else MAX_WITHOUT_TITLES
+    order = np.argsort(impressions.times, kind="stable")[-most:]
     pool, rng = _ItemPool(impressions.items), random.Random(0)
     labelled = impressions.labelled() & (impressions.users != "")
     unread_only = impressions.seen == "exclude"

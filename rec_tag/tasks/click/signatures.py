@@ -22,7 +22,6 @@ from rec_tag.tasks.click.retrieval.graph import (
     CatalogueGraph,
     present,
     shared_function,
-    stacked,
 )
 from rec_tag.tasks.click.setup import EXCLUDE, SEEN
 from rec_tag.tasks.click.signals.history import History, latest
@@ -181,21 +180,15 @@ class ClickSignatures:
         rows, features = self.graph.candidates(
             History.plain(clicks), given[:, None], Filters.none(_now(given), self.setup), False
         )
-        is_candidate = rows != PAD
-        counts = tf.math.count_nonzero(is_candidate, axis=1, keepdims=True, dtype=tf.float32)
-
-        def averaged(values: tf.Tensor) -> tf.Tensor:
-            mean = tf.math.divide_no_nan(tf.reduce_sum(values, axis=1, keepdims=True), counts)
-            return tf.concat([mean, values[:, 1:]], axis=1)
-
-        variants = [features] + [
-            features | {signal.name: tf.nest.map_structure(averaged, features[signal.name])}
-            for signal in self.graph.signals
+        count = tf.math.count_nonzero(rows != PAD, axis=1, keepdims=True, dtype=tf.float32)
+        mean = tf.math.divide_no_nan(tf.reduce_sum(features, axis=1), count)[:, None]
+        # [1 + signals, F]: which features each variant of the item has from the mean.
+        names = ["", *(signal.name for signal in self.graph.signals)]
+        averaged = [[signal == name for signal, _ in self.graph.feature_names] for name in names]
+        variants = tf.where(averaged, mean, features[:, :1])
+        scores = self.scorer.ranker(variants, tf.ones_like(variants[..., 0], tf.bool))[
+            : tf.size(item)
         ]
-        scores = self.scorer.ranker(
-            tf.concat([*map(stacked, variants)], axis=0), tf.tile(is_candidate, [len(variants), 1])
-        )
-        scores = tf.transpose(tf.reshape(scores[:, 0], [len(variants), -1]))[: tf.size(item)]
         return {"score": scores[:, 0], "signals": scores[:, :1] - scores[:, 1:]}
 
     def _events(self, history: tf.Tensor, times: tf.Tensor, kinds: tf.Tensor) -> History:
@@ -224,7 +217,7 @@ class ClickSignatures:
         size = tf.size(filters.at)
         history, filters = tf.nest.map_structure(_never_empty, (history, filters))
         rows, features = self.graph.candidates(history, history.rows[:, :0], filters, is_similar)
-        features, ranker = stacked(features), self.scorer.ranker
+        ranker = self.scorer.ranker
         scores = tf.where(is_similar, ranker.similarity(features), ranker(features, rows != PAD))
 
         def in_order(rows: tf.Tensor, scores: tf.Tensor, count: tf.Tensor) -> list[tf.Tensor]:
@@ -241,7 +234,7 @@ class ClickSignatures:
         return {"items": items[:size], "scores": scores[:size]}
 
     def _count_scores(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
-        terms = stacked(self.graph.count_terms(history, rows, at))
+        terms = self.graph.count_terms(history, rows, at)
         return tf.reduce_sum(terms * self.scorer.count_weights, axis=2)
 
 

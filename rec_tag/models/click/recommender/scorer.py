@@ -16,7 +16,6 @@ from rec_tag.models.click.recommender.item_tower import Fields
 from rec_tag.ops.logistic import Loss, fit_logits, softmax_loss
 from rec_tag.tasks.click.impression_scoring import batches_by_width, score_impressions
 from rec_tag.tasks.click.retrieval.dataset import RankingData, fresh_and_stale
-from rec_tag.tasks.click.retrieval.graph import stacked
 from rec_tag.tasks.click.scorer import ClickScorer, Encode
 
 # Where the fits start, and stay if they have few rows.
@@ -93,7 +92,7 @@ def fit_count_weights(data: RankingData, rng: np.random.Generator) -> Arrays:
             batch = due[batch]
             clicks, candidates = history.take(batch).padded(), shown.take(batch).padded()
             found = places.take(batch).positions()
-            described = stacked(graph.count_terms(clicks, candidates, valid.times[batch]))
+            described = graph.count_terms(clicks, candidates, valid.times[batch])
             terms[found] = described.numpy()[candidates != PAD]
             offsets[found] = graph.score_rows(clicks, candidates).numpy()[candidates != PAD]
     weights = fit_logits(

@@ -29,12 +29,13 @@ def baseline_names(seen: Seen) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Baselines:
-    """Each list is rows [requests, TOP_K]; PAD fills a short one."""
+    """Each list is rows [requests, top_k]; PAD fills a short one."""
 
     items: Items
     counts: Counts
     requests: Requests
     seen: Seen
+    top_k: int = TOP_K
 
     def lists(self, trending_hours: float) -> dict[str, np.ndarray]:
         """By the baseline's name."""
@@ -76,7 +77,7 @@ class Baselines:
     def _best(self, scores: np.ndarray) -> np.ndarray:
         """Of equal scores, the newer item comes first."""
         keys = -(scores + (scores.astype(float) * 1e-9 + 1e-60) * self.items.newness)
-        count, ranked = TOP_K + max(map(len, self._blocked), default=0), {}
+        count, ranked = self.top_k + max(map(len, self._blocked), default=0), {}
         for time in np.unique(self.requests.times):
             rows = np.flatnonzero(self.items.available(time))
             if len(rows) > count:
@@ -117,8 +118,8 @@ class Baselines:
         return items[self.items.available(self.requests.times[row], items)].tolist()
 
     def _listed(self, rankings: Iterable[list[int]]) -> np.ndarray:
-        lists = np.full((len(self.requests), TOP_K), PAD)
+        lists = np.full((len(self.requests), self.top_k), PAD)
         for row, (ranked, blocked) in enumerate(zip(rankings, self._blocked, strict=True)):
-            allowed = [item for item in dict.fromkeys(ranked) if item not in blocked][:TOP_K]
+            allowed = [item for item in dict.fromkeys(ranked) if item not in blocked][: self.top_k]
             lists[row, : len(allowed)] = allowed
         return lists

@@ -16,7 +16,6 @@ from rec_tag.data.clicks.durations import HOUR
 from rec_tag.data.clicks.interactions import Histories
 from rec_tag.data.clicks.kinds import DISLIKE
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
-from rec_tag.lazy import tf
 from rec_tag.progress import track
 from rec_tag.reranking.dataset import Examples
 from rec_tag.tasks.click.catalogue import state, storage
@@ -25,7 +24,7 @@ from rec_tag.tasks.click.catalogue.events import Events
 from rec_tag.tasks.click.catalogue.items import Items
 from rec_tag.tasks.click.evaluation.requests import Requests, batches
 from rec_tag.tasks.click.retrieval.filters import Filters
-from rec_tag.tasks.click.retrieval.graph import CatalogueGraph, stacked
+from rec_tag.tasks.click.retrieval.graph import CatalogueGraph
 from rec_tag.tasks.click.signals.history import History
 
 # The counts are rebuilt at a limited number of times, since each costs a pass over the catalogue.
@@ -33,6 +32,7 @@ MIN_SNAPSHOTS, MAX_SNAPSHOTS = 8, 600
 SNAPSHOT_BUDGET = 200_000_000  # Of entries of the state, over all snapshots.
 REQUESTS_PER_SNAPSHOT = 12
 MAX_STALE_HOURS = 1000
+SAMPLED, SAMPLED_HITS = 64, 24  # Of a request's candidates, so many are kept to learn from.
 FITS = 3  # At so many of the snapshots, the signals that only a training fits are fitted anew.
 # Callers often send ids alone, and only a few. So a share of the histories lose their times and
 # kinds, and some of those all but their last clicks.
@@ -73,7 +73,8 @@ class RankingData:
         asked, lags = fresh_and_stale(len(requests), stale, context.rng("stale requests"))
         requests = requests.take(asked)
         history, unsaid = _as_callers_send(requests.history, context.rng("plain histories"))
-        describe = partial(self._candidates, replace(requests, history=history), unsaid, lags)
+        seed = int(context.rng("sampled candidates").integers(2**31))
+        describe = partial(self._candidates, replace(requests, history=history), unsaid, lags, seed)
         rows, features = context.shared(describe, len(requests))
         hits = requests.hits(rows)
         kept = np.flatnonzero(hits.any(axis=1))
@@ -87,10 +88,15 @@ class RankingData:
         return Examples(features, priors, rows != PAD, hits[kept]), others & (rows != PAD)
 
     def _candidates(
-        self, requests: Requests, unsaid: RaggedArray, lags: np.ndarray, share: np.ndarray
+        self,
+        requests: Requests,
+        unsaid: RaggedArray,
+        lags: np.ndarray,
+        seed: int,
+        share: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and features of the candidates, for the requests numbered in `share`."""
-        rows = np.empty((len(share), self.graph.width), np.int32)
+        """The rows and features of a sample of the candidates, for the requests numbered in `share`."""
+        rows = np.empty((len(share), SAMPLED), np.int32)
         features = np.empty((*rows.shape, len(self.graph.feature_names)), np.float16)
 
         def describe_batch(due: np.ndarray, places: np.ndarray) -> None:
@@ -98,11 +104,12 @@ class RankingData:
             history = History(*requests.history.take(batch).padded())
             filters = Filters.none(requests.times[batch], self.graph.setup)
             filters = filters._replace(excluded=unsaid.take(batch).padded())
-            found = np.searchsorted(share, batch)
-            rows[found], described = self.graph.candidates(
-                history, history.rows[:, :0], filters, False
-            )
-            features[found] = tf.cast(stacked(described), tf.float16)
+            found, described = self.graph.candidates(history, history.rows[:, :0], filters, False)
+            found = found.numpy()
+            chances = [np.random.default_rng([seed, row]).random(found.shape[1]) for row in batch]
+            kept = _sample(np.array(chances), found != PAD, requests.take(batch).hits(found))
+            targets, chosen = np.searchsorted(share, batch), (np.arange(len(batch))[:, None], kept)
+            rows[targets], features[targets] = found[chosen], described.numpy()[chosen]
 
         for due in self.snapshots(requests.times, lags, FITS):
             due = np.intersect1d(due, share, assume_unique=True)
@@ -162,3 +169,12 @@ def _as_callers_send(
     sent = histories.concat(plain).take(np.arange(len(chance)) + len(chance) * is_plain)
     whole = replace(items, stops=np.where(is_plain, items.stops, items.starts))
     return sent, whole.without(replace(plain.items, stops=np.maximum(whole.stops, starts)))
+
+
+def _sample(chances: np.ndarray, present: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """[B, SAMPLED] places: some of the hits, and other candidates at random. All are [B, C]."""
+    turns = np.argsort(np.argsort(chances - hits, axis=1), axis=1)
+    order = (
+        chances - (hits & (turns < SAMPLED_HITS)) + (~present | (hits & (turns >= SAMPLED_HITS)))
+    )
+    return np.argsort(order, axis=1)[:, :SAMPLED]

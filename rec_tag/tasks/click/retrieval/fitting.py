@@ -32,7 +32,7 @@ def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranke
     if positives < MIN_NET_POSITIVES:
         fitted = context.checkpointed("reranker", partial(fit_linear, train_set))
         return ranker(linear_reranker(train_set.statistics(), fitted))
-    return ranker(context.train(reranker_stage(train_set, None, softmax_loss)))
+    return ranker(context.train(reranker_stage(train_set, None, softmax_loss, in_context=False)))
 
 
 def _of_lone_items(examples: Examples, others: np.ndarray) -> Examples:

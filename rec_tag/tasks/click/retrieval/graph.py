@@ -33,7 +33,7 @@ from rec_tag.tasks.click.signals.trending import CLICKS
 PADDING_SCORE = -1e9  # Sorts last, and unlike -inf it is valid JSON.
 CANDIDATES = 200  # Or more, if the lists are long.
 
-type SignalFeatures = dict[str, Features]  # By the signal's name. Each feature is [B, C].
+type SignalFeatures = dict[str, Features]  # By the signal's name.
 
 
 class CatalogueGraph:
@@ -63,14 +63,14 @@ class CatalogueGraph:
         self.score_rows = tf.function(self._score_rows, [rows, rows], autograph=False)
         self.count_terms = tf.function(self._count_terms, [rows, rows, times], autograph=False)
 
-    @cached_property
+    @property
     def feature_names(self) -> list[tuple[str, str]]:
-        """Each with its signal's name, in the order of `stacked` features."""
-        _, features = self.candidates.get_concrete_function().structured_outputs
-        return sorted((signal, name) for signal, own in features.items() for name in own)
+        """Each with its signal's name, in the order in which `candidates` gives them."""
+        self.candidates.get_concrete_function()  # They are known once the signals have been traced.
+        return self._feature_names
 
     def weights(self, prior: Callable[[Signal], Mapping[str, float]]) -> np.ndarray:
-        """[F]: one of the signals' priors, for `stacked` features."""
+        """[F]: one of the signals' priors, for each feature."""
         priors = {signal.name: prior(signal) for signal in self.signals}
         keys = ((signal, name.rpartition(": ")[2]) for signal, name in self.feature_names)
         return np.array([priors[signal].get(name, 0.0) for signal, name in keys], np.float32)
@@ -92,8 +92,8 @@ class CatalogueGraph:
 
     def _candidates(
         self, history: History, given: tf.Tensor, filters: Filters, by_title: tf.Tensor
-    ) -> tuple[tf.Tensor, SignalFeatures]:
-        """The `given` rows and then the retrieved ones, [B, C], and their features.
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The `given` rows and then the retrieved ones, [B, C], and their features [B, C, F].
 
         The batch must not be empty. With `by_title`, the whole catalogue is also searched for the
         titles nearest to the last click's, which takes long.
@@ -113,7 +113,10 @@ class CatalogueGraph:
             [*evidence.values()], allowed, given, tf.concat(extra, axis=1), self.top_k, self.width
         )
         features = {name: each.features(rows) for name, each in evidence.items()}
-        return rows, _zero_at_padding(features, rows)
+        self._feature_names = sorted(
+            (signal, name) for signal in features for name in features[signal]
+        )
+        return rows, _stacked(features, rows)
 
     def _nearest_titles(self, rows: tf.Tensor, allowed: Allowed) -> tf.Tensor:
         # Zeros after the title's vector, since slicing the catalogue's vectors would copy them.
@@ -121,14 +124,14 @@ class CatalogueGraph:
         scores = state.products(self.state, self.vectors(rows) * in_title.astype(np.float32))
         return top_rows(tf.gather(allowed.by_filter, allowed.groups), scores, self.top_k)
 
-    def _count_terms(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> SignalFeatures:
-        """The features that the signals offer for impressions."""
+    def _count_terms(self, history: tf.Tensor, rows: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
+        """[B, C, terms]: the features that the signals offer for impressions."""
         request, terms = self._request(History.plain(history), at), {}
         for signal in self.signals:
             if signal.impression_prior:
                 features = signal.evidence(request).features(rows)
                 terms[signal.name] = {name: features[name] for name in signal.impression_prior}
-        return _zero_at_padding(terms, rows)
+        return _stacked(terms, rows)
 
     def _request(self, history: History, at: tf.Tensor) -> Request:
         clicks = history.clicks()
@@ -148,11 +151,6 @@ class CatalogueGraph:
         return tf.where(present(candidates), scores[:rows, :width], PADDING_SCORE)
 
 
-def stacked(features: SignalFeatures) -> tf.Tensor:
-    """[B, C, F], in the order of the names."""
-    return tf.stack(tf.nest.flatten(features), axis=2)
-
-
 def shared_function(function: Callable, specs: list) -> Callable:
     """Traced once. It stays a function of its own, so TensorFlow also prepares it only once."""
     return tf.function(
@@ -164,8 +162,11 @@ def present(vectors: tf.Tensor) -> tf.Tensor:
     return tf.reduce_any(vectors != 0, axis=-1)
 
 
-def _zero_at_padding(features: SignalFeatures, rows: tf.Tensor) -> SignalFeatures:
-    return tf.nest.map_structure(lambda values: tf.where(rows != PAD, values, 0.0), features)
+def _stacked(features: SignalFeatures, rows: tf.Tensor) -> tf.Tensor:
+    """[B, C, F], in the order of the names, and 0 at padding."""
+    is_present = rows != PAD
+    parts = tf.stack([tf.where(is_present, part, 0.0) for part in tf.nest.flatten(features)])
+    return tf.transpose(parts, [1, 2, 0])  # Several times quicker than stacking on the last axis.
 
 
 def _effective_time(variables: State, history: History, at: tf.Tensor) -> tf.Tensor:

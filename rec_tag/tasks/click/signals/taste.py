@@ -1,4 +1,4 @@
-"""What users with a like history clicked, at any time: EASE (Steck 2019)."""
+"""What users with a like history clicked: EASE (Steck 2019), and a low-rank model."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ RANK = 64
 class Taste(Signal):
     """Proposes what a linear autoencoder of histories adds to this one.
 
-    `ease` [N, N] has each item's strongest weights. Only a training fits them.
+    `ease` [N, N] has the strongest weights of the most clicked items, and `factors` [N, RANK] a
+    vector for every item. Only a training fits them.
     """
 
     name = "taste"
@@ -58,6 +59,7 @@ class Taste(Signal):
 
 
 def factors(histories: scipy.sparse.csr_array) -> np.ndarray:
+    """[N, RANK] of unit length: the truncated SVD, with long histories and popular items damped."""
     result = np.zeros((histories.shape[1], RANK), np.float32)
     if not histories.nnz:
         return result

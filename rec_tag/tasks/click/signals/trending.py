@@ -101,7 +101,6 @@ def _features(request: Request, rows: tf.Tensor) -> Features:
         "staleness": tf.math.log1p(stale),
         "traffic": tf.math.log1p(tf.reduce_sum(all_clicks[HALF_LIFE_HOURS.index(6)])),
         "history popularity": tf.math.divide_no_nan(of_clicks, tf.reduce_sum(weights, 1))[:, None],
-        **request.long.features("popularity gap", request.long.gaps(popularity, rows)),
     }
 
 
