@@ -17,8 +17,10 @@ from sklearn.utils.validation import check_is_fitted
 from rec_tag import api
 from rec_tag.data.documents.labels import fold_label
 from rec_tag.data.io.cells import cell_text, fold_name
+from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
-from rec_tag.options import suggest
+from rec_tag.keywords import split_options
+from rec_tag.options import configure, suggest
 from rec_tag.registry import ModelChoice, resolve
 
 __all__ = ["TextClassifier", "TextTagger"]
@@ -68,13 +70,13 @@ class _TextEstimator(BaseEstimator):
         texts, names = _table(X), _distinct_names(classes)
         cells = [[names[place] for place in row] for row in labels]
         check_consistent_length(texts, cells)
-        for_splits = {
-            fold_name(str(self._options.get(key, ""))) for key in ("group", "time_column")
-        }
+        reading = configure(ReadOptions, split_options(self._options)[0], "Reading data")
+        others = filter(None, [reading.group, reading.time_column, *reading.features])
+        beside = {fold_name(each) for name in others for each in (name, name.partition(".")[0])}
         self.model_ = api.fit(
             self.model,
             texts.assign(_labels=cells),
-            text=[name for name in texts if not name or fold_name(name) not in for_splits],
+            text=[name for name in texts if not name or fold_name(name) not in beside],
             target="_labels",
             seed=self.seed,
             verbose=self.verbose,

@@ -22,6 +22,7 @@ class ReadKeywords(TypedDict, total=False):
     text: Names
     target: Column
     id: Column
+    features: Names
     labels: Source
     tag_separator: str
     untagged: Literal["keep", "skip"]

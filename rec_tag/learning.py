@@ -37,6 +37,7 @@ def learn(
     """
     task = TASKS[entry.task]
     measured, is_cross_validated = split.pooled, split.pooled is not split
+    task.require_suitable(recipe, measured.train)
     recipe = recipe.adapted(measured.train)
     scorer = split.trial(recipe).fit(run, split)
     history = [asdict(epoch) for epoch in run.history]

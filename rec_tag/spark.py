@@ -55,7 +55,7 @@ def predict(
     """Add a tagger's or a classifier's results to each row of a Spark DataFrame.
 
     Args:
-        dataframe: Rows that have the model's text columns.
+        dataframe: Rows that have the model's text columns, and its features.
         path: A saved version, or a base path, on the driver.
         top_k: Give the best so many tags or classes, as `Model.predict` does.
         text: The text columns, title first, if their names differ from those in training.
@@ -68,7 +68,7 @@ def predict(
     Raises:
         StorageError: There is no model at `path`.
         OptionError: It is a click model, or `dataframe` has a column that would be added.
-        DataError: `dataframe` lacks a text column.
+        DataError: `dataframe` lacks a column.
 
     Example:
         >>> posts = spark.read.parquet("posts")
@@ -80,7 +80,10 @@ def predict(
     if manifest.task == "click":
         raise OptionError(f"{path} holds a click model. Use rec_tag.spark.recommend.")
     wanted = read_options_for(TASKS[manifest.task], {"text": text}).text
-    columns = [_text_column(dataframe, name) for name in wanted or manifest.facts["layout"]["text"]]
+    layout = manifest.facts["layout"]
+    texts = list(wanted or layout["text"])
+    needed = [*texts, *layout.get("features", ())]
+    columns = list(dict.fromkeys(_column_with(dataframe, name) for name in needed))
     results = _TAGS if manifest.task == "tagging" else _TOP_CLASSES if top_k else _CLASS
     added = [prefix + name for name in results.names]
     if taken := {name.lower() for name in dataframe.columns} & set(map(str.lower, added)):
@@ -92,8 +95,8 @@ def predict(
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
-            texts = pa.table(batch.select(places)).rename_columns(columns)
-            found = _as_batch(model.value.predict(texts, top_k, text=columns), results)
+            rows = pa.table(batch.select(places)).rename_columns(columns)
+            found = _as_batch(model.value.predict(rows, top_k, text=texts), results)
             yield pa.record_batch(
                 [*batch.columns, *found.columns], schema=pa.schema([*batch.schema, *results])
             )
@@ -191,11 +194,12 @@ def _header(dataframe: DataFrame) -> Table:
     return Table(pd.DataFrame(columns=dataframe.columns), "The DataFrame", np.zeros(0, int))
 
 
-def _text_column(dataframe: DataFrame, name: str) -> str:
-    if (found := _header(dataframe).find(name)) is None:
+def _column_with(dataframe: DataFrame, name: str) -> str:
+    """The column of this name, or else the one that a dotted name reaches into."""
+    if (found := _header(dataframe).find(name, name.partition(".")[0])) is None:
         raise DataError(
             f"The DataFrame has no column {name!r}, only {', '.join(dataframe.columns)}. "
-            "Name the text columns with text=."
+            "Add it or, if it is text, name the text columns with text=."
         )
     return found
 

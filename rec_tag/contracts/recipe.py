@@ -143,6 +143,8 @@ class Recipe[Data](metaclass=WithPresets):
 
     refit: bool = option(False, "after validation, learn again with the validation rows included")
 
+    # Whether its Scorer reads the columns of --features. If not, they are refused.
+    reads_features: ClassVar[bool] = False
     # For each value of an option named `preset`, the defaults that it gives other options.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 

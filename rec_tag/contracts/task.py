@@ -183,6 +183,10 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     def split(self, data: Data, valid: Data | None, seed: int) -> Split[Data]:
         """Split validation data off, or check the user's own against the training data."""
 
+    def require_suitable(self, recipe: Recipe, data: Data) -> None:
+        """Refuse a recipe that would ignore a part of the data that the user has asked for."""
+        return
+
     def hold_out(self, data: Data, seed: int) -> Split[Data]:
         """Split test data off for a comparison; `valid` is the test part."""
         return self.split(data, None, seed)

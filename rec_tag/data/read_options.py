@@ -23,7 +23,7 @@ DateOrder = Literal["day-first", "month-first", "year-first", None]  # Options r
 # The fields that apply to every task, to both tasks on texts, and to clicks.
 FILE_OPTIONS = ("header", "delimiter", "sheet", "encoding")
 SPLIT_OPTIONS = ("group", "time_column", "date_order", "time_format")
-DOCUMENT_OPTIONS = ("text", "target", "id", "labels", *SPLIT_OPTIONS, *FILE_OPTIONS)
+DOCUMENT_OPTIONS = ("text", "target", "id", "features", "labels", *SPLIT_OPTIONS, *FILE_OPTIONS)
 TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
 CLICK_OPTIONS = (
     *("events", "items", "columns", "clicks", "non_clicks", "dislikes", "goal", "seen"),
@@ -49,6 +49,9 @@ class ReadOptions:
         None, "the column of tags or classes, or one 0/1 column for each, such as a,b,c"
     )
     id: str | None = option(None, "the column of ids to repeat in predictions")
+    features: tuple[str, ...] = option(
+        (), "columns of categories, flags or numbers to learn from too, such as plan,seats"
+    )
     labels: Any = option(
         None, "a table of the labels, with the columns label and, optionally, name and description"
     )

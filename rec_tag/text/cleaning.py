@@ -61,11 +61,11 @@ def has_no_word(texts: tf.Tensor) -> tf.Tensor:
 
 def _truncate(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.substr(texts, 0, 4 * MAX_CHARACTERS)  # Bytes first: that costs nothing.
-    texts = unless_ascii(_valid_utf8, texts)
+    texts = unless_ascii(valid_utf8, texts)
     return tf.strings.substr(texts, 0, MAX_CHARACTERS, unit="UTF8_CHAR")
 
 
-def _valid_utf8(texts: tf.Tensor) -> tf.Tensor:
+def valid_utf8(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replacement_char=ord(" "))
 
 

@@ -1,6 +1,6 @@
 """A Scorer that sets `reads_columns` gets the columns beside the text."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,8 @@ class ByPlan(rec_tag.ClassScorer, rec_tag.TagScorer):
 
 @dataclass(frozen=True, kw_only=True)
 class PlanRecipe(rec_tag.ClassificationRecipe):
+    reads_features = True
+
     def fit(self, context, split):
         return ByPlan()
 
@@ -38,10 +40,8 @@ def test_columns_reach_validation_and_the_saved_model(name, count, tmp_path):
     entry, plans = lookup(name), np.resize(np.array(["free", "paid"], object), count)
     table = pd.DataFrame({"text": [f"text {row}" for row in range(count)], "label": plans})
     task = TASKS[entry.task]
-    corpus = task.read(table, ReadOptions())
-    schema = replace(corpus.documents.schema, features=("Plan",))
-    documents = replace(corpus.documents, schema=schema, features={"Plan": plans})
-    split = task.split(replace(corpus, documents=documents), None, 0)
+    corpus = task.read(table.assign(Plan=plans), ReadOptions(features=("plan",)))
+    split = task.split(corpus, None, 0)
     trained = learn(entry, PlanRecipe(), split, Run())
     assert trained.metrics[task.metric] == 1
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rec_tag.data.documents.documents import Schema, join_columns
+from rec_tag.data.documents.features import require_trained_features
 from rec_tag.data.documents.spread_tags import numbered_columns
 from rec_tag.data.io.cells import fields_hint, fold_name, is_nested
 from rec_tag.data.io.fields import nested_names
@@ -25,7 +26,7 @@ def expected_names(read_options: ReadOptions, trained: Schema | None) -> Expecte
     texts = [*_TITLES, *_BODIES, *(name for each in chosen for name in each.text)]
     others = ",".join(f"{each.target or 'id'},{each.id or 'id'}" for each in chosen).split(",")
     others += filter(None, [read_options.group, read_options.time_column])
-    others += trained.features if trained else ()
+    others += [name for each in chosen for name in each.features]
     return ExpectedNames([*texts, *others, "id", *_TAGS, *_CLASSES], alone=texts)
 
 
@@ -34,13 +35,13 @@ def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool)
     id = _find_id(table, read_options, None)
     text = tuple(require_column(table, name, "--text") for name in read_options.text)
     target = _find_target(table, read_options, multi_label, text)
-    for_splits = [
-        table.find(name) for name in (read_options.group, read_options.time_column) if name
-    ]
-    pair = [name for name in table.frame if name.strip() not in (id, *for_splits, *INDEX_NAMES)]
+    features = tuple(require_column(table, name, "--features") for name in read_options.features)
+    for_splits = filter(None, (read_options.group, read_options.time_column))
+    beside = [*features, *map(table.find, for_splits)]
+    pair = [name for name in table.frame if name.strip() not in (id, *beside, *INDEX_NAMES)]
     # Of two columns, `subject` may well hold the labels.
     titles = _TITLES if target or len(pair) != 2 else _TITLES[:1]
-    text = text or _usual_text(table, titles, [target, *for_splits])
+    text = text or _usual_text(table, titles, [target, *beside])
     if len(pair) == 2 and len(set(pair)) == 2 and not (text and target):
         ways = [
             (one, other)
@@ -58,13 +59,14 @@ def columns_to_learn(table: Table, read_options: ReadOptions, multi_label: bool)
         raise _missing(table, f"no text column ({', '.join(_TITLES + _BODIES)})", "--text")
     if not target:
         raise _missing(table, "no column of tags or classes", "--target")
-    return _distinct_columns(table, Schema(text, target, id))
+    return _distinct_columns(table, Schema(text, target, id, features=features))
 
 
 def columns_to_score(
     table: Table, read_options: ReadOptions, trained: Schema, multi_label: bool | None
 ) -> Schema:
     """The user's choice, or else the model's columns. With no `multi_label`, labels are ignored."""
+    require_trained_features(read_options.features, trained.features)
     text = tuple(require_column(table, name, "--text") for name in read_options.text)
     text = text or _trained_text(table, trained)
     target = None
@@ -128,6 +130,7 @@ def _trained_text(table: Table, trained: Schema) -> tuple[str, ...]:
     """A lone column `text` holds all that the model reads, as the signature's input does."""
     found = [table.find(name) for name in trained.text]
     beside = ["id", trained.id or "", *(trained.target or "").split(","), *USUAL_TARGETS, ""]
+    beside += trained.features
     is_lone_text = set(map(fold_name, table.frame)).difference(map(fold_name, beside)) == {"text"}
     if table.whole_texts or (
         None in found and (table.fixed_names or (is_lone_text and not any(found)))
@@ -187,6 +190,8 @@ def _is_object(cell: object) -> bool:
 
 def _distinct_columns(table: Table, schema: Schema) -> Schema:
     used = [*schema.text, *(target_columns(table, schema.target) if schema.target else ())]
+    for name in (name for name in schema.features if [*used, *schema.features].count(name) > 1):
+        raise OptionError(f"--features names {name}, which is already read. Take it out.")
     if len(set(used)) < len(used):
         raise OptionError(
             f"A column of {table.name} is used twice: the text is {', '.join(schema.text)} and the "

@@ -15,6 +15,7 @@ from rec_tag.data.documents.columns import (
     fit_to_trained,
 )
 from rec_tag.data.documents.documents import Documents, Schema
+from rec_tag.data.documents.features import read_feature, require_features
 from rec_tag.data.documents.label_table import read_label_table
 from rec_tag.data.documents.labels import are_numbers, label_columns, merge_spellings, read_labels
 from rec_tag.data.documents.measurements import require_labels
@@ -53,6 +54,7 @@ def read_documents(
         found = columns_to_score(table, read_options, trained, multi_label)
     else:
         found = columns_to_learn(table, read_options, multi_label)
+        require_features(table, found.features)
     documents = _unlabelled(table, found, trained, first_row=0)
     if not found.target:
         return documents
@@ -108,17 +110,8 @@ def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: 
         columns = [table.strings(name).tolist() for name in found.text]
     texts = pd.DataFrame(dict(zip(found.text, columns, strict=True)), dtype="str")
     ids = _ids(table, found.id) if found.id else first_row + np.arange(len(table))
-    features = {name: _feature(table, name) for name in found.features}
+    features = {name: read_feature(table, name) for name in found.features}
     return Documents(ids, texts, None, found, table.name, features=features)
-
-
-def _feature(table: Table, name: str) -> np.ndarray:
-    """[rows] str. Plain texts have no other columns, so all their values are missing."""
-    if table.whole_texts:
-        return np.full(len(table), "", object)
-    if column := table.find(name):
-        return table.strings(column)
-    raise DataError(f"{table.name} has no column {name!r}, which the model learned from.")
 
 
 def _rejected(table: Table, found: Schema) -> np.ndarray:
@@ -146,6 +139,8 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
     one, many = ("tag", "tags") if multi_label else ("class", "classes")
     name, schema = documents.source, documents.schema
     has_text = np.any([cells.str.strip() != "" for _, cells in documents.texts.items()], axis=0)
+    if has_text.any():  # A row may then do with its features.
+        has_text = np.any([has_text, *(cells != "" for cells in documents.features.values())], 0)
     has_labels = documents.is_labelled()
     usable = has_text & has_labels
     if not usable.any():
@@ -180,6 +175,8 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
             summary += f", {untagged:,} rows with none"
         if separator := schema.tag_separator:
             summary += f", split by {'spaces' if separator == SPACE else repr(separator)}"
+    if schema.features:
+        summary += f"; features in {', '.join(schema.features)}"
     logger.info(
         f"Read {len(labels):,} rows from {name}: text in {', '.join(schema.text)}; {summary}."
     )

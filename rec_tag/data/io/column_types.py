@@ -23,7 +23,7 @@ MISSING = [null for null in NULLS if null != "none"]  # "None" may well be a cat
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 _CODE = r"0[0-9]+|[0-9]{9,}"  # Such as a postcode or a bar code.
 GROUPED = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"
-GROUPED_BY_POINTS = r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+"
+_GROUPED_BY_POINTS = r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+"
 BESIDE_NUMBERS = r"[\p{Sc}%\p{Zs}]"
 DECIMAL_COMMA = r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+"
 
@@ -42,7 +42,15 @@ class Cells:
             joined = [*map(_joined, table.frame[column])]
             frame = pd.DataFrame({column: pd.Series(joined, dtype=object)})
             table = Table(frame, table.name, table.places, table.unit, files=table.files)
-        codes, texts = table.distinct(column)
+        return cls._tidied(*table.distinct(column))
+
+    @classmethod
+    def of_strings(cls, cells: np.ndarray) -> Self:
+        codes, texts = pd.factorize(cells)
+        return cls._tidied(codes, pd.Series(texts, dtype="str"))
+
+    @classmethod
+    def _tidied(cls, codes: np.ndarray, texts: pd.Series) -> Self:
         texts = texts.str.replace(r"\s+", " ", regex=True).str.strip()
         return cls(codes, texts.mask(texts.str.lower().isin(MISSING), ""))
 
@@ -86,7 +94,7 @@ def parse_numbers(texts: pd.Series) -> np.ndarray:
     grouped, has_comma = texts.str.fullmatch(GROUPED), texts.str.fullmatch(DECIMAL_COMMA)
     if has_decimal_commas(texts):
         with_point = texts.str.replace(".", "").str.replace(",", ".")
-        texts = texts.mask(has_comma | texts.str.fullmatch(GROUPED_BY_POINTS), with_point)
+        texts = texts.mask(has_comma | texts.str.fullmatch(_GROUPED_BY_POINTS), with_point)
     else:
         texts = texts.mask(grouped, texts.str.replace(",", ""))
     numbers = texts.where(texts.str.fullmatch(NUMBER)).astype(float)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from rec_tag.metrics.calibration import calibration_error
 from rec_tag.metrics.classification import ClassificationOutcome
+from rec_tag.report.findings.features import feature_sections
 from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, excerpt
 from rec_tag.tasks.classification.task import ClassAnswers, ClassificationTask, ClassService
@@ -33,6 +34,7 @@ def findings(
     worst.insert(1, "text", [excerpt(text) for text in truth.take(worst.index).texts])
     return [
         _threshold(service, rows, pd.Series(names[best])),
+        *feature_sections(service, "accuracy"),
         Section(
             "Every class",
             "The weakest come first. A text that got no class lowers its true class's recall.",

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rec_tag.contracts import Service
 from rec_tag.metrics.tagging import PrecisionRecallCurve, find_hits
+from rec_tag.report.findings.features import feature_sections
 from rec_tag.report.findings.thresholds import Answers, threshold_section
 from rec_tag.report.section import WORST, Section, drawn, excerpt
 from rec_tag.tasks.documents.corpus import Corpus
@@ -29,6 +30,7 @@ def findings(task: TaggingTask, service: Service, data: Corpus | TagAnswers) -> 
 
     return [
         threshold_section(Answers(scores, hits, truth.labels.nnz), kept, _rule(service), "tag"),
+        *feature_sections(service, "precision@1"),
         _by_frequency(service, truth, ranked[kept], ranked[kept & hits]),
         Section("Precision against recall", "As the threshold moves.", image=drawn(draw)),
         _worst(truth, ranked, np.where(kept & ~hits, scores, 0)),

@@ -37,7 +37,6 @@ from rec_tag.tasks.documents.serving import (
     DocumentMetadata,
     TextBatch,
     call_service,
-    call_texts,
     label_names,
     make_service,
 )
@@ -148,7 +147,7 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         def answer(batch: TextBatch, names: tf.Variable) -> dict[str, tf.Tensor]:
             raw = tf.ensure_shape(scorer.score_batch(batch), [None, len(data.names)])
             raw = _weighted(raw, _options(recipe), data)
-            classes, probabilities = decide(raw, batch.texts, tuned)
+            classes, probabilities = decide(raw, batch.contents, tuned)
             label = tf.where(classes == NO_CLASS, "", tf.gather(names, tf.maximum(classes, 0)))
             return {"label": label, "probabilities": probabilities}
 
@@ -179,12 +178,12 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
     def explain(
         self, service: ClassService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
-        raw = self.one_text(service, given)
+        row = self.one_row(service, given)
         if target is None:
-            [best] = call_texts(service, [raw], lambda out: [out["probabilities"].argmax(1)])
+            [best] = call_service(service, row, lambda out: [out["probabilities"].argmax(1)])
         labels = best if target is None else [occlusion.label_number(service, target)]
         return occlusion.attributions(
-            service, raw, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
+            service, row, list(labels), lambda outputs, labels: outputs["probabilities"][:, labels]
         )
 
     def assess(
@@ -233,7 +232,7 @@ def _calibrate(
         if start == 0:
             weights = options.class_weights(train)
             decision["temperature"] = tune_temperature(raw, truth.classes[rows], weights)
-        predicted[rows], probabilities = decide(raw, tf.constant(truth.texts[rows]), decision)
+        predicted[rows], probabilities = decide(raw, tf.constant(truth.contents[rows]), decision)
         scores[rows] = np.max(probabilities, axis=1)
     return decision["temperature"], predicted, scores
 
@@ -241,7 +240,7 @@ def _calibrate(
 def _blank_rows(data: Corpus, classes: np.ndarray) -> np.ndarray:
     """Only the texts that got no class are cleaned again."""
     unanswered = np.flatnonzero(classes == NO_CLASS)
-    texts = Corpus(data.documents.take(unanswered)).texts
+    texts = Corpus(data.documents.take(unanswered)).contents
     return unanswered[text.is_blank(tf.constant(texts, tf.string))]
 
 

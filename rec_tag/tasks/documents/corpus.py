@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
@@ -53,6 +53,11 @@ class Corpus:
         )
         return np.array([text.decode() for batch in batches for text in batch.numpy()], object)
 
+    @property
+    def contents(self) -> np.ndarray:
+        """[N] str, as `TextBatch.contents`."""
+        return reduce(lambda a, b: a + " " + b, self.documents.features.values(), self.texts)
+
     @cached_property
     def labels(self) -> scipy.sparse.csr_array:
         """[N, labels] of float32 ones, ascending in a row. Labels outside `names` are left out."""
@@ -78,7 +83,9 @@ class Corpus:
     @cached_property
     def duplicates(self) -> np.ndarray:
         """[N] hashes, equal where `texts` differ only in case and spaces. Such rows may merge."""
-        keys = (" ".join(text.casefold().split()) for text in self.texts)
+        # Rows that have features but no text are alike only if their features are.
+        pairs = zip(self.texts, self.contents, strict=True)
+        keys = (" ".join((text.strip() or whole).casefold().split()) for text, whole in pairs)
         return pd.util.hash_array(np.fromiter(keys, object, len(self)), categorize=False)
 
     @cached_property

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import regex
 
 from rec_tag import text
@@ -15,8 +17,8 @@ from rec_tag.data.documents.labels import fold_label
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.options import suggest
-from rec_tag.tasks.documents.corpus import has_title
-from rec_tag.tasks.documents.serving import call_texts, label_names
+from rec_tag.tasks.documents.corpus import Corpus, has_title
+from rec_tag.tasks.documents.serving import call_service, label_names
 
 MOST_WORDS = 500  # Each costs one prediction. Words that first come later are not weighed.
 
@@ -29,20 +31,33 @@ Scores = Callable[[dict[str, np.ndarray], Sequence[int]], np.ndarray]
 
 
 def attributions(
-    service: Service, raw: str, labels: Sequence[int], scores: Scores
+    service: Service, row: Corpus, labels: Sequence[int], scores: Scores
 ) -> list[Attribution]:
-    """A weight is the fall in a label's log-odds when every occurrence of the word is taken out."""
-    titled = has_title(Schema.from_metadata(service.metadata["layout"]))
-    pieces = _pieces(text.clean(tf.constant([raw]), titled).numpy()[0].decode())
+    """A weight is the fall in a label's log-odds when every occurrence of the word is taken out.
+
+    That of a feature, such as `plan=gold`, is the fall when its cell is emptied.
+    """
+    schema = Schema.from_metadata(service.metadata["layout"])
+    titled, features = has_title(schema), row.documents.features
+    pieces = _pieces(text.clean(tf.constant(row.documents.joined()), titled).numpy()[0].decode())
     words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]
-    texts = ["".join(piece for piece, word in pieces if word != gone) for gone in ("\0", *words)]
-    texts = [_escaped(cleaned, titled) for cleaned in texts]
-    [found] = call_texts(service, texts, lambda outputs: [scores(outputs, labels)])
+    parts = {name: f"{name}={cell}" for name, [cell] in features.items() if cell}
+    gone = ["\0", *words, *parts.values()]  # The first row lacks nothing.
+    texts = ["".join(piece for piece, word in pieces if word != each) for each in gone]
+    lines = [_escaped(cleaned, titled).split("\n", len(schema.text) - 1) for cleaned in texts]
+    cells = {
+        name: np.array(["" if each == parts.get(name) else cell for each in gone], object)
+        for name, [cell] in features.items()
+    }
+    columns = pd.DataFrame(lines, dtype="str").reindex(columns=range(len(schema.text))).fillna("")
+    variants = replace(row.documents, ids=np.arange(len(gone)), texts=columns, features=cells)
+    [found] = call_service(service, Corpus(variants), lambda outputs: [scores(outputs, labels)])
+    pieces += [piece for part in parts.values() for piece in (("\n", ""), (part, part))]
     chances = np.clip(found.astype(np.float64), 1e-9, 1 - 1e-7)
     log_odds, names = np.log(chances / (1 - chances)), label_names(service)
     return [
         Attribution(
-            names[label], float(score), dict(zip(words, falls.tolist(), strict=True)), pieces
+            names[label], float(score), dict(zip(gone[1:], falls.tolist(), strict=True)), pieces
         )
         for label, score, falls in zip(
             labels, found[0], (log_odds[0] - log_odds[1:]).T, strict=True

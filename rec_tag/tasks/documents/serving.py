@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -15,6 +15,14 @@ from rec_tag.lazy import tf
 from rec_tag.tasks.documents.corpus import Corpus, has_title
 
 
+class FeatureFindings(TypedDict):
+    """Out of fold, the share of training rows whose best label is right."""
+
+    text: float  # From the text alone.
+    both: float  # With the columns of --features.
+    gains: dict[str, float]  # By column: how much lower `both` is without it.
+
+
 class DocumentMetadata(TypedDict):
     """What every saved text model keeps. Each task adds its own keys."""
 
@@ -22,6 +30,7 @@ class DocumentMetadata(TypedDict):
     inputs: list[str]  # Those of `by_column`.
     max_characters: int
     training_rows: int
+    features: NotRequired[FeatureFindings]
 
 
 class TextBatch(NamedTuple):
@@ -29,6 +38,11 @@ class TextBatch(NamedTuple):
 
     texts: tf.Tensor  # [B], cleaned.
     columns: Mapping[str, tf.Tensor]  # [B] strings for each of `Schema.features`. "" is missing.
+
+    @property
+    def contents(self) -> tf.Tensor:
+        """[B]: the text and the cells, joined. A row gets an answer unless this is blank."""
+        return tf.strings.join([self.texts, *self.columns.values()], " ")
 
 
 def make_service(
@@ -77,6 +91,8 @@ def make_service(
         "max_characters": text.MAX_CHARACTERS,
         "training_rows": len(data),
     }
+    if findings := getattr(scorer, "feature_findings", None):
+        described["features"] = findings
     state = {"names": names, "counts": counts}
     net_inputs = _net_inputs(scorer, has_title(schema))
     return Service(signatures, {**described, **metadata}, state, scorer, net_inputs=net_inputs)
@@ -111,16 +127,11 @@ def call_service(
     """Score `data`. `keep` picks arrays from each batch's outputs, which come back joined."""
     documents = data.documents
     if not documents.features:
-        return call_texts(service, documents.joined(), keep)
+        texts = np.array(documents.joined(), object)
+        return _call_signature(service, "serving_default", {"text": texts}, keep)
     cells = [*documents.texts.to_numpy(object).T, *documents.features.values()]
     inputs = dict(zip(service.metadata["inputs"], cells, strict=True))
     return _call_signature(service, "by_column", inputs, keep)
-
-
-def call_texts(
-    service: Service, raw: Sequence[str], keep: Callable[[dict[str, np.ndarray]], Sequence[Any]]
-) -> list[np.ndarray]:
-    return _call_signature(service, "serving_default", {"text": np.array(raw, object)}, keep)
 
 
 def _call_signature(

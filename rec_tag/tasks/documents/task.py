@@ -16,6 +16,7 @@ from rec_tag import text
 from rec_tag.contracts import (
     Contents,
     MetadataT,
+    Recipe,
     RecipeT,
     ScorerT,
     Service,
@@ -72,6 +73,11 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         documents = replace(valid.documents, schema=schema, label_table=label_table)
         return Split(data, Corpus(documents, data.names), overlap=overlap)
 
+    def require_suitable(self, recipe: Recipe, data: Corpus) -> None:
+        if data.documents.features and not recipe.reads_features:
+            best = "tagger" if self.multi_label else "classifier"
+            raise OptionError(f"This model reads only text. Leave out --features, or use {best}.")
+
     def hold_out(self, data: Corpus, seed: int) -> Split[Corpus]:
         split = splitting.hold_out(data, splitting.TEST_SHARE, seed, not self.multi_label)
         # A model must not know even the name of a tag that only the test part has.
@@ -122,21 +128,20 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         schema = Schema.from_metadata(service.metadata["layout"])
         return map(Corpus, stream_documents(source, read_options, schema))
 
-    def one_text(self, service: Service[MetadataT], given: Any) -> str:
+    def one_row(self, service: Service[MetadataT], given: Any) -> Corpus:
         """From a string, a row with the text columns, or a list or table of one of these."""
         if isinstance(given, pd.Series):  # A row of a table, or else a piece of a column.
             given = given.to_dict() if given.index.inferred_type == "string" else given.tolist()
         if isinstance(given, str | Mapping):
             given = [given]
-        parts = self.read_in_parts(service, given, ReadOptions())
-        texts = [joined for part in parts for joined in part.documents.joined()]
-        if len(texts) != 1:
-            raise OptionError(f"explain takes one text at a time, not {len(texts):,}.")
-        return texts[0]
+        parts = list(self.read_in_parts(service, given, ReadOptions()))
+        if (count := sum(map(len, parts))) != 1:
+            raise OptionError(f"explain takes one text at a time, not {count:,}.")
+        return max(parts, key=len)
 
     def preview(self, data: Corpus, rows: int) -> pd.DataFrame:
         first = data.documents.take(slice(rows))
-        table = first.texts.copy()
+        table = first.texts.assign(**first.features)
         labels = [", ".join(row) for row in first.labels or ()]
         table.insert(table.shape[1], first.schema.target, labels, allow_duplicates=True)
         return table

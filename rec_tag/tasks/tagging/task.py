@@ -40,7 +40,6 @@ from rec_tag.tasks.documents.serving import (
     DocumentMetadata,
     TextBatch,
     call_service,
-    call_texts,
     make_service,
 )
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as, report_unanswered
@@ -124,7 +123,7 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         # Folds test every row, which says more than the first fold's own calibration.
         is_calibrated = split.pooled is split and scorer.is_calibrated()
         tuned = tune_thresholds(options, ranking, truth.labels, is_calibrated)
-        tags, scores, kept = map(np.asarray, apply_thresholds(ranking, truth.texts, tuned))
+        tags, scores, kept = map(np.asarray, apply_thresholds(ranking, truth.contents, tuned))
         report_unanswered(kept > 0, "tag")
 
         service = self.serve(context, recipe, scorer, train, tuned)
@@ -145,7 +144,9 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         k = min(_options(recipe).max_tags, len(data.names))
 
         def answer(batch: TextBatch, names: tf.Variable) -> dict[str, tf.Tensor]:
-            tags, scores, count = apply_thresholds(scorer.rank_batch(batch, k), batch.texts, tuned)
+            tags, scores, count = apply_thresholds(
+                scorer.rank_batch(batch, k), batch.contents, tuned
+            )
             tags = tf.where(tags >= 0, tf.gather(names, tf.maximum(tags, 0)), "")
             return {
                 "tags": tf.ensure_shape(tags, [None, k]),
@@ -189,9 +190,9 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
     def explain(
         self, service: TagService, given: Any, target: str | None, top_k: int
     ) -> list[Attribution]:
-        text, names = self.one_text(service, given), service.state["names"].numpy()
+        row, names = self.one_row(service, given), service.state["names"].numpy()
         if target is None:
-            [best] = call_texts(service, [text], lambda outputs: [outputs["tags"][:, :top_k]])
+            [best] = call_service(service, row, lambda outputs: [outputs["tags"][:, :top_k]])
             labels = [tag for tag in pd.Index(names).get_indexer(best[0]) if tag >= 0]
         else:
             labels = [occlusion.label_number(service, target)]
@@ -202,7 +203,7 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
             listed = outputs["scores"][:, :, None]
             return np.where(places, listed, listed[:, -1:]).max(1)
 
-        return occlusion.attributions(service, text, labels, scores)
+        return occlusion.attributions(service, row, labels, scores)
 
     def assess(self, service: TagService, data: Corpus) -> tuple[Outcome, dict[str, Outcome]]:
         truth, ranked, _, kept = self.answers(service, data)

@@ -23,7 +23,7 @@ class Classifier(ClassifierOptions):
     """
 
     english_encoder = E5_SMALL + COMPACT
-    weighs_classes = True
+    weighs_classes = reads_features = True
     presets = MappingProxyType(
         {"fast": {"encoder": "none", "keep_boilerplate": True}, "best": {"cascade": False}}
     )
@@ -33,11 +33,11 @@ class Classifier(ClassifierOptions):
         return CHINESE_BERT + SHALLOW if data.counts.all() else None
 
     def fit(self, context: Context, split: Split[Corpus]) -> ClassScorer:
-        from rec_tag.models.classification.classifier import fine_tuned, training
+        from rec_tag.models.classification.classifier import fine_tuned, training, with_features
         from rec_tag.models.parts import encoder_choice, fine_tuned_mix
 
         encoders = encoder_choice.windowed_encoders(self, context, split.train)
-        return fine_tuned_mix.with_fine_tuning(
+        scorer = fine_tuned_mix.with_fine_tuning(
             self,
             context,
             split,
@@ -46,11 +46,15 @@ class Classifier(ClassifierOptions):
             net=partial(Transformer, class_weight=self.class_weight),
             mix=fine_tuned.MixedScorer,
         )
+        return with_features.with_features(scorer)
 
     def refit_from(self, context: Context, split: Split[Corpus], first: ClassScorer) -> ClassScorer:
-        from rec_tag.models.classification.classifier import training
+        from rec_tag.models.classification.classifier import training, with_features
         from rec_tag.models.parts import encoder_choice, fine_tuned_mix
 
         encoders = encoder_choice.windowed_encoders(self, context, split.train)
         blend = training.fit_blend_scorer(self, encoders, context, split)
-        return fine_tuned_mix.refit_mix(context, split, first, lambda _: blend)
+        if isinstance(first, with_features.FeatureScorer):
+            first = first.base
+        scorer = fine_tuned_mix.refit_mix(context, split, first, lambda _: blend)
+        return with_features.with_features(scorer)

@@ -10,6 +10,7 @@ import tensorflow as tf
 from rec_tag.contracts import Context
 from rec_tag.models.classification.classifier.boilerplate import BoilerplateFilter
 from rec_tag.models.classification.classifier.zero_shot import ZeroShotLayer
+from rec_tag.models.parts.features.layer import FittedFeatures
 from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer
 from rec_tag.models.parts.pooling import WindowPooling
@@ -29,6 +30,7 @@ class BlendScorer(ClassScorer):
     has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
     cascade: dict[str, float]  # See `fit_cascade`.
     needs_shared_terms: bool
+    features: FittedFeatures | None = None  # For `with_features`, which puts them on top.
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         texts = self.boilerplate(texts)

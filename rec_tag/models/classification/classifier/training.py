@@ -13,6 +13,7 @@ from rec_tag.models.classification.classifier.features import Inputs, TermFeatur
 from rec_tag.models.classification.classifier.members import MEMBERS
 from rec_tag.models.classification.classifier.options import ClassifierOptions
 from rec_tag.models.classification.classifier.scorer import BlendScorer
+from rec_tag.models.classification.classifier.with_features import fit_features
 from rec_tag.models.classification.classifier.zero_shot import fit_zero_shot
 from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import LinearLayer
@@ -61,4 +62,5 @@ def fit_blend_scorer(
         has_rows=FrozenArray(train.counts > 0),
         cascade={name: float(blend[name]) for name in ("margin", "scale") if name in blend},
         needs_shared_terms=not (encoders or options.keep_single_terms),
+        features=fit_features(context, ensemble, blend) if train.documents.features else None,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
@@ -27,31 +28,45 @@ class Tagger(TaggerOptions):
     """
 
     english_encoder = MINI_LM + COMPACT
+    reads_features = True
     presets = MappingProxyType({"fast": {"encoder": "none", "refit": False, "max_tags": 20}})
 
     def fit(self, context: Context, split: Split[Corpus]) -> TagScorer:
         from rec_tag.models.parts import encoder_choice, fine_tuned_mix
         from rec_tag.models.tagging.tagger import fine_tuned, training
         from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
+        from rec_tag.models.tagging.tagger.with_features import with_features
 
         if self.is_fast:
-            return fit_linear(context, split, self.keep_single_terms)
-        encoders = encoder_choice.windowed_encoders(self, context, split.train)
-        return fine_tuned_mix.with_fine_tuning(
-            self,
-            context,
-            split,
-            encoders,
-            fit_base=partial(training.fit, self, encoders),
-            net=TransformerTagger,
-            mix=fine_tuned.MixedScorer,
-        )
+            fit_text: partial[TagScorer] = partial(
+                fit_linear, keep_single_terms=self.keep_single_terms
+            )
+            scorer = fit_text(context, split)
+        else:
+            encoders = encoder_choice.windowed_encoders(self, context, split.train)
+            fit_text = partial(training.fit, self, encoders)
+            scorer = fine_tuned_mix.with_fine_tuning(
+                self,
+                context,
+                split,
+                encoders,
+                fit_base=fit_text,
+                net=TransformerTagger,
+                mix=fine_tuned.MixedScorer,
+            )
+        if not split.train.documents.features:
+            return scorer
+        return with_features(context, split, scorer, fit_text, self.max_tags)
 
     def refit_from(self, context: Context, split: Split[Corpus], first: TagScorer) -> TagScorer:
         from rec_tag.models.parts import fine_tuned_mix
         from rec_tag.models.tagging.tagger import training
+        from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
+        from rec_tag.models.tagging.tagger.with_features import FeatureScorer
 
+        if isinstance(first, FeatureScorer):  # Its layer stays: it would take more folds.
+            return replace(first, base=self.refit_from(context, split, first.base))
         if self.is_fast:
-            return self.fit(context, split)
+            return fit_linear(context, split, self.keep_single_terms)
         refit_base = partial(training.refit, self, context, split)
         return fine_tuned_mix.refit_mix(context, split, first, refit_base)

@@ -1,0 +1,1 @@
+"""Learning from the columns beside the text, which --features names."""
