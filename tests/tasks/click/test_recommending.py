@@ -65,7 +65,7 @@ def test_every_users_list_is_what_they_would_get_alone(news, caplog):
     lists = model.recommend_all(EVENTS, top_k=5, at=END).set_index("user")
     assert set(lists.index) == set(TRAIN["user"]) and "has counted" not in caplog.text
     for user, own in list(TRAIN.groupby("user"))[:8]:
-        alone = model.recommend(own["item"], 5, END)
+        alone = model.recommend(own, 5, END)
         assert lists["items"][user] == alone["item"].tolist()
         assert lists["scores"][user] == pytest.approx(alone["score"].tolist(), abs=1e-4)
 
@@ -113,7 +113,8 @@ def test_an_explanation_has_the_recommended_score_and_names_the_signals(news):
     model = news()
     best = model.recommend(SPACE, top_k=1).iloc[0]
     explanation = model.explain(SPACE, top_k=1).set_index("part")
-    signals = {f"signal: {name}" for name in ("recency", "trending", "co-visits", "text")}
+    names = "recency", "trending", "co-visits", "taste", "text", "attributes", "repeats"
+    signals = {f"signal: {name}" for name in names}
     assert set(explanation.index) == {*SPACE, *signals}
     assert explanation["score"].iloc[0] == pytest.approx(best["score"], abs=1e-4)
     assert explanation["weight"][["signal: recency", "signal: text"]].min() > 0

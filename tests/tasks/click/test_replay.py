@@ -21,8 +21,8 @@ def slow_replay(rank, before_hour=lambda start: None):
     for start, clicks in LATER.groupby(LATER["time"].dt.floor("h")):
         before_hour(start)
         for user, own in clicks.groupby("user"):
-            history = EVENTS["item"][(EVENTS["user"] == user) & (EVENTS["time"] < start)].tolist()
-            unread = BY_ID[BY_ID["published"] <= start].drop(history)
+            history = EVENTS[(EVENTS["user"] == user) & (EVENTS["time"] < start)]
+            unread = BY_ID[BY_ID["published"] <= start].drop(history["item"])
             if truth := set(own["item"]) & set(unread.index):
                 best, last = list(rank(start, history, unread))[:10], start
                 recalls.append(len(truth & set(best)) / len(truth))
@@ -37,7 +37,7 @@ def figures(outcome):
     return metrics["catalogue_recall@10"], metrics["catalogue_ndcg@10"], metrics["coverage@10"]
 
 
-@pytest.mark.parametrize("refresh_every", [None, "1h", "6h"])
+@pytest.mark.parametrize("refresh_every", [None, "6h", pytest.param("1h", marks=pytest.mark.slow)])
 def test_the_model_and_the_baselines_score_as_in_a_slow_replay(news, refresh_every):
     model = news()
     outcome, baselines = model.assess(EVENTS, items=ITEMS, refresh_every=refresh_every)
@@ -83,10 +83,12 @@ def test_changing_later_events_changes_no_earlier_request(news):
         assess(model.service, model.task.read(events, options, model.service.metadata))
         for events in (EVENTS, changed)
     )
-    earlier = int(np.sum(first.replay.requests.times < noon.timestamp()))
-    assert earlier > 10 and len(first.replay.requests) != len(second.replay.requests)
-    for name, lists in first.replay.lists.items():
-        np.testing.assert_array_equal(lists[:earlier], second.replay.lists[name][:earlier], name)
+    for kind in "hourly", "before_events":
+        ours, theirs = (getattr(each.replay, kind) for each in (first, second))
+        earlier = int(np.sum(ours.requests.times < noon.timestamp()))
+        assert earlier > 10 and len(ours.requests) != len(theirs.requests)
+        for name, lists in ours.lists.items():
+            np.testing.assert_array_equal(lists[:earlier], theirs.lists[name][:earlier], name)
     shown = first.impressions.candidates.lengths[first.impressions.times < noon.timestamp()].sum()
     np.testing.assert_allclose(first.scores[:shown], second.scores[:shown], atol=1e-5)
 

@@ -38,15 +38,15 @@ from rec_tag.tasks.click.retrieval.dataset import RankingData
 from rec_tag.tasks.click.retrieval.fitting import fit_ranker
 from rec_tag.tasks.click.scorer import ClickScorer, TitleVectors, UntitledScorer, map_items
 
+TOWERS = 3
 MIN_USERS_PER_EPOCH, MAX_USERS_PER_EPOCH = 1000, 50_000
-# A log of clicks alone is judged by its lists, in which the towers play no part.
 MAX_USERS_WITHOUT_IMPRESSIONS = 8000
 
 
 @register("recommender", task="click")
 @dataclass(frozen=True, kw_only=True)
 class Recommender(NetOptions, ClickRecipe):
-    """The best default: new, trending, co-visited and similar items, ordered by a learned ranker.
+    """The best default: items by trend, taste, repeats, text and attributes, in a learned order.
 
     `recommend` retrieves candidates from the whole catalogue, and a small net reranks them.
     `predict` ranks given candidates by a user embedding from the item towers, the nearest clicked
@@ -60,7 +60,9 @@ class Recommender(NetOptions, ClickRecipe):
     preset: Literal["fast", "default", "best"] = option(
         "default", "fast runs no transformer; best learns from more requests of a large log"
     )
-    towers: int = option(3, "how many item towers are averaged", ge=1)
+    towers: int | None = option(
+        None, "how many item towers are averaged (default: 3, or 1 for a log of clicks alone)", ge=1
+    )
     units: int = option(256, "the size of a tower's hidden layer", search=[128, 512], ge=1)
     dropout: float = option(
         0.2, "the dropout rate in the item towers", search=(0.0, 0.5), ge=0, lt=1
@@ -80,13 +82,15 @@ class Recommender(NetOptions, ClickRecipe):
     )
 
     def adapted(self, data: ClickLog) -> Self:
-        """A refit would change only the towers, which the lists of a log of clicks don't use."""
-        recipe = super().adapted(data) if has_titles(data.items) else self
-        return (
-            replace(recipe, refit=False)
-            if data.sampled_negatives or not has_titles(data.items)
-            else recipe
-        )
+        """A log of clicks alone is judged by its lists, in which the towers play no part.
+
+        It gets one tower, and no refit, which would change nothing else.
+        """
+        if not has_titles(data.items):
+            return replace(self, refit=False)
+        if data.sampled_negatives:
+            return replace(super().adapted(data), towers=self.towers or 1, refit=False)
+        return replace(super().adapted(data), towers=self.towers or TOWERS)
 
     def with_encoder(self, name: str) -> Self:
         is_fast = self.preset == "fast"
@@ -102,7 +106,7 @@ class Recommender(NetOptions, ClickRecipe):
         table = {field: tf.constant(values) for field, values in table.items()}
 
         histories = user_histories(split.train)
-        names = [f"tower {number + 1}" for number in range(self.towers)]
+        names = [f"tower {number + 1}" for number in range(self.towers or TOWERS)]
         stages = [self._tower_stage(name, split, histories, fields, table) for name in names]
         # With no histories to learn from, a tower stays the text's own vector.
         towers = [context.train(stage) if len(histories) else stage.build() for stage in stages]

@@ -76,7 +76,7 @@ class Items:
 
     @cached_property
     def newness(self) -> np.ndarray:
-        """From 0 to 1, by `valid_from`. Of equally new items, the one in an earlier row has more."""
+        """From 0 to 1, by `valid_from`. Of equally new items, an earlier row has more."""
         return 1 - np.argsort(np.argsort(-self.valid_from, kind="stable")) / len(self)
 
     @cached_property

@@ -43,7 +43,7 @@ class Requests:
     def before_events(
         cls, clicks: ClickLog, items: Items, after: float, most: int | None = None
     ) -> Requests:
-        """Just before each event `after` that time. Those of one moment, as in an order, share it."""
+        """Just before each event `after` that time. The events of one moment share it."""
         done = clicks.interactions.mapped(items.find(clicks.items["item"]))
         return cls._of(done, done.times, done.times > after, clicks.seen, most)
 

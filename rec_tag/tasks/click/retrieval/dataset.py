@@ -95,7 +95,7 @@ class RankingData:
         seed: int,
         share: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and features of a sample of the candidates, for the requests numbered in `share`."""
+        """A sample of the candidates, and their features, for the requests numbered in `share`."""
         rows = np.empty((len(share), SAMPLED), np.int32)
         features = np.empty((*rows.shape, len(self.graph.feature_names)), np.float16)
 

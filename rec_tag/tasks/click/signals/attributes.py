@@ -17,7 +17,7 @@ MAX_LEARNED = 8  # The first attributes. Each adds to the memory of training; al
 
 
 class Attributes(Signal):
-    """It reads the catalogue's own attributes, and has no state. A number counts by its quantile."""
+    """It reads the catalogue's attributes, and has no state. A number counts by its quantile."""
 
     name = "attributes"
     prior = MappingProxyType({"match recent": 0.5, "match dislikes": -0.5})

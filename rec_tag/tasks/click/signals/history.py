@@ -132,6 +132,6 @@ def product(variables: State, matrix: str, scores: ops.CooBatch) -> ops.CooBatch
 
 
 def log_scores(scores: ops.CooBatch, rows: tf.Tensor) -> tf.Tensor:
-    """Item-to-item scores at the candidates `rows`, on a logarithmic scale that keeps 0 and signs."""
+    """Item-to-item scores at the candidates `rows`, on a log scale that keeps 0 and signs."""
     values = scores.per_row(tf.maximum(rows, 0))
     return tf.sign(values) * tf.math.log1p(tf.abs(values) / 0.02)
