@@ -7,7 +7,18 @@ import sys
 from collections.abc import Sequence
 
 from rec_tag import progress
-from rec_tag.cli import compare, evaluate, models, predict, recommend, refresh, serve, train, tune
+from rec_tag.cli import (
+    compare,
+    evaluate,
+    ingest,
+    models,
+    predict,
+    recommend,
+    refresh,
+    serve,
+    train,
+    tune,
+)
 from rec_tag.cli.arguments import Parser
 from rec_tag.cli.quiet import quiet_tensorflow
 from rec_tag.errors import RecTagError
@@ -20,6 +31,7 @@ COMMANDS = {
     "tune": tune,
     "recommend": recommend,
     "refresh": refresh,
+    "ingest": ingest,
     "serve": serve,
     "models": models,
 }

@@ -1,4 +1,4 @@
-"""`rec-tag serve`: TF Serving's REST API over the exported signatures, on aiohttp.
+"""`rec-tag serve`: TF Serving's REST API and a live site's routes, on aiohttp.
 
 The modules in `__init__.pyi` are imported on first use, so that `--help` needs no TensorFlow.
 """

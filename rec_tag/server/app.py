@@ -1,154 +1,203 @@
-"""The routes of TF Serving's REST API: predict, status and metadata."""
+"""The application: its models, its routes, what every request passes, and how it stops."""
 
 import asyncio
-import re
+import os
 import socket
+import threading
+import time
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
 import joblib
 import tensorflow as tf
 from aiohttp import web
-from google.protobuf.json_format import MessageToDict
+from aiohttp.typedefs import Handler
 
+from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
+from rec_tag.server import access
+from rec_tag.server.answers import RequestError
 from rec_tag.server.batching import Batcher
+from rec_tag.server.live import LiveVersion
+from rec_tag.server.metrics import Metrics
 from rec_tag.server.models import ServedModel, Version
-from rec_tag.server.protocol import RequestError, read_request, write_answer
+from rec_tag.server.openapi import description
+from rec_tag.server.serving_routes import ServingRoutes
+from rec_tag.server.site import Site
+from rec_tag.server.site_routes import SiteRoutes
+from rec_tag.store import Store
 
 POLL_SECONDS = 1.0
-_MODEL = r"(?i)/v1/models/(?P<name>[^/]+?)(?:/versions/(?P<version>[0-9]{1,18}))?"
-_PREDICT, _DESCRIBE = (
-    re.compile(f"{_MODEL}:predict"),
-    re.compile(f"{_MODEL}(?P<metadata>/metadata)?"),
-)
+IDLE_SECONDS = 30  # For a connection with no request, or with only a part of its headers.
+FINISHING_SECONDS, EXIT_SECONDS = 5, 8
+CLIENT_LEFT = 499  # As nginx logs it.
 
 
-def create_app(paths: Mapping[str, Path], max_request_bytes: int) -> web.Application:
+def create_app(
+    paths: Mapping[str, Path],
+    store: Store | None,
+    token: str,
+    max_request_bytes: int,
+    max_wait: float,
+) -> web.Application:
     """Load the models, and return an application that serves them and follows their folders.
 
     Args:
         paths: Each model's base path, or one of its versions, by the name that it has in URLs.
+        store: With one there are the /api/ routes, and the click models follow it.
+        token: Unless it is empty, every route but /health needs it.
         max_request_bytes: A larger request is refused with status 413.
+        max_wait: A request that would wait more seconds for its turn is refused with status 503.
 
     Raises:
         StorageError: A path has no version that loads.
+        OptionError: There is a store, and no click model.
     """
-    api = _Api({name: ServedModel(name, path) for name, path in paths.items()})
-    app = web.Application(client_max_size=max_request_bytes)
-    app.router.add_route("*", "/{path:.*}", api.handle)
-    app.cleanup_ctx.append(api.following_folders)
+    server = _Server(paths, store, token, max_wait)
+    app = web.Application(client_max_size=max_request_bytes, middlewares=[server.middleware])
+    app.add_routes(server.routes())
+    app.cleanup_ctx.append(server.following)
     return app
 
 
 def run(app: web.Application, listener: socket.socket) -> None:
-    """Serve until SIGINT or SIGTERM, then finish the requests that have begun."""
-    web.run_app(app, sock=listener, print=None, access_log=None)
+    """Serve until SIGINT or SIGTERM, then give the requests that have begun time to finish."""
+
+    async def set_deadline(app: web.Application) -> None:
+        # No thread can be stopped in a batch or a query, and all that was answered is on disk.
+        deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+    app.on_shutdown.append(set_deadline)
+    web.run_app(
+        app,
+        sock=listener,
+        print=None,
+        access_log=None,
+        backlog=socket.SOMAXCONN,
+        handler_cancellation=True,
+        keepalive_timeout=IDLE_SECONDS,
+        shutdown_timeout=FINISHING_SECONDS,
+    )
 
 
-class _Api:
-    def __init__(self, models: Mapping[str, ServedModel]) -> None:
-        self.models = models
+class _Server:
+    def __init__(
+        self, paths: Mapping[str, Path], store: Store | None, token: str, max_wait: float
+    ) -> None:
+        self.site, self.token = Site(store, max_wait) if store else None, token
+        load = self.site.load if self.site else Version
+        self.models = {name: ServedModel(name, path, load) for name, path in paths.items()}
+        if store and not any(
+            isinstance(each.current, LiveVersion) for each in self.models.values()
+        ):
+            raise OptionError("--store is for click models, and none of these is one.")
         # A batch's matrix products use several cores by themselves.
-        self.batcher = Batcher(threads=max(joblib.cpu_count() // 4, 2))
+        threads = max(joblib.cpu_count() // 4, 2)
+        self.batchers = {name: Batcher(threads, max_wait) for name in paths}
+        self.metrics = Metrics()
+        for name in paths:
+            self._add_gauges(name)
 
-    async def handle(self, request: web.Request) -> web.Response:
+    def routes(self) -> list[web.RouteDef]:
+        async def openapi(request: web.Request) -> web.Response:
+            return web.json_response(description())
+
+        async def no_store(request: web.Request) -> web.Response:
+            raise RequestError("The /api/ routes need `serve --store`.", HTTPStatus.NOT_FOUND)
+
+        of_site = [web.route("*", "/api/{path:.*}", no_store)]
+        if self.site:
+            of_site = SiteRoutes(self.site, self.models, self.batchers).routes()
+        return [
+            *ServingRoutes(self.models, self.batchers).routes(),
+            *of_site,
+            web.get("/health", self._health),
+            web.get("/metrics", self.metrics.handle),
+            web.get("/openapi.json", openapi),
+        ]
+
+    @web.middleware
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        started, status = time.perf_counter(), 500
         try:
-            if request.method == "POST" and (target := _PREDICT.fullmatch(request.path)):
-                return await self._predict(request, target)
-            if request.method == "GET" and (target := _DESCRIBE.fullmatch(request.path)):
-                describe = self._metadata if target["metadata"] else self._status
-                return web.json_response(describe(target))
-            status = HTTPStatus(400 if request.path.startswith("/v1/") else 404)
-            raise RequestError(f"Malformed request: {request.method} {request.path}", status)
+            response = await self._answer(request, handler)
+            status = response.status
+            return response
+        except asyncio.CancelledError:
+            status = CLIENT_LEFT
+            raise
+        finally:
+            resource = request.match_info.route.resource
+            route = resource.canonical if resource else "unknown"
+            self.metrics.record(route, status, time.perf_counter() - started)
+
+    async def following(self, app: web.Application) -> AsyncIterator[None]:
+        """While the application runs, follow the models' folders and the store."""
+        loops = [self._follow_folders()]
+        if self.site:
+            loops += [self.site.watch(), self.site.follow(self.models.values())]
+        tasks = [*map(asyncio.create_task, loops)]
+        yield
+        for task in tasks:
+            task.cancel()
+
+    async def _answer(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            if self.token and request.path != "/health":
+                access.require_token(request, self.token)
+            elif self.site and not self.token:
+                access.require_local_program(request)
+            return await handler(request)
         except RequestError as error:
-            return web.json_response({"error": str(error)}, status=error.status)
-
-    async def following_folders(self, app: web.Application) -> AsyncIterator[None]:
-        """While the application runs, load new versions on a thread of their own."""
-
-        async def poll() -> None:
-            while True:
-                await asyncio.sleep(POLL_SECONDS)
-                for model in self.models.values():
-                    try:
-                        await asyncio.get_running_loop().run_in_executor(thread, model.update)
-                    except OSError as error:
-                        logger.warning(f"Can't read {model.path}: {error.strerror or error}.")
-
-        with ThreadPoolExecutor(1, "loader") as thread:
-            polling = asyncio.create_task(poll())
-            yield
-            polling.cancel()
-
-    async def _predict(self, request: web.Request, target: re.Match[str]) -> web.Response:
-        body = await _body(request)
-        version = self._version(target)
-        asked = read_request(body, version.signatures, version.joined_input)
-        try:
-            outputs = await self.batcher.run(version, asked.signature, asked.inputs)
+            return error.response()
+        except (OptionError, DataError) as error:
+            return RequestError(str(error)[:1000]).response()
         except tf.errors.OpError as error:
             status = HTTPStatus(400 if isinstance(error, tf.errors.InvalidArgumentError) else 500)
-            raise RequestError(error.message[-1000:], status) from None
-        return web.json_response(text=write_answer(outputs, asked.in_rows))
+            return RequestError(error.message[-1000:], status).response()
+        except web.HTTPClientError as error:
+            message = f"Malformed request: {request.method} {request.path}"
+            return RequestError(message, HTTPStatus(error.status)).response()
 
-    def _status(self, target: re.Match[str]) -> dict[str, Any]:
-        name, states = target["name"], {}
-        if model := self.models.get(name):
-            states = {
-                n: ("END", "UNKNOWN", failure.reason) for n, failure in model.failures.items()
-            }
-            states[model.current.number] = ("AVAILABLE", "OK", "")
-        if target["version"]:
-            states = {n: state for n, state in states.items() if n == int(target["version"])}
-        if not states:
-            what = f"version {target['version']}" if target["version"] else "any versions"
-            raise RequestError(f"Could not find {what} of model {name}", HTTPStatus.NOT_FOUND)
-        return {
-            "model_version_status": [
-                {
-                    "version": str(number),
-                    "state": state,
-                    "status": {"error_code": code, "error_message": message},
-                }
-                for number, (state, code, message) in states.items()
-            ]
-        }
+    async def _follow_folders(self) -> None:
+        """While the store is away, a new version couldn't catch up, so the old one stays."""
+        thread = ThreadPoolExecutor(1, "loader")
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            for model in self.models.values():
+                if self.site and self.site.away and isinstance(model.current, LiveVersion):
+                    continue
+                try:
+                    await asyncio.get_running_loop().run_in_executor(thread, model.update)
+                except OSError as error:
+                    logger.warning(f"Can't read {model.path}: {error.strerror or error}.")
 
-    def _metadata(self, target: re.Match[str]) -> dict[str, Any]:
-        version = self._version(target)
-        signatures = {
-            name: MessageToDict(
-                signature,
-                always_print_fields_with_no_presence=True,
-                preserving_proto_field_name=True,
-            )
-            for name, signature in version.signatures.items()
-        }
-        spec = {"name": target["name"], "signature_name": "", "version": str(version.number)}
-        return {"model_spec": spec, "metadata": {"signature_def": {"signature_def": signatures}}}
+    async def _health(self, request: web.Request) -> web.Response:
+        versions = {name: model.current for name, model in self.models.items()}
+        if not all(each.caught_up for each in versions.values() if isinstance(each, LiveVersion)):
+            raise RequestError("A model hasn't caught up with the store.", HTTPStatus(503))
+        store = {"store": "away" if self.site.away else "ok"} if self.site else {}
+        numbers = {name: version.number for name, version in versions.items()}
+        return web.json_response({"status": "ok", "models": numbers, **store})
 
-    def _version(self, target: re.Match[str]) -> Version:
-        name, number = target["name"], target["version"]
-        if name in self.models:
-            version = self.models[name].current
-            if number is None or int(number) == version.number:
-                return version
-        wanted = f"Latest({name})" if number is None else f"Specific({name}, {number})"
-        raise RequestError(f"Servable not found for request: {wanted}", HTTPStatus.NOT_FOUND)
+    def _add_gauges(self, name: str) -> None:
+        model, admission, gauge = (
+            self.models[name],
+            self.batchers[name].admission,
+            self.metrics.gauge,
+        )
+        gauge(
+            "model_version", "The version that is served.", lambda: model.current.number, model=name
+        )
+        gauge("queued_requests", "Those that wait or run.", lambda: admission.requests, model=name)
+        if (site := self.site) and isinstance(model.current, LiveVersion):
 
+            def behind() -> int:
+                return max(site.head.position - getattr(model.current, "position", 0), 0)
 
-async def _body(request: web.Request) -> bytes:
-    try:
-        return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        raise RequestError(
-            f"The request is larger than {request.client_max_size / 2**20:g} MB. Send fewer rows, "
-            "or raise --max-request-mb.",
-            HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-        ) from None
-    except web.RequestPayloadError:
-        raise RequestError("The request's body can't be decoded as its headers say.") from None
+            gauge("uncounted_events", "Stored, and not in the trends yet.", behind, model=name)
+            gauge("store_up", "Whether the store answers.", lambda: not site.away)

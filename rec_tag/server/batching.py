@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from rec_tag.contracts import Arrays
+from rec_tag.server.admission import Admission
 from rec_tag.server.models import Version
 
 MAX_BATCH_ROWS = 64
@@ -24,21 +25,25 @@ MAX_BATCH_BYTES = 2**19
 
 @dataclass
 class _Batch:
-    results: asyncio.Task[list[Arrays | Exception]] = field(init=False)
-    parts: list[Arrays] = field(default_factory=list)
+    parts: dict[asyncio.Future[Arrays], Arrays] = field(default_factory=dict)
     capacity: int = MAX_BATCH_ROWS
 
     def has_room(self, part: Arrays, capacity: int) -> bool:
-        return sum(map(_rows, [*self.parts, part])) <= min(self.capacity, capacity)
+        return sum(map(_rows, [*self.parts.values(), part])) <= min(self.capacity, capacity)
 
 
 class Batcher:
-    """Runs up to `threads` batches at a time, for all models together."""
+    """Runs one model's batches, so that it waits for no other model.
 
-    def __init__(self, threads: int) -> None:
+    A request that is cancelled leaves its batch, unless that is running already.
+    """
+
+    def __init__(self, threads: int, max_wait: float) -> None:
+        self.admission = Admission(threads, max_wait)
         self._threads = ThreadPoolExecutor(threads, "batch")
         self._idle = asyncio.Semaphore(threads)
         self._open: dict[Hashable, _Batch] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self, version: Version, signature: str, inputs: Arrays) -> Arrays:
         """The outputs for one request. A large one runs in parts, which take turns with others."""
@@ -55,27 +60,43 @@ class Batcher:
     async def _run_part(
         self, version: Version, signature: str, part: Arrays, capacity: int
     ) -> Arrays:
-        key = (version, signature, *(array.shape[1:] for array in part.values()))
+        key = (version, signature, *(part[name].shape[1:] for name in sorted(part)))
         batch = self._open.get(key)
         if batch is None or not batch.has_room(part, capacity):
             batch = self._open[key] = _Batch()
-            batch.results = asyncio.create_task(self._run_batch(key, batch, version, signature))
-        place, batch.capacity = len(batch.parts), min(batch.capacity, capacity)
-        batch.parts.append(part)
-        result = (await asyncio.shield(batch.results))[place]
-        if isinstance(result, Exception):
-            raise result
-        return result
+            task = asyncio.create_task(self._run_batch(key, batch, version, signature))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        answer = asyncio.get_running_loop().create_future()
+        batch.parts[answer], batch.capacity = part, min(batch.capacity, capacity)
+        self.admission.rows += _rows(part)
+        try:
+            return await answer
+        finally:
+            self.admission.rows -= _rows(batch.parts.pop(answer))
 
     async def _run_batch(
         self, key: Hashable, batch: _Batch, version: Version, signature: str
-    ) -> list[Arrays | Exception]:
+    ) -> None:
         async with self._idle:
             if self._open.get(key) is batch:
                 del self._open[key]
-            return await asyncio.get_running_loop().run_in_executor(
-                self._threads, _run_together, version, signature, batch.parts
-            )
+            if not (parts := dict(batch.parts)):
+                return
+            try:
+                with self.admission.timing(sum(map(_rows, parts.values()))):
+                    results = await asyncio.get_running_loop().run_in_executor(
+                        self._threads, _run_together, version, signature, [*parts.values()]
+                    )
+            except Exception as error:  # Or its requests would wait for ever.
+                results = [error] * len(parts)
+        for answer, result in zip(parts, results, strict=True):
+            if answer.cancelled():
+                continue
+            if isinstance(result, Exception):
+                answer.set_exception(result)
+            else:
+                answer.set_result(result)
 
 
 def _run_together(
@@ -96,12 +117,12 @@ def _run_together(
 def _capacity(inputs: Arrays) -> int:
     """How many rows like the longest of these a batch may hold."""
     longest = sum(
-        np.vectorize(len, [int])(array).sum(axis=tuple(range(1, array.ndim))).max(initial=0)
+        max(sum(map(len, row)) for row in array.reshape(len(array), -1).tolist())
         for array in inputs.values()
-        if array.dtype == object
+        if array.dtype == object and array.size
     )
     longest += sum(array[:1].nbytes for array in inputs.values())
-    return int(np.clip(MAX_BATCH_BYTES // max(longest, 1), 1, MAX_BATCH_ROWS))
+    return min(max(MAX_BATCH_BYTES // max(longest, 1), 1), MAX_BATCH_ROWS)
 
 
 def _joined(parts: list[np.ndarray], padding: object) -> np.ndarray:

@@ -1,12 +1,14 @@
 """The versions that are being served, and the switch from one to the next."""
 
 import gc
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  Registers the tokenizers' ops, which loading needs.
+from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 
 from rec_tag.contracts import Arrays
 from rec_tag.errors import StorageError
@@ -28,10 +30,12 @@ class Version:
 
     def __init__(self, folder: Path, number: int) -> None:
         self.number = number
-        self.joined_input = TASKS[Manifest.read(folder).task].joined_input
+        self.manifest = Manifest.read(folder)
+        self.joined_input = TASKS[self.manifest.task].joined_input
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         with self._session.graph.as_default():
             saved = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
+            self._loaded(saved)
         self.signatures = dict(saved.signature_def)
         for signature, inputs in read_warm_up(folder):
             self.run(signature, inputs)
@@ -43,6 +47,9 @@ class Version:
             {name: tensors.outputs[name].name for name in sorted(tensors.outputs)},
             {tensors.inputs[name].name: array for name, array in inputs.items()},
         )
+
+    def _loaded(self, saved: MetaGraphDef) -> None:
+        """A subclass may add to the graph here."""
 
 
 class Failure(NamedTuple):
@@ -63,8 +70,8 @@ class ServedModel:
 
     current: Version
 
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self.path = name, path
+    def __init__(self, name: str, path: Path, load: Callable[[Path, int], Version]) -> None:
+        self.name, self.path, self._load_version = name, path, load
         self.failures: dict[int, Failure] = {}
         self._loaded: tuple[int, Stamp] | None = None
         self._has_garbage = False
@@ -99,7 +106,7 @@ class ServedModel:
     def _load(self, number: int, folder: Path, stamp: Stamp) -> Failure | None:
         self._has_garbage = True
         try:
-            self.current = Version(folder, number)
+            self.current = self._load_version(folder, number)
         except Exception as error:  # Damaged files raise all sorts, and none may end the server.
             reason = str(error).strip().partition("\n")[0][:300] or type(error).__name__
             logger.warning(f"Can't load {folder}, so it is not served: {reason}")

@@ -9,7 +9,6 @@ import json
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,10 @@ import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 
 from rec_tag.contracts import Arrays, JoinedInput
+from rec_tag.server.answers import IN_MILLISECONDS, LAST_TIME, RequestError
 
 MAX_ROWS = 10_000
 MAX_SCORES = 2_000_000  # Of rows times joined values, since the answer is padded to the widest row.
-
-
-class RequestError(Exception):
-    """A request that gets `{"error": message}` for an answer."""
-
-    def __init__(self, message: str, status: HTTPStatus = HTTPStatus.BAD_REQUEST) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 @dataclass(frozen=True)
@@ -66,6 +58,8 @@ def read_request(
     inputs = {name: _array(name, column, wanted[name]) for name, column in columns.items()}
     if len({len(array) for array in inputs.values()}) > 1:
         raise RequestError(f"The inputs {', '.join(inputs)} must have the same number of rows.")
+    if "at" in inputs and inputs["at"].dtype != object and (inputs["at"] >= LAST_TIME).any():
+        raise RequestError(f"The input at {IN_MILLISECONDS}.")
     if joined and joined.name in inputs and inputs[joined.name].ndim == 1:
         _require_few_scores(inputs[joined.name], joined.separator)
     return PredictRequest(signature, inputs, in_rows)

@@ -16,6 +16,7 @@ from rec_tag.data.clicks.downloads import DOWNLOADS
 from rec_tag.data.clicks.events import Purpose, read_events
 from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.mind import read_behaviors
+from rec_tag.data.clicks.stored import read_store
 from rec_tag.data.io import limits, locations
 from rec_tag.data.io.cells import cell_text
 from rec_tag.data.io.formats import is_table, read_table
@@ -27,6 +28,7 @@ from rec_tag.data.io.times import parse_times
 from rec_tag.data.read_options import DateOrder, ReadOptions, Source
 from rec_tag.errors import DataError, OptionError
 from rec_tag.progress import logger
+from rec_tag.store.address import is_store
 
 FORMATS = "behaviors.tsv and news.tsv, or events and items as .csv, .jsonl, .parquet or .xlsx"
 
@@ -50,6 +52,8 @@ def read_events_alone(
     trim: Trim | None = None,
 ) -> ClickLog:
     """For a model that has its own catalogue. A table needs no items, and may have no rows."""
+    if is_store(source):
+        return read_store(source, ClickSchema.of(read_options, remembered), None, "count")[0]
     events = _locate_events(source)
     if _is_mind(events):
         [clicks] = _logs(events, read_options, remembered, "score", trim)
@@ -72,6 +76,13 @@ def stream_clicks(
             yield clicks.take(later[start : start + size])
     if not found:
         raise DataError(f"{clicks.source} has no events after --since {read_options.since}.")
+
+
+def locate_tables(source: Source, read_options: ReadOptions) -> tuple[Any, Any]:
+    """A log's table of events, and its table of items or None."""
+    if is_store(source) or _is_mind(events := _locate_events(source)):
+        raise DataError(f"{source} is not a table of events. Give one with user, item and time.")
+    return events, _locate_items(events, read_options)
 
 
 def read_user_ids(
@@ -119,11 +130,15 @@ def _logs(
     trim: Trim | None = None,
 ) -> Iterable[ClickLog]:
     """One log or, for MIND's impressions to rank, one for each part of the file."""
-    events = _locate_events(source)
-    if options.items is None and locations.is_path(events):
-        options = replace(options, items=events if options.items_sheet else _items_beside(events))
+    if not is_store(source):
+        events = _locate_events(source)
+        options = replace(options, items=_locate_items(events, options))
     items = None if options.items is None else read_items(options, remembered)
     schema = ClickSchema.of(options, remembered)
+    if is_store(source):
+        clicks, schema = read_store(source, schema, items, purpose)
+        names = {"clicked": "kind"} if schema.options.clicks else {}
+        return [_with_settings(clicks, replace(schema, given=names))]
     if not _is_mind(events):
         return [_with_settings(read_events(events, items, schema, purpose, trim), schema)]
     if items is None:
@@ -169,6 +184,12 @@ def _locate_events(source: Source) -> Any:
     inner = [each for each in locations.entries(path) if (each / "behaviors.tsv").exists()]
     hint = f" Did you mean {inner[-1]}?" if inner else ""
     raise DataError(f"{path} has no click log. It should hold {FORMATS}.{hint}")
+
+
+def _locate_items(events: Any, options: ReadOptions) -> Any:
+    if options.items is not None or not locations.is_path(events):
+        return options.items
+    return events if options.items_sheet else _items_beside(events)
 
 
 def _items_beside(events: Location) -> Location | None:
