@@ -17,7 +17,7 @@ from rec_tag.tasks.click.catalogue import state
 
 
 class WritableVersion(Version):
-    """`service` has a copy of the session's state, and `publish` hands its changes to the session."""
+    """`service` has a copy of the session's state, and `publish` writes its changes back."""
 
     def __init__(self, folder: Path, number: int) -> None:
         self._lock = _ReadWriteLock()
@@ -55,7 +55,7 @@ class WritableVersion(Version):
 
 
 def _state_handles(graph: tf.Graph, saved: MetaGraphDef) -> dict[str, tf.Tensor]:
-    """The op that restores a checkpoint takes its path, and then a variable for each of its keys."""
+    """The op that restores a checkpoint takes its path, and then a variable for each key."""
     restore = graph.get_operation_by_name(saved.saver_def.restore_op_name)
     [keys] = (
         node.attr["value"].tensor.string_val

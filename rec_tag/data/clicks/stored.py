@@ -94,7 +94,7 @@ def stored_log(
     keep_repeats: bool,
     name: str,
 ) -> StoredLog:
-    """From rows of `Store.events`. With no `items`, each id is one; otherwise others are skipped."""
+    """From `Store.events`. Events on other `items` are skipped; with none, each id is one."""
     codes, ids = pd.factorize(events["item"])
     if items is None:
         items = pd.DataFrame(dict.fromkeys(("item", "title"), ids))
