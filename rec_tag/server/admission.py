@@ -1,9 +1,9 @@
 """Load shedding: a request that would wait too long is refused before any work is done for it."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
+from time import perf_counter
 
 from rec_tag.server.answers import RequestError
 
@@ -38,7 +38,7 @@ class Admission:
     @contextmanager
     def timing(self, rows: int) -> Iterator[None]:
         """Around one thread's work on so many rows."""
-        started = time.perf_counter()
+        started = perf_counter()
         yield
-        self._timed_seconds = DECAY * self._timed_seconds + time.perf_counter() - started
+        self._timed_seconds = DECAY * self._timed_seconds + perf_counter() - started
         self._timed_rows = DECAY * self._timed_rows + max(rows, 1)

@@ -6,12 +6,9 @@ import shlex
 import shutil
 import socket
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -21,25 +18,19 @@ import tensorflow as tf
 from rec_tag.cli.main import main
 from rec_tag.cli.serving import local_commands
 from rec_tag.testing.planted import planted
+from tests.servers import served
 
 PAGE = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
 MODELS = {"news": "rnn", "tags": "ovr_svm", "classes": "svm"}
-COMMAND = [sys.executable, "-c", "from rec_tag.cli.main import main; raise SystemExit(main())"]
 TEXTS = planted("classification").test["text"].tolist()
 
 
 class Client:
-    def __init__(self, folder, port):
-        self.folder, self.port = folder, port
+    def __init__(self, folder, server):
+        self.folder, self.server, self.port = folder, server, server.port
 
     def __call__(self, path, body=None):
-        """The status and the JSON of the answer."""
-        body = body if isinstance(body, bytes | None) else json.dumps(body)
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request("GET" if body is None else "POST", f"/v1/models/{path}", body)
-            response = connection.getresponse()
-            assert response.headers.get_content_type() == "application/json"
-            return response.status, json.load(response)
+        return self.server(f"/v1/models/{path}", body)
 
     def wait_for(self, name, states):
         for _ in range(1200):
@@ -51,19 +42,15 @@ class Client:
 
 
 @pytest.fixture(scope="module")
-def ask(trained, tmp_path_factory):
+def ask(trained, news, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    for name, model in MODELS.items():
-        trained(model).save(folder / name)
+    shutil.copytree(news, folder / "news")
+    for name in ("tags", "classes"):
+        trained(MODELS[name]).save(folder / name)
     shutil.copytree(folder / "classes", folder / "changing")
-    command = [*COMMAND, "serve", *folder.iterdir(), "--port=0", "--max-request-mb=1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            port = re.search(r"http://127\.0\.0\.1:(\d+)/", server.stdout.readline())[1]
-            yield Client(folder, int(port))
-        finally:
-            server.terminate()
-    assert server.returncode == 0
+    with served(*folder.iterdir(), "--max-request-mb=1") as server:
+        yield Client(folder, server)
+    assert server.process.returncode == 0
 
 
 def probabilities(model, texts):
@@ -213,6 +200,13 @@ def test_versions_change_under_load_and_a_damaged_one_is_passed_over(ask, traine
         finally:
             done.set()
         asking.result()
+
+
+def test_health_and_metrics_need_no_store(ask):
+    assert ask.server("/health")[1]["models"]["tags"] == 1
+    assert 'rec_tag_model_version{model="tags"} 1' in ask.server("/metrics")[1]
+    status, answer = ask.server("/api/recommend", {"user": "u"})
+    assert status == 404 and "--store" in answer["error"]
 
 
 def test_mistakes_at_the_start_get_one_message(ask, tmp_path, capsys):

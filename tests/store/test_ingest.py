@@ -56,12 +56,24 @@ def ingest(store, *arguments):
 
 def done(clicks):
     each = clicks.interactions
-    return [*zip(each.users, clicks.items["item"][each.items], each.times, each.kinds, each.is_goal, strict=True)]
+    return [
+        *zip(
+            each.users,
+            clicks.items["item"][each.items],
+            each.times,
+            each.kinds,
+            each.is_goal,
+            strict=True,
+        )
+    ]
 
 
 @pytest.mark.parametrize("database", DATABASES)
 def test_a_shops_log_reads_the_same_with_no_flags(database, log, tmp_path, capsys):
-    store, from_files = new_address(database, tmp_path), read_clicks(log, ReadOptions(**OPTIONS), None)
+    store, from_files = (
+        new_address(database, tmp_path),
+        read_clicks(log, ReadOptions(**OPTIONS), None),
+    )
     assert ingest(store, "--data", log, *FLAGS) == ingest(store, "--data", log, *FLAGS) == 0
     first, again = capsys.readouterr().out.splitlines()
     assert "Stored 8 events and 3 items" in first and "Stored 0 events" in again

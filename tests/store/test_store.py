@@ -58,7 +58,10 @@ def test_a_deleted_users_positions_are_not_used_again(store):
     store.add_events([Event("stays", "a", 1), Event("goes", "a", 2), Event("goes", "b", 3)])
     assert store.delete_user("goes") == 2
     store.add_events([Event("new", "a", 4)])
-    assert store.events(0, 9)[["position", "user_id"]].to_numpy().tolist() == [[1, "stays"], [4, "new"]]
+    assert store.events(0, 9)[["position", "user_id"]].to_numpy().tolist() == [
+        [1, "stays"],
+        [4, "new"],
+    ]
 
 
 def test_an_item_keeps_the_fields_that_a_change_leaves_out(store):
@@ -122,6 +125,8 @@ def test_a_look_up_reads_only_its_index(tmp_path):
     from rec_tag.store.store import _HISTORY
 
     with Store(tmp_path / "site.db", create=True) as store, store.database.reading() as connection:
-        query = _HISTORY.params(user="u", before=1).compile(connection, compile_kwargs={"literal_binds": True})
+        query = _HISTORY.params(user="u", before=1).compile(
+            connection, compile_kwargs={"literal_binds": True}
+        )
         plan = str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}").all())
     assert f"{EVENTS.name} USING COVERING INDEX" in plan and "TEMP B-TREE" not in plan
