@@ -37,6 +37,15 @@ class TaskBench(Bench):
         model = self._saved(train, folder, *arguments)
         return self._module("server_load", "refreshes", model, train)
 
+    def site(self, train: Path, test: Path, folder: Path, *arguments: str) -> Result:
+        """`rec-tag serve --store`, on SQLite. The arguments are a model and reading flags."""
+        model = self._saved(train, folder, *arguments)
+        return self._module("live_site", model, train, *arguments[1:])
+
+    def look_ups(self, train: Path, test: Path, folder: Path) -> Result:
+        """A history from a million events and from ten million. It uses no set."""
+        return self._module("look_ups")
+
     def python(self, train: Path, test: Path, folder: Path, *specs: str) -> Result:
         """The time of each call in Python and through the server; see `calls.py`."""
         return self._module("calls", "python", train, test, *specs)

@@ -31,9 +31,9 @@ REC_TAG = Path(sys.executable).with_name("rec-tag")
 
 
 @contextmanager
-def served(*bases: Path) -> Iterator[tuple[str, int]]:
+def served(*arguments: Path | str) -> Iterator[tuple[str, int]]:
     """The first model's URL, and the server's process id."""
-    command = [REC_TAG, "serve", *bases, "--port=0"]
+    command = [REC_TAG, "serve", *arguments, "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline())[0], server.pid
