@@ -9,6 +9,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # The workers already use all the cores
         os.environ.setdefault(name, "1")
 
 import rec_tag
+from rec_tag.ops.optimising import unoptimised
 from rec_tag.testing.planted import WORDS
 from rec_tag.testing.tiny_bert import write_tiny_bert
 from tests.quick import quick_options
@@ -18,6 +19,13 @@ from tests.quick import quick_options
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REC_TAG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unoptimised_graphs():
+    """Tests call a graph too seldom to gain. Commands and Serving's loader still optimise it."""
+    with unoptimised():
         yield
 
 

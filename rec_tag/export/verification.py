@@ -1,6 +1,7 @@
 """The check between writing a model and publishing it: Serving picks a new version up at once."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -20,6 +21,7 @@ _IDS_PER_ROW = 4
 def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None:
     """Raise StorageError unless the copy in `folder` answers as `service` does."""
     copy, requests = read_service(folder, service.metadata), with_real_ids(service, requests)
+    requests = {name: requests[name] for name in _covering_signatures(service)}
     # A signature's first call is slow, and takes one core.
     with unoptimised():
         problems = in_threads(
@@ -31,6 +33,17 @@ def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None
                 f"Nothing was saved to {folder.parent}: once reloaded, the signature {name} "
                 f"{problem}. rec_tag.testing.check_model looks for such faults in a model."
             )
+
+
+def _covering_signatures(service: Service) -> list[str]:
+    """Saving can lose variables and tables, so a signature that reads no others needs no check."""
+    functions: dict[str, Any] = dict(service.signatures)
+    reads = {name: {*map(id, function.captured_inputs)} for name, function in functions.items()}
+    chosen: list[str] = []
+    for name in sorted(reads, key=lambda name: (-len(reads[name]), -len(functions[name].inputs))):
+        if not any(reads[name] <= reads[other] for other in chosen):
+            chosen.append(name)
+    return chosen
 
 
 def with_real_ids(service: Service, requests: dict[str, Request]) -> dict[str, Request]:

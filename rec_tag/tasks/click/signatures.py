@@ -21,7 +21,6 @@ from rec_tag.tasks.click.retrieval.graph import (
     PADDING_SCORE,
     CatalogueGraph,
     present,
-    shared_function,
 )
 from rec_tag.tasks.click.setup import EXCLUDE, SEEN
 from rec_tag.tasks.click.signals.history import History, latest
@@ -39,7 +38,7 @@ class ClickSignatures:
         self.graph, self.scorer, self.state = graph, graph.scorer, graph.state
         self.setup = graph.setup
         history, _, filters, flag = graph.candidates.input_signature
-        self._list = shared_function(self._ranked, [history, filters, flag])
+        self._list = tf.function(self._ranked, [history, filters, flag], autograph=False)
 
     def traced(self) -> dict[str, Any]:
         texts, lists, times = (tf.string, [None]), (tf.string, [None, None]), (tf.float64, [None])

@@ -22,7 +22,8 @@ ROWS = [
     ("B", 30, "view"),
     ("A", 60, "buy"),
     ("C", 60, "buy"),
-    ("C", 90, "return"),
+    ("D", 60, "buy"),
+    ("D", 90, "return"),
 ]
 EVENTS = (
     pd.DataFrame(ROWS, columns=["item", "time", "kind"])
@@ -69,9 +70,9 @@ def test_requests_by_hand(options, expected, hourly):
 
 def test_a_history_has_times_kinds_repeats_and_dislikes():
     history = read(EVENTS[::-1]).interactions.of_users(np.array(["v", "u"], object))
-    assert history.lengths.tolist() == [0, 5]
-    assert (history.times - HOUR).tolist() == [0, 30, 60, 60, 90]
-    assert history.kinds.tolist() == [2, 2, 3, 3, 1]
+    assert history.lengths.tolist() == [0, 6]
+    assert (history.times - HOUR).tolist() == [0, 30, 60, 60, 60, 90]
+    assert history.kinds.tolist() == [2, 2, 3, 3, 3, 1]
 
 
 def test_training_counts_the_repeats_and_names_the_option(caplog):
@@ -79,7 +80,7 @@ def test_training_counts_the_repeats_and_names_the_option(caplog):
     read(seen="include")
     assert "--seen include" not in caplog.text
     read()
-    assert "1 of the 4 clicks repeat" in caplog.text and "--seen include" in caplog.text
+    assert "1 of the 5 clicks repeat" in caplog.text and "--seen include" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_which_columns_become_attributes():
 
 
 def test_in_a_joined_file_only_columns_that_never_vary_for_an_item_are_attributes():
-    events = EVENTS.assign(brand=[*"xyxxx"], device=[*"pqqpq"])
+    events = EVENTS.assign(brand=[*"xyxxzz"], device=[*"pqqpqq"])
     assert [*dict(remembered_attributes(read(events, None).columns))] == ["brand"]
 
 

@@ -43,7 +43,8 @@ def test_the_next_event_metrics_are_those_of_a_slow_replay_and_beat_the_baseline
     later = EVENTS[(EVENTS["time"] >= END) & EVENTS["user"].isin([f"U{n}" for n in range(12)])]
     log = pd.concat([TRAIN, later])
     ranks, own_ranks = [], []
-    for buy in later[later["kind"] == "buy"].itertuples():
+    kept = later.groupby(["user", "item"]).filter(lambda own: "return" not in own["kind"].values)
+    for buy in kept[kept["kind"] == "buy"].itertuples():
         history = log[(log["user"] == buy.user) & (log["time"] < buy.time)]
         best = shop.recommend(history, at=buy.time)["item"].tolist()
         ranks.append([*best, buy.item].index(buy.item))
@@ -84,7 +85,9 @@ def test_a_dislike_is_never_listed_and_counts_against_its_shelf(shop):
     viewed = pd.DataFrame({"item": ["P0", "P1", "P12", "P13", "P24", "P25"], "kind": "view"})
     returned = pd.DataFrame({"item": ["P37", "P49", "P1"], "kind": "return"})
     before, after = (listed(shop, h, 30) for h in (viewed, pd.concat([viewed, returned])))
-    assert "P1" in before.index and not set(after.index) & set(returned["item"])
+    assert not set(after.index) & set(returned["item"])
+    own = listed(shop, pd.concat([viewed, returned]), seen="only").index
+    assert set(own) == set(viewed["item"]) - {"P1"}
     on_shelf = (
         each["category"].str.fullmatch(r"shelf 1(\|sale)?").sum() for each in (after, before)
     )
@@ -206,13 +209,17 @@ def test_a_rows_list_depends_on_no_other_of_its_batch_however_wrong(shop):
 
 
 def test_it_is_saved_without_an_encoder_and_a_training_keeps_a_change_of_stock(shop, tmp_path):
-    live = rec_tag.load(folder := shop.save(tmp_path))
-    check_serves(folder, shop.service)
+    live = rec_tag.load(shop.save(tmp_path))
     assert not shop.manifest.encoders and listed(live).equals(listed(shop))
     best = listed(shop, where={"in_stock": True}).index[0]
     live.refresh(pd.DataFrame({"item": [best], "in_stock": False}), append=True)
     inherit(shop.service, live.service, started=0, now=END.timestamp())
     assert best not in listed(shop, where={"in_stock": True}).index
+
+
+@pytest.mark.slow
+def test_it_answers_in_servings_loader(shop, tmp_path):
+    check_serves(shop.save(tmp_path), shop.service)
 
 
 def test_a_model_that_reads_titles_says_what_to_do_without_them():

@@ -102,14 +102,15 @@ class Requests:
 def _is_wanted(done: Interactions, seen: Seen) -> np.ndarray:
     """Which events a list should have foreseen.
 
+    None is on an item that the user goes on to dislike, as a purchase that is returned would be.
     Where lists hold only unseen items, a purchase counts at the user's first sight of the item.
     """
-    if seen != "exclude":
-        return done.is_goal
-    leads_to_goal = done.is_goal
-    if not leads_to_goal.all():
-        leads_to_goal = pd.Series(done.is_goal).groupby(done.pairs()).transform("any").to_numpy()
-    return leads_to_goal & (done.gaps == np.inf) & (done.kinds != DISLIKE)
+    wanted = done.is_goal
+    if not wanted.all():
+        pairs = done.pairs()
+        wanted = wanted & ~np.isin(pairs, pairs[done.kinds == DISLIKE])
+        wanted = np.isin(pairs, pairs[wanted]) if seen == "exclude" else wanted
+    return wanted & (done.gaps == np.inf) if seen == "exclude" else wanted
 
 
 def batches(times: np.ndarray, lengths: np.ndarray, items: int) -> Iterator[np.ndarray]:

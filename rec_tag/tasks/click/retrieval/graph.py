@@ -59,7 +59,7 @@ class CatalogueGraph:
             tf.TensorSpec([], tf.bool),
         ]
         self.score_vectors = tf.function(self._score_vectors, vectors, autograph=False)
-        self.candidates = shared_function(self._candidates, request)
+        self.candidates = tf.function(self._candidates, request, autograph=False)
         self.score_rows = tf.function(self._score_rows, [rows, rows], autograph=False)
         self.count_terms = tf.function(self._count_terms, [rows, rows, times], autograph=False)
 
@@ -149,13 +149,6 @@ class CatalogueGraph:
             tf.pad(candidates, [[0, extra_row], [0, extra_column], [0, 0]]),
         )
         return tf.where(present(candidates), scores[:rows, :width], PADDING_SCORE)
-
-
-def shared_function(function: Callable, specs: list) -> Callable:
-    """Traced once. It stays a function of its own, so TensorFlow also prepares it only once."""
-    return tf.function(
-        function, specs, autograph=False, experimental_attributes={"_noinline": True}
-    )
 
 
 def present(vectors: tf.Tensor) -> tf.Tensor:
