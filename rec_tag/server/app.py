@@ -89,7 +89,7 @@ class _Server:
         self, paths: Mapping[str, Path], store: Store | None, token: str, max_wait: float
     ) -> None:
         self.site, self.token = Site(store, max_wait) if store else None, token
-        load = self.site.load if self.site else Version
+        load = self.site.load if self.site else lambda folder, number, _: Version(folder, number)
         self.models = {name: ServedModel(name, path, load) for name, path in paths.items()}
         if store and not any(
             isinstance(each.current, LiveVersion) for each in self.models.values()

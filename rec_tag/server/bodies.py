@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from rec_tag.data.clicks.durations import DAY
-from rec_tag.data.clicks.events import NO_ID
+from rec_tag.data.clicks.ids import NO_ID
 from rec_tag.data.read_options import Seen
 from rec_tag.server.answers import IN_MILLISECONDS, LAST_TIME, RequestError
 from rec_tag.store.rows import CONTROL_CHARACTER, MAX_ID, MAX_KIND

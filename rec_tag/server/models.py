@@ -18,6 +18,7 @@ from rec_tag.export.warm_up import read_warm_up
 from rec_tag.progress import logger
 from rec_tag.tasks import TASKS
 
+type Load = Callable[[Path, int, Version | None], Version]  # The last is the one that it replaces.
 type Stamp = frozenset[tuple[Path, int, int]]  # Each file's path, size and time.
 
 
@@ -37,8 +38,7 @@ class Version:
             saved = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
             self._loaded(saved)
         self.signatures = dict(saved.signature_def)
-        for signature, inputs in read_warm_up(folder):
-            self.run(signature, inputs)
+        self._warm_up(dict(read_warm_up(folder)))
 
     def run(self, signature: str, inputs: Arrays) -> Arrays:
         """Call a signature. Several threads may do so at once."""
@@ -47,6 +47,10 @@ class Version:
             {name: tensors.outputs[name].name for name in sorted(tensors.outputs)},
             {tensors.inputs[name].name: array for name, array in inputs.items()},
         )
+
+    def _warm_up(self, requests: dict[str, Arrays]) -> None:
+        for signature, inputs in requests.items():
+            self.run(signature, inputs)
 
     def _loaded(self, saved: MetaGraphDef) -> None:
         """A subclass may add to the graph here."""
@@ -70,7 +74,7 @@ class ServedModel:
 
     current: Version
 
-    def __init__(self, name: str, path: Path, load: Callable[[Path, int], Version]) -> None:
+    def __init__(self, name: str, path: Path, load: Load) -> None:
         self.name, self.path, self._load_version = name, path, load
         self.failures: dict[int, Failure] = {}
         self._loaded: tuple[int, Stamp] | None = None
@@ -106,7 +110,8 @@ class ServedModel:
     def _load(self, number: int, folder: Path, stamp: Stamp) -> Failure | None:
         self._has_garbage = True
         try:
-            self.current = self._load_version(folder, number)
+            previous = self.current if self._loaded else None
+            self.current = self._load_version(folder, number, previous)
         except Exception as error:  # Damaged files raise all sorts, and none may end the server.
             reason = str(error).strip().partition("\n")[0][:300] or type(error).__name__
             logger.warning(f"Can't load {folder}, so it is not served: {reason}")

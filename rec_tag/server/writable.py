@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,13 @@ from rec_tag.tasks.click.catalogue import state
 
 
 class WritableVersion(Version):
-    """`service` has a copy of the session's state, and `publish` writes its changes back."""
+    """`service` has a copy of the session's state, and `publish` writes its changes back.
+
+    A signature's first run takes seconds, so each is warmed up only when it is first needed.
+
+    Attributes:
+        warm: The signatures that have been.
+    """
 
     def __init__(self, folder: Path, number: int) -> None:
         self._lock = _ReadWriteLock()
@@ -28,8 +34,16 @@ class WritableVersion(Version):
         self._published = {name: state.view(variables[name]) for name in self._reads}
 
     def run(self, signature: str, inputs: Arrays) -> Arrays:
+        self.warm_up(signature)
         with self._lock.reading():
             return super().run(signature, inputs)
+
+    def warm_up(self, signature: str) -> None:
+        """Without the lock, or a change and all requests after it would wait. So it may fail."""
+        if signature not in self.warm and signature in self._warm_ups:
+            with suppress(tf.errors.InvalidArgumentError):
+                super().run(signature, self._warm_ups[signature])
+            self.warm |= {signature}
 
     def publish(self) -> None:
         """Between two batches, so that none reads half of a change."""
@@ -41,6 +55,9 @@ class WritableVersion(Version):
             for name in changed:  # The session would prepare itself anew for each set of them.
                 self._session.run(self._writes[name], {self._writes[name].inputs[1]: arrays[name]})
         self._published = arrays
+
+    def _warm_up(self, requests: dict[str, Arrays]) -> None:
+        self._warm_ups, self.warm = requests, frozenset[str]()
 
     def _loaded(self, saved: MetaGraphDef) -> None:
         self._reads, self._writes = {}, {}
