@@ -24,6 +24,7 @@ class ReadKeywords(TypedDict, total=False):
     id: Column
     features: Names
     labels: Source
+    quotes: Literal["keep", "skip"]
     tag_separator: str
     untagged: Literal["keep", "skip"]
     group: Column

@@ -23,7 +23,16 @@ DateOrder = Literal["day-first", "month-first", "year-first", None]  # Options r
 # The fields that apply to every task, to both tasks on texts, and to clicks.
 FILE_OPTIONS = ("header", "delimiter", "sheet", "encoding")
 SPLIT_OPTIONS = ("group", "time_column", "date_order", "time_format")
-DOCUMENT_OPTIONS = ("text", "target", "id", "features", "labels", *SPLIT_OPTIONS, *FILE_OPTIONS)
+DOCUMENT_OPTIONS = (
+    "text",
+    "target",
+    "id",
+    "features",
+    "labels",
+    "quotes",
+    *SPLIT_OPTIONS,
+    *FILE_OPTIONS,
+)
 TAGGING_OPTIONS = (*DOCUMENT_OPTIONS, "tag_separator", "untagged")
 CLICK_OPTIONS = (
     *("events", "items", "columns", "clicks", "non_clicks", "dislikes", "goal", "seen"),
@@ -54,6 +63,9 @@ class ReadOptions:
     )
     labels: Any = option(
         None, "a table of the labels, with the columns label and, optionally, name and description"
+    )
+    quotes: Literal["keep", "skip", None] = option(
+        None, "whether to learn from a mail's quoted replies (default: only if they help)"
     )
     tag_separator: str | None = option(None, "what splits the tags in a cell")
     untagged: Literal["keep", "skip", None] = option(

@@ -14,6 +14,7 @@ from .features import FeatureStore as FeatureStore
 from .features import Featurizer as Featurizer
 from .features import padded as padded
 from .privacy import mask_details as mask_details
+from .quotes import QUOTE_HINT as QUOTE_HINT
 from .tfidf import BagOfTerms as BagOfTerms
 from .tfidf import Terms as Terms
 from .vocabulary import Vocabulary as Vocabulary

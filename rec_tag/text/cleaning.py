@@ -8,6 +8,7 @@ import tensorflow as tf
 from rec_tag.ops.ragged import join_rows
 from rec_tag.text.ascii import unless_ascii
 from rec_tag.text.privacy import mask_details
+from rec_tag.text.quotes import without_quotes
 from rec_tag.text.spelling import emoticons_as_emoji
 
 MAX_CHARACTERS = 50_000
@@ -35,14 +36,13 @@ def join_columns(columns: Sequence[tf.Tensor]) -> tf.Tensor:
     return tf.strings.join([tf.strings.regex_replace(first, r"[\r\n]+", " "), *others], "\n")
 
 
-def clean(texts: tf.Tensor, titled: bool) -> tf.Tensor:
+def clean(texts: tf.Tensor, titled: bool, skip_quotes: bool = False) -> tf.Tensor:
     """[B] to [B]. If `titled`, the first line is a title, which keeps anything like HTML."""
-    texts = _truncate(texts)
-    if not titled:
-        return mask_details(_plain(texts))
-    bodies = tf.strings.regex_replace(texts, r"^[^\n]*", "", replace_global=False)
-    lines = [tf.strings.strip(first_line(texts)), _plain(bodies)]
-    return mask_details(tf.strings.join(lines, "\n"))
+    bodies = texts = _truncate(texts)
+    if titled:
+        bodies = tf.strings.regex_replace(texts, r"^[^\n]*", "", replace_global=False)
+    bodies = without_quotes(_plain(bodies)) if skip_quotes else _plain(bodies)
+    return mask_details(tf.strings.strip(first_line(texts)) + "\n" + bodies if titled else bodies)
 
 
 def first_line(texts: tf.Tensor) -> tf.Tensor:

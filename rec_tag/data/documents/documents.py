@@ -23,6 +23,7 @@ class Schema:
     untagged: str = "skip"  # "keep" if a row with no label is an example of having none.
     positions: tuple[str, ...] = ()  # The label of each 0/1 column, or position in a 0/1 list.
     features: tuple[str, ...] = ()  # Other columns, for a Scorer that reads them beside the text.
+    skips_quotes: bool = False  # Whether cleaning takes out the quoted replies of a mail.
     named_labels: bool = False  # Its labels aren't numbers, so a file's names for numbers apply.
 
     @classmethod

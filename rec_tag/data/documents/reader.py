@@ -105,7 +105,9 @@ def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: 
     table.require_values([*found.text, found.id])
     if trained:
         columns = fit_to_trained(table, found.text, trained)
-        found = replace(found, text=trained.text, features=trained.features)
+        found = replace(
+            found, text=trained.text, features=trained.features, skips_quotes=trained.skips_quotes
+        )
     else:
         columns = [table.strings(name).tolist() for name in found.text]
     texts = pd.DataFrame(dict(zip(found.text, columns, strict=True)), dtype="str")

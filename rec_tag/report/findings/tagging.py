@@ -30,7 +30,7 @@ def findings(task: TaggingTask, service: Service, data: Corpus | TagAnswers) -> 
 
     return [
         threshold_section(Answers(scores, hits, truth.labels.nnz), kept, _rule(service), "tag"),
-        *feature_sections(service, "precision@1"),
+        *feature_sections(service, "micro-F1"),
         _by_frequency(service, truth, ranked[kept], ranked[kept & hits]),
         Section("Precision against recall", "As the threshold moves.", image=drawn(draw)),
         _worst(truth, ranked, np.where(kept & ~hits, scores, 0)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain
 
 import numpy as np
@@ -14,6 +14,7 @@ import scipy
 from rec_tag import text
 from rec_tag.data.documents.documents import Documents, Schema
 from rec_tag.data.documents.labels import fold_label
+from rec_tag.lazy import tf
 from rec_tag.tasks.documents.grouping import copy_numbers, group_numbers
 
 
@@ -47,10 +48,8 @@ class Corpus:
         """[N] cleaned str, as a Scorer gets them. A title is the first line."""
         if self.whole:
             return self.whole[0].texts[self.whole[1]]
-        titled = has_title(self.documents.schema)
-        batches = text.map_texts(
-            lambda raw: text.clean(raw, titled), self.documents.joined(), "Cleaning"
-        )
+        clean = partial(cleaned, schema=self.documents.schema)
+        batches = text.map_texts(clean, self.documents.joined(), "Cleaning")
         return np.array([text.decode() for batch in batches for text in batch.numpy()], object)
 
     @property
@@ -160,6 +159,11 @@ class Corpus:
         rows = np.repeat(np.arange(len(labels), dtype=np.int32), list(map(len, labels)))
         which, spellings = pd.factorize(np.fromiter(chain.from_iterable(labels), object), sort=True)
         return rows, which, spellings
+
+
+def cleaned(raw: tf.Tensor, schema: Schema) -> tf.Tensor:
+    """[B] texts, as a model of this schema reads them."""
+    return text.clean(raw, has_title(schema), schema.skips_quotes)
 
 
 def has_title(schema: Schema) -> bool:

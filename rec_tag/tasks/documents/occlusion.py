@@ -39,7 +39,11 @@ def attributions(
     """
     schema = Schema.from_metadata(service.metadata["layout"])
     titled, features = has_title(schema), row.documents.features
-    pieces = _pieces(text.clean(tf.constant(row.documents.joined()), titled).numpy()[0].decode())
+    pieces = _pieces(
+        text.clean(tf.constant(row.documents.joined()), titled, schema.skips_quotes)
+        .numpy()[0]
+        .decode()
+    )
     words = list(dict.fromkeys(word for _, word in pieces if word))[:MOST_WORDS]
     parts = {name: f"{name}={cell}" for name, [cell] in features.items() if cell}
     gone = ["\0", *words, *parts.values()]  # The first row lacks nothing.

@@ -11,12 +11,13 @@ import numpy as np
 
 from rec_tag import text
 from rec_tag.contracts import Metadata, Scorer, Service
+from rec_tag.data.documents.documents import Schema
 from rec_tag.lazy import tf
-from rec_tag.tasks.documents.corpus import Corpus, has_title
+from rec_tag.tasks.documents.corpus import Corpus, cleaned
 
 
 class FeatureFindings(TypedDict):
-    """Out of fold, the share of training rows whose best label is right."""
+    """Out of fold, the accuracy on the training rows or, for tags, the micro-F1."""
 
     text: float  # From the text alone.
     both: float  # With the columns of --features.
@@ -64,7 +65,7 @@ def make_service(
         padding = tf.fill([tf.maximum(1 - size, 0)], "")
         raw, *features = (tf.concat([column, padding], axis=0) for column in cells)
         columns = dict(zip(schema.features, features, strict=True))
-        outputs = answer(TextBatch(text.clean(raw, has_title(schema)), columns), names)
+        outputs = answer(TextBatch(cleaned(raw, schema), columns), names)
         return {name: output[:size] for name, output in outputs.items()}
 
     # Both signatures call this one trace.
@@ -94,16 +95,16 @@ def make_service(
     if findings := getattr(scorer, "feature_findings", None):
         described["features"] = findings
     state = {"names": names, "counts": counts}
-    net_inputs = _net_inputs(scorer, has_title(schema))
+    net_inputs = _net_inputs(scorer, schema)
     return Service(signatures, {**described, **metadata}, state, scorer, net_inputs=net_inputs)
 
 
-def _net_inputs(scorer: Scorer, titled: bool) -> Callable[[tf.Tensor], Any] | None:
+def _net_inputs(scorer: Scorer, schema: Schema) -> Callable[[tf.Tensor], Any] | None:
     """Raw texts to the inputs of the scorer's net. It is traced when it is first used."""
     if (from_cleaned := scorer.net_inputs) is None:
         return None
     return tf.function(
-        lambda raw: from_cleaned(text.clean(raw, titled)), [text.STRINGS], autograph=False
+        lambda raw: from_cleaned(cleaned(raw, schema)), [text.STRINGS], autograph=False
     )
 
 

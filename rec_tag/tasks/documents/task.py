@@ -33,6 +33,7 @@ from rec_tag.progress import logger
 from rec_tag.tasks.documents import splitting
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.cross_validation import CrossValidation, cross_validation, is_small
+from rec_tag.tasks.documents.quotes import with_quotes_settled
 from rec_tag.tasks.documents.serving import label_names
 
 
@@ -49,6 +50,7 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         if trained is not None:
             return Corpus(documents)
         corpus = Corpus(documents).with_all_names().with_listed_names()
+        corpus = with_quotes_settled(corpus, read_options.quotes)
         return corpus if self.multi_label else corpus.with_sorted_names()
 
     def read_eval_data(self, training: Corpus, source: Any, read_options: ReadOptions) -> Corpus:

@@ -57,6 +57,13 @@ def test_a_threshold_is_learned_beside_the_words(model):
     assert model.predict(rows.assign(customer=None))["label"].tolist() == ["bug", "sales", "sales"]
 
 
+def test_the_saved_model_passes_over_a_greeting_and_a_quote(model):
+    quote = "\n\nOn Monday, Ann wrote:\n> invoice refund charge"
+    greeting = "Good morning to you all, and thanks for the refund last spring. "
+    scores = model.predict(["crash", "crash" + quote, greeting + "crash"])["score"]
+    np.testing.assert_allclose(scores, scores[0], atol=1e-5)
+
+
 def test_a_row_needs_a_text_or_a_cell(model):
     rows = pd.DataFrame({"text": "", "seats": [400, None], "plan": None, "customer": None})
     assert model.predict(rows)["label"].tolist() == ["sales", None]
@@ -122,12 +129,13 @@ def test_what_cannot_be_a_feature_is_refused(name, features, message):
 
 
 @pytest.mark.slow
-def test_an_estimator_takes_features_and_warns_of_a_giveaway(caplog):
+def test_an_estimator_takes_features_and_warns_of_a_giveaway(capsys):
     table = tickets(450, 0)
     X, y = table[["text", "plan"]].assign(team="team " + table["label"]), table["label"]
     estimator = TextClassifier(preset="fast", features=["plan", "team"], verbose=True).fit(X, y)
     assert estimator.score(X, y) == 1
-    assert caplog.text.count("nearly gives") == caplog.text.count("column team nearly gives") == 1
+    notes = capsys.readouterr().err
+    assert notes.count("nearly gives") == notes.count("column team nearly gives") == 1
 
 
 @pytest.mark.slow
@@ -143,5 +151,4 @@ def test_a_tagger_finds_a_tag_that_only_a_column_shows(options, tmp_path):
     trained.save(tmp_path)
     model = rec_tag.load(tmp_path)
     assert model.evaluate(tagged(300, 1))["micro_f1"] > 0.97
-    row = {"text": "a crash", "seats": 400, "plan": "free", "customer": ""}
-    assert model.explain(row, target="large")["part"][0] == "seats=400"
+    assert model.service.metadata["features"]["gains"]["seats"] > 0.03

@@ -15,6 +15,9 @@ class ClassifierOptions(EncoderOptions, TermOptions, ClassificationRecipe):
         "also read passages that recur whatever the class, such as greetings and signatures",
         search=[True],
     )
+    keep_unfamiliar: bool = option(
+        False, "also read the sentences of a new text that are unlike all the training texts"
+    )
     cascade: bool = option(True, "skip the encoder for a text whose words leave no doubt")
     folds: int = option(5, "the most folds that decide how much each member counts", ge=2)
     refit: bool = True

@@ -13,6 +13,7 @@ from rec_tag.models.classification.classifier.zero_shot import ZeroShotLayer
 from rec_tag.models.parts.features.layer import FittedFeatures
 from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import ABSENT_LOGIT, LinearLayer
+from rec_tag.models.parts.passages import PassageFilter
 from rec_tag.models.parts.pooling import WindowPooling
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.classification.recipe import ClassScorer
@@ -30,16 +31,19 @@ class BlendScorer(ClassScorer):
     has_rows: FrozenArray  # [C]: 1 for a class with training rows, else 0.
     cascade: dict[str, float]  # See `fit_cascade`.
     needs_shared_terms: bool
+    passages: PassageFilter | None = None
     features: FittedFeatures | None = None  # For `with_features`, which puts them on top.
 
     def probabilities(self, texts: tf.Tensor) -> tf.Tensor:
         texts = self.boilerplate(texts)
+        texts = self.passages(texts) if self.passages else texts
         logits = self._term_logits(texts)
         texts = tf.where(self._is_settled(logits), "", texts)  # Equal texts are encoded once.
         return self._blend(logits, cache(lambda pooling: pooling(texts)))
 
     def score_all(self, context: Context, texts: np.ndarray) -> np.ndarray:
         texts = self.boilerplate.filter_all(texts)
+        texts = self.passages.filter_all(texts) if self.passages else texts
         vectors = cache(lambda pooling: pooling.encode_all(context, texts))
         return self._blend(call_scorer(self._term_logits, texts), vectors).numpy()
 

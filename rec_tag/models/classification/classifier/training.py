@@ -17,6 +17,7 @@ from rec_tag.models.classification.classifier.with_features import fit_features
 from rec_tag.models.classification.classifier.zero_shot import fit_zero_shot
 from rec_tag.models.parts.kernel import KernelLayer
 from rec_tag.models.parts.linear_map import LinearLayer
+from rec_tag.models.parts.passages import fit_passage_filter
 from rec_tag.ops.frozen import FrozenArray
 from rec_tag.tasks.documents.corpus import Corpus
 
@@ -62,5 +63,6 @@ def fit_blend_scorer(
         has_rows=FrozenArray(train.counts > 0),
         cascade={name: float(blend[name]) for name in ("margin", "scale") if name in blend},
         needs_shared_terms=not (encoders or options.keep_single_terms),
+        passages=None if options.keep_unfamiliar else fit_passage_filter(context, train, texts),
         features=fit_features(context, ensemble, blend) if train.documents.features else None,
     )

@@ -19,14 +19,14 @@ GIVEAWAY_ERRORS = 0.1
 def cross_validate(
     rows: Rows, groups: np.ndarray, penalties: np.ndarray, rng: np.random.Generator
 ) -> tuple[bool, list[float]]:
-    """Whether the columns gain more than a standard error; and how often the best label is right.
+    """Whether the columns gain more than a standard error; and the accuracy or micro-F1.
 
     That is given with all the columns, with none, and without each.
     """
     fold_of = fold_numbers(groups, np.zeros(len(groups)), FOLDS, rng)
     columns = rows.absent.shape[1]
     choices = [np.ones(columns, bool), np.zeros(columns, bool), *~np.eye(columns, dtype=bool)]
-    hits, labelled, gains = np.zeros(len(choices)), 0.0, np.empty(0)
+    counts, gains = np.zeros((len(choices), 2)), np.empty(0)
     for number in np.unique(fold_of):
         train, test = rows.take(fold_of != number), rows.take(fold_of == number)
         logits = [
@@ -34,12 +34,11 @@ def cross_validate(
             for kept in choices
         ]
         gains = np.append(gains, _losses(test, logits[1]) - _losses(test, logits[0]))
-        hits += [_hits(test, each) for each in logits]
-        labelled += _hits(test, test.targets)
+        counts += [_score_parts(test, each) for each in logits]
         if len(gains) >= ENOUGH_ROWS:
             break
     helps = gains.sum() > np.linalg.norm(gains - gains.mean())
-    return bool(helps), (hits / max(labelled, 1e-9)).tolist()
+    return bool(helps), (counts[:, 0] / np.maximum(counts[:, 1], 1e-9)).tolist()
 
 
 def assess(
@@ -57,7 +56,7 @@ def assess(
         gains |= {name: both - each for name, each in zip(used, without, strict=True)}
         listed = ", ".join(f"{name} {gain:+.3f}" for name, gain in gains.items())
         logger.info(
-            f"Out of fold, --features take {'accuracy' if rows.one_label else 'precision@1'} from "
+            f"Out of fold, --features take {'accuracy' if rows.one_label else 'micro-F1'} from "
             f"{text:.3f} to {both:.3f}. Beside the others, each adds: {listed}."
         )
     else:
@@ -86,6 +85,14 @@ def _alone(rows: Rows, column: int) -> float | None:
     guess = np.tile(train.weights @ train.targets, (len(test), 1))
     right, by_guess = (_hits(test, each) / test.weights.sum() for each in (logits, guess))
     return right if 1 - right < GIVEAWAY_ERRORS * (1 - by_guess) - 1e-6 else None
+
+
+def _score_parts(rows: Rows, logits: np.ndarray) -> tuple[float, float]:
+    """The numerator and denominator of accuracy or, for tags, of micro-F1."""
+    if rows.one_label:
+        return _hits(rows, logits), rows.weights.sum()
+    kept = logits > 0
+    return 2 * np.sum(kept & rows.targets), kept.sum() + rows.targets.sum()
 
 
 def _hits(rows: Rows, logits: np.ndarray) -> float:
