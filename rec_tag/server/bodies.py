@@ -9,8 +9,10 @@ from typing import Annotated, Any
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Discriminator,
     Field,
     PlainValidator,
+    Tag,
     TypeAdapter,
     ValidationError,
     model_validator,
@@ -24,7 +26,7 @@ from rec_tag.store.rows import CONTROL_CHARACTER, MAX_ID, MAX_KIND
 from rec_tag.store.store import MAX_HISTORY
 
 MAX_ROWS = 10_000
-MAX_TEXT, MAX_FIELDS = 50_000, 200
+MAX_TEXT, MAX_FIELDS, MAX_NAME = 50_000, 200, 100
 _CONTROL, _WHOLE_NUMBER = re.compile(CONTROL_CHARACTER), re.compile(r"(-?[0-9]+)\.0+")
 _EPOCH = re.compile(r"[0-9]{9,}(\.[0-9]*)?")
 _YEAR_1900 = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
@@ -129,6 +131,13 @@ class PastEvent(_Body):
     kind: Kind = ""
 
 
+# Chosen by its form, so that an error is that of the form that was meant.
+IdOrEvent = Annotated[
+    Annotated[Id, Tag("id")] | Annotated[PastEvent, Tag("event")],
+    Discriminator(lambda value: "event" if isinstance(value, dict) else "id"),
+]
+
+
 class _Query(_Body):
     model: str | None = Field(None, description="Needed if several click models are served.")
     top_k: int = Field(10, ge=1)
@@ -140,7 +149,7 @@ class Recommend(_Query):
     """It has either `user` or `history`."""
 
     user: Id | None = None
-    history: list[Id | PastEvent] | None = Field(None, max_length=MAX_HISTORY)
+    history: list[IdOrEvent] | None = Field(None, max_length=MAX_HISTORY)
     at: Time | None = Field(None, description="By default, now. Later events are not used.")
     seen: Seen | None = None
     category: str | list[str] | None = None

@@ -24,7 +24,7 @@ from rec_tag.server.live import LiveVersion
 from rec_tag.server.models import ServedModel
 from rec_tag.server.notes import captured
 from rec_tag.server.site import Site
-from rec_tag.store.rows import MAX_KIND, Event, Fields
+from rec_tag.store.rows import Event, Fields
 from rec_tag.tasks.click import recommending
 from rec_tag.tasks.click.queries import Query, read_rules, takes_queries
 from rec_tag.trained.click import read_query
@@ -179,8 +179,8 @@ def _fields(row: int, item: bodies.Item) -> Fields:
         name = fold_name(given).replace("=", "_")
         if (ours := _OTHER_SPELLINGS.get(name, name)) in bodies.Item.model_fields:
             raise bodies.refusal((row, given), f"write it as {ours!r}")
-        if not 0 < len(name) <= MAX_KIND:
-            raise bodies.refusal((row, given), f"a name has 1 to {MAX_KIND} characters")
+        if not 0 < len(name) <= bodies.MAX_NAME:
+            raise bodies.refusal((row, given), f"a name has 1 to {bodies.MAX_NAME} characters")
         fields[name] = value
     return fields
 

@@ -101,8 +101,8 @@ def test_the_models_own_log_is_not_counted_again(version):
 def test_events_wait_for_their_item(version):
     click(version, ("a", "late", 500), ("b", "late", 501), ("b", "late", 502))
     assert "late" not in version.ids and version.history(version.store.history("b"))[1] == 0
-    change(version, late={"title": "A rocket and a comet"})
-    assert clicks_of(version, "late") == 2 and "late" in listed(version)
+    change(version, late={"title": "A rocket and a comet", "category": "late"})
+    assert clicks_of(version, "late") == 2 and [*listed(version, category="late")] == ["late"]
     follow(version)
     assert clicks_of(version, "late") == 2
 
