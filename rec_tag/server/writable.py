@@ -31,7 +31,7 @@ class WritableVersion(Version):
         variables = dict(state.as_variables(self._session.run(self._reads)))
         signatures = {name: partial(self._call, name) for name in self.signatures}
         self.service: Service[Any] = Service(signatures, self.manifest.facts, variables)
-        self._published = {name: state.view(variables[name]) for name in self._reads}
+        self.publish()  # Its first run is slow too.
 
     def run(self, signature: str, inputs: Arrays) -> Arrays:
         self.warm_up(signature)
@@ -46,15 +46,16 @@ class WritableVersion(Version):
             self.warm |= {signature}
 
     def publish(self) -> None:
-        """Between two batches, so that none reads half of a change."""
-        arrays = {name: state.view(self.service.state[name]) for name in self._reads}
-        changed = [
-            name for name in arrays if not np.may_share_memory(arrays[name], self._published[name])
-        ]
+        """Between two batches, so that none reads half of a change.
+
+        All variables are written: the session takes seconds to prepare for each new set of them.
+        """
+        feeds = {
+            write.inputs[1]: state.view(self.service.state[name])
+            for name, write in self._writes.items()
+        }
         with self._lock.writing():
-            for name in changed:  # The session would prepare itself anew for each set of them.
-                self._session.run(self._writes[name], {self._writes[name].inputs[1]: arrays[name]})
-        self._published = arrays
+            self._session.run([*self._writes.values()], feeds)
 
     def _warm_up(self, requests: dict[str, Arrays]) -> None:
         self._warm_ups, self.warm = requests, frozenset[str]()
