@@ -62,8 +62,7 @@ VARIANTS = [
     "dcn:form=vector",
     "din:normalize=true",
     "recommender:towers=2",
-    "recommender:preset=fast",
-    "recommender:preset=best",
+    "recommender:preset=fast",  # Its best preset differs only in `reranker_requests`.
     "rnn:cell=gru",
     "rnn:tune_layers=1",
     "rnn:cell=rnn,epochs=6,learning_rate=0.003",

@@ -114,6 +114,7 @@ class Restless(Similarity):
         super().__init__(titles, history, weights * next(self.runs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("broken", "message"),
     [(Backwards, "planted signal"), (Nosy, "padding or on the batch"), (Restless, "one seed")],

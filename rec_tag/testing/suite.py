@@ -49,9 +49,9 @@ def check_model(name: str, **options: Any) -> Model:
     with tempfile.TemporaryDirectory() as scratch:
         if "encoder" in {field.name for field in fields(entry.recipe)}:
             options.setdefault("encoder", write_tiny_bert(Path(scratch, "bert"), WORDS))
-        model, twin = (api.fit(name, train, verbose=False, **options) for _ in range(2))
+        model = api.fit(name, train, verbose=False, **options)
         check_learns(model, data)
-        predictions = model.predict(data.test)
+        predictions, twin = model.predict(data.test), api.fit(name, train, verbose=False, **options)
         _require_equal(twin.predict(data.test), predictions, 1e-5, "two runs with one seed")
         check_rows_are_independent(model, data)
 

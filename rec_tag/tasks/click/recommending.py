@@ -117,7 +117,7 @@ def query_inputs(
 
     items, event_times, kinds = (np.array(part, object) for part in zip(*histories, strict=True))
     if not state.has_counts(service.state):
-        return "recommend_joined", {"history": items}
+        return "recommend", {"history": tf.strings.split(items, SEPARATOR).to_tensor().numpy()}
     inputs = {
         "history": items,
         "exclude": for_all(SEPARATOR.join(query.exclude)),

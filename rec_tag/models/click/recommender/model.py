@@ -76,7 +76,7 @@ class Recommender(NetOptions, ClickRecipe):
     english_encoder = MINI_LM + COMPACT
     presets = MappingProxyType(
         {
-            "fast": {"towers": 1, "epochs": 4, "reranker_requests": 12_000, "refit": False},
+            "fast": {"towers": 1, "epochs": 4, "reranker_requests": 6000, "refit": False},
             "best": {"reranker_requests": 72_000},
         }
     )

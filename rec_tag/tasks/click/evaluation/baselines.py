@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +20,7 @@ from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIFE_HOURS
 
 OF_ALL_USERS = ("newest first", "trending", "most popular", "item-kNN")
 OF_OWN_ITEMS = ("own most frequent", "own latest")
+TIE_HOURS = 720  # Of a user's equally frequent items, the one with this trend comes first.
 
 
 def baseline_names(seen: Seen) -> tuple[str, ...]:
@@ -105,8 +105,14 @@ class Baselines:
 
     def _own_items(self, popular: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The most frequent and then `popular`; and the latest and then `near`."""
+        trends = self.counts["decayed"][CLICKS, HALF_LIFE_HOURS.index(TIE_HOURS)]
+
+        def by_frequency(own: list[int]) -> list[int]:
+            items, counts = np.unique(np.array(own, int), return_counts=True)
+            return items[np.lexsort((-trends[items], -counts))].tolist()
+
         latest = [self._available(row, clicks[::-1]) for row, clicks in enumerate(self._clicks)]
-        frequent = [[item for item, _ in Counter(own).most_common()] for own in latest]
+        frequent = [*map(by_frequency, latest)]
         if self.seen == "only":
             return self._listed(frequent), self._listed(latest)
         return (

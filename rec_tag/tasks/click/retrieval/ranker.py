@@ -13,8 +13,9 @@ from rec_tag.reranking.dataset import Examples, reranker_inputs
 
 FEW_CLICKS = 10.0  # With so many, an item is halfway between the two sets of weights.
 PRIOR_DEVIATION = 0.5  # Of a weight, as a share of its prior.
-# How much of the popularity's weight stays. All of it would list bestsellers, and none rarities.
-POPULARITY_KEPT = 0.5
+# An item's chance of coming next is divided by this power of its clicks. At 0 that would list
+# bestsellers, and at 1 rarities.
+POPULARITY_POWER = 0.5
 _POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "history popularity")
 
 
@@ -56,11 +57,11 @@ class Similarity:
             softmax_loss((examples.targets / counts)[examples.present], examples.present.sum(1)),
             prior=start,
             penalty=(PRIOR_DEVIATION * np.where(start, start, 1)) ** -2,
-            bounds=[(None, weight / 10) if weight < 0 else (weight / 10, None) for weight in start],
+            bounds=[(w / 10 if w > 0 else None, w / 10 if w < 0 else None) for w in start],
         )
         both = np.zeros((2, len(names)), np.float32)
         both[:, used] = weights.reshape(2, -1)
-        both[:, used[-1]] *= POPULARITY_KEPT
+        both[:, used[-1]] -= POPULARITY_POWER
         return cls(names, *both)
 
     def __call__(self, features: tf.Tensor) -> tf.Tensor:
