@@ -91,6 +91,7 @@ def test_each_field_counts_in_any_letter_case(model):
     np.testing.assert_allclose(vector(category="never seen"), vector(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_log_with_no_histories_still_trains(tiny_bert, tmp_path):
     lines = [f"{n}\tU{n}\t{n}\t\tN1-1 N2-0" for n in range(4)]
     model = rec_tag.fit(

@@ -148,6 +148,7 @@ def test_predict_ranks_every_row_of_a_log_without_labels(trained, caplog):
     assert "no user has a history" in caplog.text
 
 
+@pytest.mark.slow
 def test_since_picks_the_rows_to_score_and_leaves_training_alone(trained, tiny_bert):
     since = str(EVENTS["time"].iloc[-301])
     whole = trained("rnn").predict(EVENTS, items=ITEMS)

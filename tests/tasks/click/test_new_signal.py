@@ -4,6 +4,7 @@ from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
+import pytest
 import tensorflow as tf
 
 import rec_tag
@@ -41,6 +42,7 @@ def first_clicks(model, ids):
     return state.gather(model.service.state, "first_clicks", rows).numpy().tolist()
 
 
+@pytest.mark.slow
 def test_a_new_signal_is_counted_saved_refreshed_and_explained(tiny_bert, tmp_path, request):
     SIGNALS.append(FirstClicks())
     request.addfinalizer(SIGNALS.pop)
