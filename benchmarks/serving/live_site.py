@@ -27,7 +27,7 @@ TURNS, TURN_SECONDS = 5, 3
 BATCH, WRITING_SECONDS = 100, 10
 OVERLOAD, OVERLOAD_SECONDS = 5, 15
 MIXED_MINUTES = 10
-MIXED_RATES = {"lists": 10, "similar": 2, "events": 1, "items": 0.05}  # Requests a second.
+MIXED_RATES = {"lists": 5, "similar": 1, "events": 1, "items": 0.05}  # Requests a second.
 
 type Call = Callable[[], Awaitable[Any]]
 

@@ -16,7 +16,7 @@ from rec_tag.export import versions
 from rec_tag.progress import logger
 from rec_tag.server.loopback import is_loopback
 
-HOST, PORT, MAX_REQUEST_MB, MAX_WAIT = "127.0.0.1", 8501, 8, 0.5
+HOST, PORT, MAX_REQUEST_MB, MAX_WAIT = "127.0.0.1", 8501, 8, 0.3
 TOKEN = "REC_TAG_TOKEN"
 
 

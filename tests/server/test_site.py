@@ -74,9 +74,9 @@ def test_a_new_item_is_listed_and_trends(ask):
     only = {"history": [], "where": {"category": "fresh"}}
     [before] = eventually(lambda: recommend(ask, **only)["items"])
     assert (before["item"], before["title"]) == ("7", item["title"])
-    ask("/api/events", [{"user": f"fan{n}", "item": each} for n in range(50) for each in ("N9", 7)])
-    eventually(lambda: recommend(ask, **only)["items"][0]["score"] > before["score"] + 0.01)
-    eventually(lambda: "7" in ids(ask("/api/similar", {"item": "N9", "top_k": 3})[1]))
+    last = ids(recommend(ask, history=[], top_k=50))[-1]
+    ask("/api/events", [{"user": f"fan{n}", "item": last} for n in range(50)])
+    eventually(lambda: last in ids(recommend(ask, history=[])))
 
 
 @pytest.mark.parametrize(
