@@ -228,3 +228,8 @@ def test_a_repeated_value_counts_each_time(store_schema, tmp_path, monkeypatch):
     pq.write_table(table, path, store_schema=store_schema)
     with pytest.raises(DataError, match="unpacks to more than 1 MiB"):
         read(path)
+
+
+def test_features_stand_in_for_the_text_of_a_labelled_row_only():
+    table = pd.DataFrame({"text": ["a hat", "", ""], "price": [5, 6, 11], "tags": ["a", "b", ""]})
+    assert read(table, features=("price",)).labels == [("a",), ("b",)]

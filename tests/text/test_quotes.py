@@ -71,3 +71,9 @@ def test_only_unfamiliar_sentences_of_an_unusual_text_are_dropped():
     unchanged = ["My card lost wallet. My fee cost extra.", "Good morning. How are you?", ""]
     found = passages(tf.constant([greeted, *unchanged])).numpy()
     assert [text.decode() for text in found] == ["My card lost.", *unchanged]
+
+
+def test_texts_that_share_no_term_drop_nothing():
+    corpus = corpus_of([f"word{row}" for row in range(60)], np.arange(60) % 2)
+    passages = fit_passage_filter(Run(), corpus, corpus.texts)
+    assert passages(tf.constant(["Hello. There"])).numpy().tolist() == [b"Hello. There"]

@@ -141,8 +141,10 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
     one, many = ("tag", "tags") if multi_label else ("class", "classes")
     name, schema = documents.source, documents.schema
     has_text = np.any([cells.str.strip() != "" for _, cells in documents.texts.items()], axis=0)
-    if has_text.any():  # A row may then do with its features.
-        has_text = np.any([has_text, *(cells != "" for cells in documents.features.values())], 0)
+    if has_text.any() and documents.features:
+        # Features stand in for a text, but a row with no label either is a total or a variant.
+        has_cell = np.any([cells != "" for cells in documents.features.values()], axis=0)
+        has_text |= has_cell & np.array([*map(bool, documents.labels or ())])
     has_labels = documents.is_labelled()
     usable = has_text & has_labels
     if not usable.any():
