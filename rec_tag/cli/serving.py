@@ -11,8 +11,9 @@ from rec_tag.export import versions
 IMAGE = "tensorflow/serving:2.20.0"
 
 _TEXTS = {"instances": ["Why is my bread so dense?"]}
-_TITLES = {"history": ["Rocket lands on the moon"], "candidates": ["A new telescope", "Pasta tips"]}
-REQUESTS = {"click": {"instances": [_TITLES]}, "tagging": _TEXTS, "classification": _TEXTS}
+# A new user's list, which a model with no titles can give too.
+_CLICKS = {"signature_name": "recommend_joined", "instances": [""]}
+REQUESTS = {"click": _CLICKS, "tagging": _TEXTS, "classification": _TEXTS}
 
 
 def local_commands(base: Path, task: str) -> list[str]:

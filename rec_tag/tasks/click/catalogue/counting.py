@@ -35,7 +35,7 @@ def count_training_log(catalogue: Catalogue, clicks: ClickLog, now: float) -> Ca
     """With the counts of this log alone, which has no outliers any more."""
     events = _no_later_than_now(catalogue.events(clicks), now, -np.inf)
     counts = Counts.empty(len(catalogue.items)).adding(events).fitted(events)
-    rows = _rows(catalogue, clicks.logged)
+    rows = item_rows(catalogue, clicks.logged)
     keys, times = catalogue.items.keys[rows[rows != PAD]], clicks.logged.times[rows != PAD]
     ledger = Ledger.empty().with_older(keys, times).trimmed(counts.until)
     ledger = replace(ledger, impressions=len(events.shown_times))
@@ -49,7 +49,7 @@ def count(catalogue: Catalogue, log: ClickLog, now: float) -> tuple[Catalogue, T
     """
     counts, ledger, logged = catalogue.counts, catalogue.ledger, log.logged
     _require_possible_times(log, counts.until, now)
-    rows = _rows(catalogue, logged)
+    rows = item_rows(catalogue, logged)
     keys, known = catalogue.items.keys[rows], rows != PAD
     listed = np.zeros(len(logged), bool)
     listed[known] = ledger.has(keys[known], logged.times[known])
@@ -91,7 +91,7 @@ def count(catalogue: Catalogue, log: ClickLog, now: float) -> tuple[Catalogue, T
     return replace(catalogue.seeing(clicks), counts=counts, ledger=ledger), tally
 
 
-def _rows(catalogue: Catalogue, logged: LoggedClicks) -> np.ndarray:
+def item_rows(catalogue: Catalogue, logged: LoggedClicks) -> np.ndarray:
     return catalogue.items.find(logged.items.categories)[logged.items.codes]
 
 

@@ -65,7 +65,7 @@ def with_new_clicks(catalogue: Catalogue, log: ClickLog, is_new: np.ndarray) -> 
     """
     logged, ledger, counts = log.logged, catalogue.ledger, catalogue.counts
     is_new = is_new & ~ledger.is_older(logged.times)
-    rows = catalogue.items.find(logged.items.categories)[logged.items.codes]
+    rows = counting.item_rows(catalogue, logged)
     is_new[is_new.copy()] = ~ledger.has(catalogue.items.keys[rows[is_new]], logged.times[is_new])
     events = catalogue.events(log, NewRows(is_new, logged.places[is_new]))
     if events.end > (latest := max(time.time(), counts.until)) + counting.CLOCK_TOLERANCE:
