@@ -51,7 +51,7 @@ def main() -> None:
             arguments.folder / "train", ReadOptions(), service.metadata["columns"]
         )
         truth = test.groupby("user")["item"].unique()
-        history = log.interactions.of_users(truth.index.to_numpy(object))
+        history = log.histories_of(truth.index.to_numpy(object))
         history = history.mapped(items.find(log.items["item"]))
 
     # An item that the model doesn't know counts as missed.

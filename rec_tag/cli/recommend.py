@@ -1,6 +1,7 @@
 """Write a click model's list of items for every user of a log."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -76,4 +77,9 @@ def _named(conditions: list[str], flag: str, example: str) -> dict[str, str]:
 
 def _values(text: str) -> list[str]:
     """Split by commas or, so that a value can hold a comma, by bars."""
+    if re.search(r"[0-9],[0-9]", text) and ".." in text and "|" not in text:
+        raise OptionError(
+            f"In --where {text}, a comma could be in a number or between values. Write numbers "
+            "without commas, and split several ranges by |."
+        )
     return [value for value in text.split("|" if "|" in text else ",") if value.strip()]

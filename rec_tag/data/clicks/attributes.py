@@ -10,7 +10,7 @@ import pandas as pd
 from rec_tag.data.io.cells import fold_name
 from rec_tag.data.io.column_types import VALUE_SEPARATOR, Cells, ColumnType, is_flat
 from rec_tag.data.io.table import Table
-from rec_tag.errors import DataError, OptionError
+from rec_tag.errors import OptionError
 from rec_tag.options import suggest
 from rec_tag.progress import logger
 
@@ -71,10 +71,11 @@ def choose_attributes(
         elif type != "empty":
             left_out.append(name)
     if len(chosen) > MAX_ATTRIBUTES:
-        raise DataError(
-            f"{table.name} has {len(chosen)} attributes, and the limit is {MAX_ATTRIBUTES}. Name "
-            "those to keep with --attributes."
+        logger.warning(
+            f"{table.name} has {len(chosen)} attributes, and only the first {MAX_ATTRIBUTES} are "
+            "kept. Name others with --attributes."
         )
+        del chosen[MAX_ATTRIBUTES:]
     if chosen:
         logger.info(f"The items' attributes are {', '.join(each.name for each in chosen)}.")
     if left_out:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.clicks.interactions import Interactions
+from rec_tag.data.clicks.interactions import Histories, Interactions
 from rec_tag.data.clicks.logged import LoggedClicks
 from rec_tag.data.clicks.ragged import PAD, RaggedArray
 from rec_tag.data.read_options import Seen
@@ -108,6 +108,19 @@ class ClickLog:
             interactions=self.interactions.concat(other.interactions),
             logged=self.logged.union(other.logged),
         )
+
+    def histories_of(self, users: np.ndarray) -> Histories:
+        """All that each of these different users did."""
+        starts, stops = np.zeros((2, len(users)), np.int64)
+        if not self.continuous:  # In MIND's files, a user's first impression has a history.
+            order = np.argsort(self.times, kind="stable")
+            numbers, first = np.unique(pd.Index(users).get_indexer(self.users[order]), True)
+            earlier, known = (
+                self.history.take(order[first[numbers != PAD]]),
+                numbers[numbers != PAD],
+            )
+            starts[known], stops[known] = earlier.starts, earlier.stops
+        return self.interactions.of_users(users, RaggedArray(self.history.values, starts, stops))
 
     def count(self, label: int) -> np.ndarray:
         """[N]: how many of each impression's candidates have this label."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rec_tag.data.clicks.columns import EVENT_COLUMNS, ClickSchema, plain_ids
+from rec_tag.data.clicks.feedback import read_feedback
 from rec_tag.data.clicks.interactions import NO_TIME, Histories
 from rec_tag.data.clicks.kinds import MAX_KINDS, Kinds
 from rec_tag.data.io.formats import frame_table
@@ -51,6 +52,9 @@ def read_history(events: Any, remembered: Mapping[str, str], before: float | Non
 
     if not (item := column("item", "item")):
         raise DataError(f"The history has no column 'item', only {', '.join(table.frame)[:300]}.")
+    known = Kinds.remembered(remembered).numbers
+    if not known and (flags := column("clicked", "clicked")):
+        table = table.without(read_feedback(table, flags, ReadOptions()) != 1)
     times = np.full(len(table), NO_TIME)
     if time := column("time", "time"):
         times = schema.times(table, time)
@@ -63,7 +67,6 @@ def read_history(events: Any, remembered: Mapping[str, str], before: float | Non
         return plain_ids(pd.Series(table.strings(name), dtype="str")).str.replace(SEPARATOR, " ")
 
     history = JoinedHistory(SEPARATOR.join(joined(item)), _joined_times(times))
-    known = Kinds.remembered(remembered).numbers
     if not known or not (kind := column("kind", "clicked")):
         return history
     kinds = joined(kind).str.lower()

@@ -111,21 +111,16 @@ class Interactions:
         """One number for each pair of a user and an item."""
         return (pd.factorize(self.users)[0].astype(np.int64) << 32) + self.items
 
-    def of_users(self, users: np.ndarray) -> Histories:
-        """All that each of these different users did."""
-        numbers = pd.Index(users).get_indexer(self.users)
-        numbers[self.users == ""] = PAD
-        known, first = np.unique(numbers, return_index=True)
-        # In MIND's files, a user's first impression already has a history.
-        earlier = self.history.take(first)
-        places = earlier.items.positions()
-        owners = np.r_[np.repeat(known, earlier.lengths), numbers]
+    def of_users(self, users: np.ndarray, earlier: RaggedArray) -> Histories:
+        """All that each of these different users did, after their undated `earlier` clicks."""
+        numbers = np.where(self.users == "", PAD, pd.Index(users).get_indexer(self.users))
+        owners = np.r_[np.repeat(np.arange(len(users)), earlier.lengths), numbers]
         order = np.argsort(owners, kind="stable")[np.sum(owners == PAD) :]
-        items = np.r_[earlier.items.values[places], self.items][order]
+        items, undated = np.r_[earlier.flat(), self.items][order], (earlier.lengths.sum(), 0)
         return Histories(
             RaggedArray.of_lengths(items, np.bincount(owners[order], minlength=len(users))),
-            np.r_[earlier.times[places], self.times][order],
-            np.r_[earlier.kinds[places], self.kinds][order],
+            np.pad(self.times, undated)[order],
+            np.pad(self.kinds, undated)[order],
         )
 
 

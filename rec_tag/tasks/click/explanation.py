@@ -9,8 +9,9 @@ import pandas as pd
 
 from rec_tag.contracts import Attribution
 from rec_tag.data.clicks.click_log import TEXT_FIELDS
-from rec_tag.data.clicks.history import SEPARATOR, JoinedHistory
+from rec_tag.data.clicks.history import SEPARATOR, JoinedHistory, read_history
 from rec_tag.data.clicks.ragged import PAD
+from rec_tag.data.io.formats import is_table
 from rec_tag.errors import OptionError
 from rec_tag.lazy import tf
 from rec_tag.progress import logger
@@ -28,6 +29,8 @@ def attributions(
     service: ClickService, history: Sequence[str], candidate: str | None, top_k: int
 ) -> list[Attribution]:
     """`history` holds ids or, if none of it is in the catalogue, titles. So does `candidate`."""
+    if is_table(history):
+        history = read_history(history, service.metadata["columns"], None).items.split(SEPARATOR)
     history = [click for click in as_ids(history, "The history") if click]
     with service.lock:
         by_id = not history or _known(service, history).any()

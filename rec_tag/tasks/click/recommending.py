@@ -43,7 +43,7 @@ def recommend_all(
     clicks = clicks.cut(clicks.times >= at, at)[0]
     everyone = np.r_[clicks.users, clicks.interactions.users]
     names = pd.unique(everyone[everyone != ""] if users is None else np.array(users, object))
-    histories, ids = clicks.interactions.of_users(names), clicks.items["item"].to_numpy(object)
+    histories, ids = clicks.histories_of(names), clicks.items["item"].to_numpy(object)
     with service.lock:
         _warn_of_unknown_ids(service, ids[np.unique(histories.items.values)].tolist())
     for start in range(0, max(len(names), 1), USERS_PER_PART):

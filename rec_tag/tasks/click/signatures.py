@@ -153,7 +153,11 @@ class ClickSignatures:
         for number, name in enumerate(SEEN):
             numbers = tf.where(tf.strings.lower(seen) == name, number, numbers)
         filters = filters._replace(where=where, max_per=max_per, seen=numbers)
-        return self._list(self._events(history, times, kinds), filters, False)
+        events = self._events(history, times, kinds)
+        is_later = (at[:, None] > 0) & (events.times >= at[:, None])
+        return self._list(
+            events._replace(rows=tf.where(is_later, PAD, events.rows)), filters, False
+        )
 
     def similar(self, item: tf.Tensor) -> Outputs:
         none = tf.fill(tf.shape(item), "")

@@ -7,13 +7,16 @@ import pandas as pd
 import pytest
 
 from rec_tag.data.clicks.attributes import remembered_attributes
+from rec_tag.data.clicks.history import read_history
+from rec_tag.data.clicks.items import read_items
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError, OptionError
 from rec_tag.metrics.replay import NextEventOutcome
 from rec_tag.tasks import TASKS
-from rec_tag.tasks.click.catalogue.items import Catalogue
+from rec_tag.tasks.click.catalogue.items import Catalogue, Items
 from rec_tag.tasks.click.evaluation.requests import Requests
 from rec_tag.tasks.click.signals.taste import PENALTY, ease
+from tests.click_files import write_mind
 
 HOUR = 1_700_002_800
 ITEMS = pd.DataFrame({"item": [*"ABCD"], "published": "2001-01-01"})
@@ -69,10 +72,32 @@ def test_requests_by_hand(options, expected, hourly):
 
 
 def test_a_history_has_times_kinds_repeats_and_dislikes():
-    history = read(EVENTS[::-1]).interactions.of_users(np.array(["v", "u"], object))
+    history = read(EVENTS[::-1]).histories_of(np.array(["v", "u"], object))
     assert history.lengths.tolist() == [0, 6]
     assert (history.times - HOUR).tolist() == [0, 30, 60, 60, 60, 90]
     assert history.kinds.tolist() == [2, 2, 3, 3, 3, 1]
+
+
+def test_in_minds_files_a_user_with_no_click_keeps_their_history(tmp_path):
+    news = [f"{id}\t\t\t{id}" for id in "ABC"]
+    folder = write_mind(tmp_path, ["1\tU\t1\tB A\tC-0", "2\tV\t2\tA\tB-0 C-1"], news)
+    log = TASKS["click"].read(folder, ReadOptions())
+    items = log.histories_of(np.array(["V", "W", "U"], object)).items
+    assert [items[row].tolist() for row in range(3)] == [[0, 2], [], [1, 0]]
+
+
+def test_a_history_table_counts_only_its_clicks():
+    events = pd.DataFrame({"item": [*"ABC"], "clicked": [1, 0, 1]})
+    assert read_history(events, {}, None).items == "A\tC"
+
+
+def test_a_table_of_prices_revives_no_expired_item():
+    log = read(items=ITEMS.assign(price=[1, 2, 3, 4], expires=["2002-01-01", "", "", ""]))
+    catalogue = Catalogue.of(log, np.ones((4, 1), np.float32))
+    prices = read_items(ReadOptions(items=ITEMS[["item"]].assign(price=9)), log.columns)
+    listed = Items.of(prices, catalogue.items.vectors, remembered_attributes(log.columns))
+    items = catalogue.listing(listed, prices).items
+    assert items.available(HOUR, items.find("ABCD")).tolist() == [False, True, True, True]
 
 
 def test_training_counts_the_repeats_and_names_the_option(caplog):

@@ -71,12 +71,14 @@ class Recommender(NetOptions, ClickRecipe):
     learning_rate: float = 0.001
     epochs: int = 6
     patience: int = 2
-    refit: bool = True
+    refit: bool = option(
+        True, "after validation, learn again from all rows, if there are non-clicks"
+    )
 
     english_encoder = MINI_LM + COMPACT
     presets = MappingProxyType(
         {
-            "fast": {"towers": 1, "epochs": 4, "reranker_requests": 6000, "refit": False},
+            "fast": {"towers": 1, "epochs": 4, "reranker_requests": 8000, "refit": False},
             "best": {"reranker_requests": 72_000},
         }
     )

@@ -202,7 +202,8 @@ def _with_known_times(
         published = np.where(undated, np.inf, published)
     if old.is_titled.any() and not availability.has_titles(table):
         published = np.where(had_title, published, np.inf)
-    if append and table["expires"].isna().all():
+    is_partial = append or not (availability.has_titles(table) or table.attrs.get("expiring"))
+    if is_partial and table["expires"].isna().all():
         listed_before = (rows != PAD) & (old.valid_until[rows] > -np.inf)
         valid_until = np.where(listed_before, old.valid_until[rows], valid_until)
     # The back catalogue of the first training waits for its events, unless it is appended.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIFE_HOURS
 
 OF_ALL_USERS = ("newest first", "trending", "most popular", "item-kNN")
 OF_OWN_ITEMS = ("own most frequent", "own latest")
+PART = 1000  # So many requests are answered together.
 TIE_HOURS = 720  # Of a user's equally frequent items, the one with this trend comes first.
 
 
@@ -39,6 +40,13 @@ class Baselines:
 
     def lists(self, trending_hours: float) -> dict[str, np.ndarray]:
         """By the baseline's name."""
+        parts = np.array_split(np.arange(len(self.requests)), len(self.requests) // PART + 1)
+        found = [
+            replace(self, requests=self.requests.take(p))._lists(trending_hours) for p in parts
+        ]
+        return {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+
+    def _lists(self, trending_hours: float) -> dict[str, np.ndarray]:
         popular = self.trending(np.inf)
         near = self._item_knn(popular)
         lists = [
@@ -56,34 +64,44 @@ class Baselines:
         return self._best(self.counts["decayed"][CLICKS, HALF_LIFE_HOURS.index(hours)])
 
     @cached_property
-    def _clicks(self) -> list[np.ndarray]:
-        histories = self.requests.history
-        return [
-            histories.items[row][histories.kinds[start:stop] != DISLIKE]
-            for row, (start, stop) in enumerate(
-                zip(histories.items.starts, histories.items.stops, strict=True)
+    def _events(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each request's clicked items, and its disliked ones."""
+        histories, events = self.requests.history, []
+        for start, stop in zip(histories.items.starts, histories.items.stops, strict=True):
+            items, disliked = (
+                histories.items.values[start:stop],
+                histories.kinds[start:stop] == DISLIKE,
             )
-        ]
+            events.append((items[~disliked], items[disliked]))
+        return events
 
     @cached_property
     def _blocked(self) -> list[set[int]]:
-        histories = self.requests.history
-        if self.seen == "exclude":
-            return [set(histories.items[row].tolist()) for row in range(len(histories))]
-        disliked = np.where(histories.kinds == DISLIKE, histories.items.values, PAD)
-        spans = zip(histories.items.starts, histories.items.stops, strict=True)
-        return [set(disliked[start:stop].tolist()) for start, stop in spans]
+        with_clicks = self.seen == "exclude"
+        return [
+            {*disliked.tolist(), *clicks.tolist() * with_clicks}
+            for clicks, disliked in self._events
+        ]
 
     def _best(self, scores: np.ndarray) -> np.ndarray:
         """Of equal scores, the newer item comes first."""
-        keys = -(scores + (scores.astype(float) * 1e-9 + 1e-60) * self.items.newness)
-        count, ranked = self.top_k + max(map(len, self._blocked), default=0), {}
-        for time in np.unique(self.requests.times):
-            rows = np.flatnonzero(self.items.available(time))
-            if len(rows) > count:
-                rows = rows[np.argpartition(keys[rows], count)[:count]]
-            ranked[time] = rows[np.argsort(keys[rows])].tolist()
-        return self._listed(ranked[time] for time in self.requests.times)
+        items, times = self.items, self.requests.times
+        if not len(times):
+            return self._listed([])
+        # One search serves all the requests, and goes deep enough for whatever one may lose.
+        rows = np.flatnonzero((items.valid_from <= times.max()) & (times.min() < items.valid_until))
+        sometimes = np.sum(
+            ~items.available(times.min(), rows) | ~items.available(times.max(), rows)
+        )
+        count = self.top_k + sometimes + max(map(len, self._blocked))
+        keys = -(scores + (scores.astype(float) * 1e-9 + 1e-60) * items.newness)
+        if len(rows) > count:
+            rows = rows[np.argpartition(keys[rows], count)[:count]]
+        rows = rows[np.argsort(keys[rows])]
+        return self._listed(
+            rows[items.available(time, rows)][: self.top_k + len(blocked)].tolist()
+            for time, blocked in zip(times, self._blocked, strict=True)
+        )
 
     def _item_knn(self, popular: np.ndarray) -> np.ndarray:
         """By co-visit cosines with the latest clicks, which weigh more; then the most popular."""
@@ -93,7 +111,7 @@ class Baselines:
         )
 
         def ranked(row: int) -> list[int]:
-            clicks = self._clicks[row][-CLICKS_READ:]
+            clicks = self._events[row][0][-CLICKS_READ:]
             weights = RECENT_VIEWS["recent"] ** np.arange(len(clicks))[::-1] * factors[clicks]
             entries = RaggedArray(pairs.indices, pairs.indptr[clicks], pairs.indptr[clicks + 1])
             found, which = np.unique(entries.flat(), return_inverse=True)
@@ -111,7 +129,9 @@ class Baselines:
             items, counts = np.unique(np.array(own, int), return_counts=True)
             return items[np.lexsort((-trends[items], -counts))].tolist()
 
-        latest = [self._available(row, clicks[::-1]) for row, clicks in enumerate(self._clicks)]
+        latest = [
+            self._available(row, clicks[::-1]) for row, (clicks, _) in enumerate(self._events)
+        ]
         frequent = [*map(by_frequency, latest)]
         if self.seen == "only":
             return self._listed(frequent), self._listed(latest)

@@ -13,9 +13,9 @@ from rec_tag.reranking.dataset import Examples, reranker_inputs
 
 FEW_CLICKS = 10.0  # With so many, an item is halfway between the two sets of weights.
 PRIOR_DEVIATION = 0.5  # Of a weight, as a share of its prior.
-# An item's chance of coming next is divided by this power of its clicks. At 0 that would list
-# bestsellers, and at 1 rarities.
-POPULARITY_POWER = 0.5
+# What is clicked next owes much to what was shown next. Related items should be more alike than
+# that, so the weight of a shared value is fitted without the other features, and then multiplied.
+LIFT_PRIOR, LIFT_EMPHASIS = 0.25, 2.5
 _POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "history popularity")
 
 
@@ -33,7 +33,7 @@ class Ranker:
 
 @dataclass(frozen=True)
 class Similarity:
-    """A linear model of what follows a history of one item, less a part of its popularity.
+    """A linear model of what follows a history of one item, apart from its popularity.
 
     Its weights [F] depend on how many clicks that item has.
     """
@@ -46,23 +46,31 @@ class Similarity:
     def fit(
         cls, names: Sequence[tuple[str, str]], prior: np.ndarray, examples: Examples
     ) -> Similarity:
-        """Only features with a `prior` count, and they keep its sign."""
-        used = np.r_[np.flatnonzero(prior), names.index(_POPULARITY)]
-        start = np.tile(prior[used], 2)
+        """Only features with a `prior` count, beside the attributes' lifts."""
         features = examples.features[examples.present].astype(np.float32)
+        popularity = features[:, names.index(_POPULARITY), None]
         many = _share_of_many(features[:, names.index(_OWN_POPULARITY), None]).numpy()
-        counts = examples.targets.sum(axis=1, keepdims=True)
-        weights = fit_logits(
-            np.hstack([features[:, used] * (1 - many), features[:, used] * many]),
-            softmax_loss((examples.targets / counts)[examples.present], examples.present.sum(1)),
-            prior=start,
-            penalty=(PRIOR_DEVIATION * np.where(start, start, 1)) ** -2,
-            bounds=[(w / 10 if w > 0 else None, w / 10 if w < 0 else None) for w in start],
-        )
-        both = np.zeros((2, len(names)), np.float32)
-        both[:, used] = weights.reshape(2, -1)
-        both[:, used[-1]] -= POPULARITY_POWER
-        return cls(names, *both)
+        shares = examples.targets / examples.targets.sum(axis=1, keepdims=True)
+        loss = softmax_loss(shares[examples.present], examples.present.sum(axis=1))
+
+        def fitted(columns: np.ndarray, start: np.ndarray) -> np.ndarray:
+            """Each weight keeps its sign. Popularity is fitted too, and then left out."""
+            bounds = [(w / 10, None) if w > 0 else (None, w / 10) for w in start]
+            return fit_logits(
+                np.hstack([columns, popularity]),
+                loss,
+                prior=np.append(start, 0),
+                penalty=np.append((PRIOR_DEVIATION * start) ** -2, 1),
+                bounds=[*bounds, (None, None)],
+            )[:-1]
+
+        used, weights = np.flatnonzero(prior), np.zeros((2, len(names)), np.float32)
+        both = np.hstack([features[:, used] * (1 - many), features[:, used] * many])
+        weights[:, used] = fitted(both, np.tile(prior[used], 2)).reshape(2, -1)
+        lifts = [place for place, (_, name) in enumerate(names) if name.endswith(": lift recent")]
+        alone = fitted(features[:, lifts], np.full(len(lifts), LIFT_PRIOR))
+        weights[:, lifts] = LIFT_EMPHASIS * alone
+        return cls(names, *weights)
 
     def __call__(self, features: tf.Tensor) -> tf.Tensor:
         """[B, C, F] to [B, C]."""

@@ -21,8 +21,8 @@ class Attributes(Signal):
     """It reads the catalogue's attributes, and has no state. A number counts by its quantile."""
 
     name = "attributes"
-    prior = MappingProxyType({"lift recent": 0.5, "lift dislikes": -0.3})
-    similarity_prior = MappingProxyType({"match recent": 2.0, "distance recent": -1.0})
+    prior = MappingProxyType({"lift recent": 0.8, "lift dislikes": -0.3})
+    similarity_prior = MappingProxyType({"match recent": 1.0, "distance recent": -1.0})
 
     def applies(self, setup: Setup) -> bool:
         return bool(setup.attributes)

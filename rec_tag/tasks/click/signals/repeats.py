@@ -28,7 +28,8 @@ from rec_tag.tasks.click.signals.trending import CLICKS, HALF_LIFE_HOURS
 VISIT_GAP = 1800.0  # Seconds without an event, after which a new visit begins.
 OWN_HALF_LIFE_HOURS = (168, 720, 2160)
 # The columns of `repeats`: counts at two half-lives and of all time, and their summed log gaps.
-_HALF_LIVES = np.array([168, 720, np.inf, np.inf]) * HOUR
+_TREND_HOURS = (168, 720)
+_HALF_LIVES = np.array([*_TREND_HOURS, np.inf, np.inf]) * HOUR
 _ALL, _GAPS = 2, 3
 
 
@@ -143,7 +144,7 @@ def _of_items(request: Request, rows: tf.Tensor) -> Features:
     clicks = state.gather(request.state, "decayed", rows, axis=2)[CLICKS]
     trends = {
         f"trend with repeats {hours}h": repeats[column] + clicks[HALF_LIFE_HOURS.index(hours)]
-        for column, hours in enumerate((168, 720))
+        for column, hours in enumerate(_TREND_HOURS)
     }
     return {
         "repeat rate": tf.math.log((repeats[_ALL] + 0.5) / (clicks[-1] + 2)),
