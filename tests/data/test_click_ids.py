@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rec_tag.data.clicks.items import read_items
 from rec_tag.data.clicks.reader import read_clicks
 from rec_tag.data.read_options import ReadOptions
 from rec_tag.errors import DataError
@@ -77,3 +78,19 @@ def test_blank_variant_rows_leave_an_item_as_it_is():
     assert log.items[["title", "category"]].to_numpy().tolist() == [["Hat", "a"], ["Cap", "b"]]
     with pytest.raises(DataError, match=r"--columns published=$"):
         read(EVENTS, items=items.assign(published=["true", "", "false"]))
+
+
+def test_a_row_with_a_blank_title_may_let_an_item_expire():
+    items = pd.DataFrame(
+        {"item": [0, 1, 0], "title": ["Hat", "Cap", ""], "expires": ["", "", "500"]}
+    )
+    log = read(EVENTS.assign(item=ROWS % 2), items=items)
+    np.testing.assert_array_equal(log.items["expires"], [500, np.nan])
+
+
+def test_a_table_without_titles_needs_no_other_column_of_training():
+    items = pd.DataFrame({"item": [0, 1], "title": ["Hat", "Cap"], "genres": "a"})
+    log = read(EVENTS.assign(item=ROWS % 2), items=items, columns="category=genres")
+    assert len(read_items(ReadOptions(items=items[["item"]]), log.columns)) == 2
+    with pytest.raises(DataError, match="no column 'genres'"):
+        read_items(ReadOptions(items=items[["item", "title"]]), log.columns)

@@ -111,8 +111,8 @@ class ClickSchema:
         choices = self._choices(kind)
         found = {ours: real for ours in choices if (real := table.find(*choices[ours]))}
         for ours in choices:
-            # A table without titles leaves the model's own as they are.
-            named = self.given if ours == "title" else self.names
+            # A table without titles changes only the columns that it has.
+            named = self.given if kind == "items" and "title" not in found else self.names
             if ours in found or not (ours in REQUIRED or (named.get(ours) and choices[ours])):
                 continue
             key = "items.item" if (kind, ours) == ("items", "item") else ours

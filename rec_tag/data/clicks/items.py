@@ -100,7 +100,20 @@ def _without_variants(table: Table, columns: Mapping[str, str]) -> Table:
     items = read_ids(table, columns["item"])[0]
     codes, titles = table.distinct(columns["title"])
     is_blank = (titles.str.strip() == "").to_numpy()[codes]
-    return table.without(is_blank & np.isin(items, items[~is_blank]))
+    if not (is_variant := is_blank & np.isin(items, items[~is_blank])).any():
+        return table
+    logger.info(
+        f"{is_variant.sum():,} rows of {table.name} repeat an item with a blank title. They are "
+        "skipped, but for any time at which the item expires."
+    )
+    if column := columns.get("expires"):
+        rows = np.arange(len(table))
+        dated = is_variant & (Cells.of(table, column).strings() != "")
+        last = np.full(items.max() + 1, -1)
+        last[items[dated]] = rows[dated]
+        cells = table.frame[column].iloc[np.maximum(rows, last[items])].set_axis(table.frame.index)
+        table = replace(table, frame=table.frame.assign(**{column: cells}))
+    return table.without(is_variant)
 
 
 def _times(table: Table, column: str, name: str, schema: ClickSchema) -> np.ndarray:
@@ -148,5 +161,9 @@ def _checked(table: Table, columns: Mapping[str, str], schema: ClickSchema) -> p
         logger.warning(f"{table.name} has {untitled:,} items with no title. They rank last.")
     if schema.is_training and not has_titles(items):
         logger.info("The items have no titles, so the model learns without text.")
-    items.attrs = {"dated": "published" in columns, "attributes": kept}
+    items.attrs = {
+        "dated": "published" in columns,
+        "expiring": "expires" in columns,
+        "attributes": kept,
+    }
     return items
