@@ -145,7 +145,7 @@ class ClickSchema:
 
     def _choices(self, kind: str) -> dict[str, list[str]]:
         """The names that each of our columns may have, best first."""
-        choices = {}
+        choices: dict[str, list[str]] = {}
         for ours, others in (EVENT_COLUMNS if kind == "events" else ITEM_COLUMNS).items():
             # The id is in both tables, and its name may have been meant for just one of them.
             if ours == "title" and self.remembered.get(ours) == "":

@@ -166,7 +166,7 @@ def _may_be_counts(column: str, codes: np.ndarray, values: pd.Index) -> bool:
 
 
 def named_kinds(options: ReadOptions) -> dict[str, int]:
-    labels, flags = {"": UNLABELLED}, {}
+    labels, flags = {"": UNLABELLED}, dict[str, str]()
     for name, label in (("clicks", 1), ("non_clicks", 0), ("dislikes", DISLIKED)):
         for kind in folded(getattr(options, name)):
             if flags.setdefault(kind, flag(name)) != flag(name):

@@ -47,7 +47,7 @@ def read_documents(
     expected = expected_names(read_options, trained)
     table = concat_tables(table_parts(source, expected, read_options, needs_labels=True))
     if multi_label:
-        named = filter(None, [read_options.target, trained and trained.target])
+        named = filter(None, [read_options.target, trained.target if trained else None])
         table = spread_tags.with_numbered_repeats(table, [*USUAL_TARGETS, *named])
     table = with_fields(table, expected.names)
     if trained:

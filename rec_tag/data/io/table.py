@@ -62,7 +62,7 @@ class Table:
 
     def require_values(self, columns: Iterable[str | None]) -> None:
         """Refuse a fault in one of these columns. In the others, such a cell is just empty."""
-        for column in columns:
+        for column in filter(None, columns):
             if column in self.faults:
                 raise DataError(self.faults[column])
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 from rec_tag.contracts import Context, Split
 from rec_tag.encoders.defaults import COMPACT, MINI_LM
@@ -37,10 +39,9 @@ class Tagger(TaggerOptions):
         from rec_tag.models.tagging.tagger.linear.scorer import fit_linear
         from rec_tag.models.tagging.tagger.with_features import with_features
 
+        fit_text: Callable[[Context, Split[Corpus]], Any]
         if self.is_fast:
-            fit_text: partial[TagScorer] = partial(
-                fit_linear, keep_single_terms=self.keep_single_terms
-            )
+            fit_text = partial(fit_linear, keep_single_terms=self.keep_single_terms)
             scorer = fit_text(context, split)
         else:
             encoders = encoder_choice.windowed_encoders(self, context, split.train)

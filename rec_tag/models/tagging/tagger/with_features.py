@@ -45,7 +45,7 @@ class FeatureScorer(TagScorer):
         """The layer's tags are ranked anew, beside the others that the text has."""
         if self.layer is None:
             return by_text
-        labels = np.int32(self.layer.labels)
+        labels = self.layer.labels.astype(np.int32)
         own = tf.sigmoid(self.layer(_logits(by_text, labels), columns))
         is_other = (_places(by_text.tags, labels) == len(labels)) & (by_text.tags >= 0)
         tags = tf.concat([tf.broadcast_to(labels, tf.shape(own)), by_text.tags], axis=1)
