@@ -7,6 +7,7 @@ log, with the item of another, at the present time.
 import argparse
 import asyncio
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -120,7 +121,8 @@ class Site:
         cpu = self._cpu()
         sizes, times, *_ = await asyncio.gather(memory(), *loads)
         cores = (self._cpu() - cpu) / (60 * MIXED_MINUTES)
-        return {"gigabytes": sizes, "p99": 1000 * np.percentile(times, 99), "cores": cores}
+        p99, load = 1000 * np.percentile(times, 99), os.getloadavg()[0]
+        return {"gigabytes": sizes, "p99": p99, "cores": cores, "load_average": load}
 
     def _any[T](self, values: list[T]) -> T:
         return values[self.random.integers(len(values))]
