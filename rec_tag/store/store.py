@@ -41,7 +41,7 @@ def _joined(*columns: sql.ColumnElement[Any]) -> sql.Select:
 
 
 _LATEST = (
-    sql.select(EVENTS.c["microseconds", "position", "item", "kind"])
+    sql.select(*EVENTS.c["microseconds", "position", "item", "kind"])
     .where(EVENTS.c.user_id == sql.bindparam("user"), EVENTS.c.clicked)
     .where(EVENTS.c.microseconds < sql.bindparam("before"))
     .order_by(EVENTS.c.microseconds.desc(), EVENTS.c.position.desc())
@@ -90,7 +90,7 @@ class Store:
 
     def head(self) -> Head:
         with self.database.reading() as connection:
-            return Head(*connection.execute(_HEAD).one())
+            return Head._make(connection.execute(_HEAD).one())
 
     def add_events(self, events: Sequence[Event]) -> int:
         """Return how many were new: one whose `id` is stored already is left out."""
@@ -203,5 +203,5 @@ class Store:
 
 
 def _items(connection: sql.Connection, condition: sql.ColumnElement[bool]) -> dict[str, Item]:
-    rows = connection.execute(sql.select(ITEMS.c["item", *Item._fields]).where(condition))
+    rows = connection.execute(sql.select(*ITEMS.c["item", *Item._fields]).where(condition))
     return {id: Item(*others) for id, *others in rows}

@@ -37,7 +37,7 @@ def generate_candidates(
         is_allowed = allowed.of(scores.rows, scores.columns)
         return scores.valued(tf.where(is_allowed, scores.values, 0.0)).best(depth)[0]
 
-    lists = []
+    lists: list[tf.Tensor] = []
     for each in evidence:
         lists += map(best_allowed, each.per_user)
         lists += (allowed.best(tf.where(s > 0, s, -np.inf), depth) for s in each.for_all)

@@ -32,7 +32,8 @@ class Attributes(Signal):
 
 
 def _features(request: Request, rows: tf.Tensor) -> Features:
-    views, features = request.long, {}
+    views = request.long
+    features: Features = {}
     matches, lifts = _matches(request, rows)
     for attribute, slot in [*slots_of(request.setup.attributes).items()][:MAX_LEARNED]:
         features |= views.features(f"{attribute.name}: match", matches[slot])
