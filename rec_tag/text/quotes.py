@@ -8,14 +8,18 @@ from rec_tag.text.spelling import replaced
 QUOTE_HINT = r"(?i)(?:^|[\n>]) *(?:>|&gt;)|wrote:|original message|from:"
 
 _REST = r"(?s:.*)"
+# A dated line that was wrapped before "wrote:". A sentence that starts with "On" is not one.
+_WRAPPED = r"On .*\d(.*[^.!?\s])? *\n.*"
 _STEPS = (
     # Marked lines, with the line that says who wrote them. An answer may follow below.
-    (r"(?m)(^(On .*\n.*wrote|.*(\d|@|wrote|writes).*) ?: *\n\s*)?(^ *>.*(\n|$))+", ""),
+    (rf"(?m)(^({_WRAPPED}wrote|.*(\d:\d\d|@|wrote|writes).*) ?: *\n\s*)?(^ *>.*(\n|$))+", ""),
     # Where no line is marked, the quote runs to the end.
-    (rf"(?m)^On .*(\n.*)?wrote: *${_REST}", ""),
+    (rf"(?m)^(On .*|{_WRAPPED})wrote: *${_REST}", ""),
     (rf"\sOn [^\n.!?]*\d:\d\d.* wrote:{_REST}", ""),
     (rf"(?i)--+ ?original message ?--{_REST}", ""),
-    (rf"\n(\s*\nFrom: .*\n(Date|To|Subject)|[\s_]*From: .*\nSent): {_REST}", ""),
+    # A journey or a transfer has "From:" and "To:" too, but no address and no subject.
+    (rf"\n\s*\nFrom: (.*@.*\n(Date|To)|.*\n((Date|To|Cc): .*\n)*Subject): {_REST}", ""),
+    (rf"\n[\s_]*From: .*\nSent: {_REST}", ""),
 )
 
 

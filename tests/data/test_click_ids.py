@@ -33,6 +33,11 @@ def test_one_id_for_all_guests_is_no_user():
     assert "0" in read(hammering).users
 
 
+def test_a_busy_person_in_a_short_log_is_no_guest():
+    events = EVENTS[:20].assign(user=EVENTS["user"].where(ROWS < 12, 99))
+    assert "99" in read(events).users
+
+
 @pytest.mark.parametrize(
     ("column", "cells"),
     [

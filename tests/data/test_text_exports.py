@@ -233,3 +233,47 @@ def test_a_repeated_value_counts_each_time(store_schema, tmp_path, monkeypatch):
 def test_features_stand_in_for_the_text_of_a_labelled_row_only():
     table = pd.DataFrame({"text": ["a hat", "", ""], "price": [5, 6, 11], "tags": ["a", "b", ""]})
     assert read(table, features=("price",)).labels == [("a",), ("b",)]
+
+
+def test_a_files_own_names_may_be_numbers():
+    features = {"label": {"names": ["1", "2"]}}
+    table = pa.table({"text": TEXTS, "label": [1, 0, 0]})
+    table = table.replace_schema_metadata({"tool": json.dumps({"info": {"features": features}})})
+    found, listed = read(table, multi_label=False), pd.DataFrame({"label": [1, 2]})
+    assert found.labels == [("2",), ("1",), ("1",)]
+    assert read(table, multi_label=False, trained=found.schema).labels == found.labels
+    assert read(table, multi_label=False, labels=listed).labels == found.labels
+
+
+@pytest.mark.parametrize(
+    ("joy", "anger"),
+    [
+        ([0.1, 0.7, 0.3], [0.2, 0.9, 0.4]),
+        ([3, 2, 4], [3, 2, 2]),
+        (["Checked", "Unchecked", "Unchecked"], ["Checked", "Checked", "Unchecked"]),
+    ],
+)
+def test_a_value_for_each_label_is_no_name(joy, anger):
+    with pytest.raises(DataError, match="in column joy should be 0 or 1"):
+        read(pd.DataFrame({"text": TEXTS, "joy": joy, "anger": anger}), target="joy,anger")
+
+
+def test_columns_of_names_may_be_padded_with_nulls():
+    table = pd.DataFrame({"text": TEXTS, "tag1": list("abc"), "tag2": ["b", "NULL", "NA"]})
+    assert read(table).labels == [("a", "b"), ("b",), ("c",)]
+
+
+def test_a_column_of_objects_that_is_not_read_stops_nothing():
+    table = pd.DataFrame({"text": TEXTS, "tags": TAGS, "one": object(), "many": [[object()]] * 3})
+    assert read(table).labels == TAGS
+
+
+def test_numbers_padded_with_zeros_are_codes():
+    table = pd.DataFrame({"text": "a text", "industry": [f"{row**2:04}" for row in range(60)]})
+    assert len(read(table, multi_label=False, target="industry")) == 60
+
+
+def test_a_comma_in_a_last_fasttext_label_is_not_most(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PART_ROWS", 2)
+    (path := tmp_path / "train.txt").write_text("__label__a one\n" * 2 + "__label__b,c two\n")
+    assert read(path).labels[-1] == ("b,c",)

@@ -19,6 +19,8 @@ QUOTES = [
     "\nAm 04.01.2027 um 09:12 schrieb Ann:\n> Warum?",
     "\n-----Original Message-----\nWhy the fee?",
     "\n________\nFrom: Ann\nSent: Monday\n\nWhy the fee?",
+    "\n\nFrom: Ann <ann@example.org>\nDate: Monday\n\nWhy the fee?",
+    "\n\nFrom: Ann\nDate: Monday\nTo: Bob\nSubject: Fee\n\nWhy the fee?",
     "<div>On Monday, Ann wrote:</div><blockquote>Why the fee?</blockquote>",
 ]
 
@@ -41,10 +43,23 @@ def test_a_quote_goes_wherever_the_answer_stands():
     assert without_quotes(mails) == ["Card lost."] * len(mails)
 
 
+@pytest.mark.parametrize(
+    ("own", "quote"),
+    [
+        ("Hi,\nOrder 1234 failed with this message:", "\n> Card declined"),
+        ("Hi,\nOn my card is a fee", "\nOn Monday, Ann wrote:\n> Why?"),
+        ("Hi,\nOn 4 May I lost my card.", "\nOn Monday, Ann wrote:\nWhy?"),
+    ],
+)
+def test_the_writers_own_line_above_a_quote_stays(own, quote):
+    assert without_quotes([own + quote]) == [own]
+
+
 def test_what_only_resembles_a_quote_stays():
     texts = [
         "Help\nI paid. On Monday the bank wrote: no.",
         "Help\nIs 3 > 2?",
+        "Help\nPlease book this.\n\nFrom: Paris\nTo: London\nA window seat, please.",
         "> Help\n> All of it is quoted.",
         "Help\nFrom: Ann\nSent: Monday\n\nCard lost.",
         "Help\nSee this.\n--- Forwarded message ---\n\nFrom: Ann\nDate: Monday\n\nCard lost.",

@@ -17,6 +17,7 @@ NO_ID = ("", "undefined", "(not set)", *NULLS)
 MAX_ANONYMOUS_SHARE = 0.5
 # Among so many users, guests have this share of the clicks, and so many times anyone else's.
 MIN_USERS, GUEST_SHARE, GUEST_FACTOR = 10, 0.2, 5
+MIN_GUEST_CLICKS = 50  # In a short log, such as the last hour's, one person may have that share.
 
 _SAMPLE_ROWS = 1000
 _PEOPLE = {"user", "visitor", "session", "client", "customer", "anonymous", "cookie", "id"}
@@ -74,7 +75,7 @@ def without_guests(
     if np.count_nonzero(counts) < MIN_USERS:
         return users
     second, most = np.sort(counts)[-2:]
-    if most < GUEST_SHARE * counts.sum() or most < GUEST_FACTOR * second:
+    if most < max(MIN_GUEST_CLICKS, GUEST_SHARE * counts.sum(), GUEST_FACTOR * second):
         return users
     is_guest = users == counts.argmax()
     theirs, others = items[counted & is_guest], items[counted & ~is_guest]

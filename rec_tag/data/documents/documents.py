@@ -24,7 +24,7 @@ class Schema:
     positions: tuple[str, ...] = ()  # The label of each 0/1 column, or position in a 0/1 list.
     features: tuple[str, ...] = ()  # Other columns, for a Scorer that reads them beside the text.
     skips_quotes: bool = False  # Whether cleaning takes out the quoted replies of a mail.
-    named_labels: bool = False  # Its labels aren't numbers, so a file's names for numbers apply.
+    named_labels: bool = False  # Its labels are names, so a file's names for numbers apply.
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> Self:

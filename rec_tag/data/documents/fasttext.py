@@ -21,11 +21,11 @@ def mostly_labelled(lines: Sequence[str]) -> bool:
 
 
 def fasttext_parts(lines: Lines, name: str) -> Iterator[Table]:
-    for batch in batches(line for line in lines if line[1].strip()):
+    for part, batch in enumerate(batches(line for line in lines if line[1].strip())):
         texts = [_LABEL.sub("", line).strip() for _, line in batch]
         labels = [_LABEL.findall(line) for _, line in batch]
         joined = [row for row, found in enumerate(labels) if "," in "".join(found)]
-        if len(joined) > len(batch) / 2:
+        if part == 0 and len(joined) > len(batch) / 2:  # The last part may be a single line.
             raise DataError(
                 f"{name}, line {batch[joined[0]][0]}: most labels have a comma inside, as "
                 f"{' '.join(labels[joined[0]])[:60]!r} has. Put a space after each label, and "

@@ -1,10 +1,12 @@
 """Labels given as 0 and 1: in a multi-hot list, or in a column for each."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from rec_tag.data.io.cells import NULLS, is_nested, shown
 from rec_tag.data.io.table import Table
@@ -43,6 +45,22 @@ def hold_flags(table: Table, columns: Sequence[str]) -> bool:
         flags += values.isin(_FLAGS).to_numpy()[codes].sum()
         filled += (~values.isin(_MISSING)).to_numpy()[codes].sum()
     return bool(2 * flags >= filled)
+
+
+def hold_values(table: Table, columns: Sequence[str]) -> bool:
+    """Whether the cells are probabilities, or marks such as "checked" that recur along a row.
+
+    Numbered columns, such as `tag1` and `tag2`, may repeat a name.
+    """
+    cells = pd.concat([pd.Series(table.strings(name), dtype="str") for name in columns])
+    cells = cells[~cells.str.strip().str.lower().isin(_MISSING)]
+    if cells.str.fullmatch(r"0?[.,][0-9]+").mean() > 0.5:
+        return True
+    if len({re.sub(r"[\W\d_]", "", name).casefold() for name in columns} - {""}) == 1:
+        return False
+    rows = cells.groupby(level=0)
+    sizes = rows.size()
+    return bool(np.sum(rows.nunique() < sizes) > np.sum(sizes > 1) / 3)
 
 
 def from_columns(table: Table, columns: Sequence[str]) -> list[list[str]]:

@@ -72,8 +72,11 @@ def read_labels(
         elif multi_label:
             indicators.require_no_values(rows, table, column)
         if column in table.value_names and not schema.positions:
-            keep_numbers = not trained.named_labels if trained else are_numbers(listed)
-            rows = _by_their_names(rows, table.value_names[column], keep_numbers)
+            names = table.value_names[column]  # They may be numbers too, such as stars from 1.
+            lists_numbers = are_numbers(listed) and not set(names) <= set(listed)
+            keep_numbers = not trained.named_labels if trained else lists_numbers
+            rows = _by_their_names(rows, names, keep_numbers)
+            schema = replace(schema, named_labels=not keep_numbers)
 
     labels = _tidied(rows)
     _require_labels(table, labels, multi_label)
@@ -121,17 +124,22 @@ def _require_labels(table: Table, labels: Labels, multi_label: bool) -> None:
 def _are_indicators(table: Table, columns: Sequence[str], trained: Schema | None) -> bool:
     if trained and tuple(columns) == trained.positions:
         return True
-    return indicators.hold_flags(table, columns)
+    return indicators.hold_flags(table, columns) or indicators.hold_values(table, columns)
 
 
 def _from_named_columns(
     table: Table, columns: Sequence[str], given: str | None, multi_label: bool
 ) -> list[list[str]]:
-    """Such a cell usually holds one label, so only `|` or the user's separator splits it."""
+    """Such a cell usually holds one label, so only `|` or the user's separator splits it.
+
+    Rows with fewer labels are padded, so NULL and the like are none.
+    """
     split = separators.splitter(TYPED_NAMES.get(given or "", given or "|"))
 
     def labels(cell: list[str] | str) -> list[str]:
-        return cell if isinstance(cell, list) else split(cell) if multi_label else [cell]
+        if isinstance(cell, list):
+            return cell
+        return [] if indicators.is_null(cell) else split(cell) if multi_label else [cell]
 
     by_column = [map(labels, _cells(table, column)) for column in columns]
     return [list(chain(*row)) for row in zip(*by_column, strict=True)]

@@ -15,7 +15,7 @@ _UNITS = {
     *("seconds", "minutes", "hours", "days", "weeks", "months", "years", "duration", "time", "age"),
     *("price", "cost", "amount", "revenue", "salary", "total", "count", "quantity", "score"),
 }
-_CODES = {"id", "code", "class", "category", "type", "tag", "tags"}
+_CODES = {"id", "code", "class", "category", "type", "tag", "tags", "ids", "codes", "categories"}
 
 
 def require_labels(documents: Documents) -> None:
@@ -24,7 +24,11 @@ def require_labels(documents: Documents) -> None:
     counts = Counter(label for row in rows for label in row)
     if documents.label_table is not None or len(counts) <= MAX_GRADES or max(map(len, rows)) > 1:
         return
-    numbers = parse_numbers(pd.Series(list(counts), dtype="str"))
+    labels = pd.Series(list(counts), dtype="str")
+    # Only codes, such as 0412, are padded with zeros.
+    if documents.schema.named_labels or labels.str.fullmatch("0[0-9]+").any():
+        return
+    numbers = parse_numbers(labels)
     is_number, sizes = ~np.isnan(numbers), np.array(list(counts.values()))
     if np.average(~is_number, weights=sizes) > MAX_STRAY_SHARE:
         return

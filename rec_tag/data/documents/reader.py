@@ -170,7 +170,7 @@ def _for_training(documents: Documents, multi_label: bool) -> Documents:
         )
 
     summary = f"{len(distinct):,} {many} in {schema.target}"
-    schema = replace(schema, named_labels=not are_numbers(distinct))
+    schema = replace(schema, named_labels=schema.named_labels or not are_numbers(distinct))
     if multi_label:
         spread_tags.require_whole_rows(documents)
         schema = replace(schema, inside_tags=separators_inside(distinct))

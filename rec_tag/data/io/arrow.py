@@ -1,7 +1,7 @@
 """Parquet files, and the tables of Arrow and Polars."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -66,13 +66,15 @@ def value_names(schema: pa.Schema) -> dict[str, tuple[str, ...]]:
 def _counted_parts(file: pq.ParquetFile, path: Location) -> Iterator[pa.Table]:
     """Parts of PART_ROWS rows. A value that repeats is stored once, so only reading shows the size.
 
-    No value is larger than its row group, which says how many rows are safe to read at once.
+    No value is larger than its column in a row group, so that says how many rows are safe to read
+    at once. Numbers and categoricals don't grow as they are read.
     """
     if not file.metadata.num_rows:
         yield file.schema_arrow.empty_table()
         return
     limit, size, held, rows = unpacked_limit(path), 0, [], 0
-    largest = max(group.total_byte_size for group in _row_groups(file.metadata))
+    categoricals = {each.name for each in file.schema_arrow if pa.types.is_dictionary(each.type)}
+    largest = max(_string_bytes(group, categoricals) for group in _row_groups(file.metadata))
     step = int(np.clip(limit // max(largest, 1), 1, limits.PART_ROWS))
     for batch in file.iter_batches(step, use_threads=False):
         if (size := size + sum(map(_expanded_size, batch.columns))) > limit:
@@ -84,6 +86,14 @@ def _counted_parts(file: pq.ParquetFile, path: Location) -> Iterator[pa.Table]:
             held, rows = table[limits.PART_ROWS :].to_batches(), rows - limits.PART_ROWS
     if rows:
         yield pa.Table.from_batches(held).combine_chunks()
+
+
+def _string_bytes(group: pq.RowGroupMetaData, skipped: Collection[str]) -> int:
+    return sum(
+        column.total_uncompressed_size
+        for column in map(group.column, range(group.num_columns))
+        if column.physical_type.endswith("BYTE_ARRAY") and column.path_in_schema not in skipped
+    )
 
 
 def _expanded_size(column: pa.Array) -> int:

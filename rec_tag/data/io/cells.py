@@ -36,10 +36,13 @@ def cell_text(cell: Any) -> str:
         return str(int(cell))
     if isinstance(cell, LIST_TYPES) and not any(map(is_nested, cell)):
         return " ".join(map(cell_text, cell))
-    prints_its_address = (type(cell).__str__, type(cell).__repr__) == _DEFAULT_PRINTING
-    if is_nested(cell) or prints_its_address:
+    if is_nested(cell) or prints_its_address(cell):
         raise DataError(f"{shown(cell)} is nested or an object, not a text.")
     return "" if pd.isna(cell) is True else str(cell)
+
+
+def prints_its_address(cell: Any) -> bool:
+    return (type(cell).__str__, type(cell).__repr__) == _DEFAULT_PRINTING
 
 
 def is_nested(cell: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.io.cells import LIST_TYPES, NULLS, cell_text, is_nested
+from rec_tag.data.io.cells import LIST_TYPES, NULLS, cell_text, is_nested, prints_its_address
 from rec_tag.data.io.table import Table
 
 type ColumnType = Literal["flag", "number", "category", "prose", "empty"]
@@ -110,7 +110,7 @@ def is_flat(table: Table, column: str) -> bool:
     """Whether each cell is one value, or a list of them."""
     cells = table.frame[column]
     return not (cells.dtype == object or _is_arrow(cells)) or not any(
-        is_nested(_joined(cell)) for cell in cells
+        is_nested(cell) or prints_its_address(cell) for cell in map(_joined, cells)
     )
 
 
@@ -119,6 +119,8 @@ def _is_arrow(cells: pd.Series) -> bool:
 
 
 def _joined(cell: object) -> object:
-    if isinstance(cell, LIST_TYPES) and not any(map(is_nested, cell)):
+    if isinstance(cell, LIST_TYPES) and not any(
+        is_nested(entry) or prints_its_address(entry) for entry in cell
+    ):
         return VALUE_SEPARATOR.join(map(cell_text, cell))
     return cell
