@@ -118,6 +118,22 @@ def test_a_posted_item_with_no_date_is_no_draft(tmp_path):
     assert read_clicks(address, ReadOptions(), None).items["published"].equals(expected)
 
 
+@pytest.mark.parametrize("listed", [{"A": {"title": "Red mug"}}, {}])
+def test_one_date_leaves_the_other_items_available_from_their_first_events(listed, tmp_path):
+    with Store(address := tmp_path / "site.db", create=True) as store:
+        store.add_events([Event("u", "A", 9 * 10**6), Event("v", "A", 7 * 10**6)])
+        store.update_items(listed | {"B": {"title": "Saucer", "published": 5.0}}, posted=True)
+    items = read_clicks(address, ReadOptions(), None).items.set_index("item")
+    assert items["published"].to_dict() == {"A": 7.000001, "B": 5.0}
+
+
+def test_an_empty_column_of_dates_makes_no_drafts(tmp_path):
+    with Store(address := tmp_path / "site.db", create=True) as store:
+        store.add_events([Event("u", "A", 1)])
+        store.update_items({"A": {"published": None}, "B": {}}, posted=True)
+    assert read_clicks(address, ReadOptions(), None).items["published"].isna().all()
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [("3,A,soon,buy", "line 11"), ('3,"A\tB",07/02/2024,buy', "line 11: the item has a tab")],

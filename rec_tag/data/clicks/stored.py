@@ -174,16 +174,25 @@ def _items_for(
 ) -> pd.DataFrame:
     """Where most events are on items with no title, every id of the events is an item."""
     fields = fields_table(dict(sorted(stored.items())))
-    if "published" in fields:  # An item that came with no date is no draft.
-        since = {id: item.added for id, item in stored.items() if "published" not in item.fields}
-        fields["published"] = fields["published"].fillna(fields["item"].map(since).astype(float))
     title = schema.names.get("title") if schema.names.get("title") in fields else "title"
     titled = fields["item"][fields[title].fillna("") != ""] if title in fields else []
     if schema.names.get("title") == "" or events["item"].isin(titled).mean() < 0.5:
         others = pd.Index(events["item"].unique()).difference(fields["item"])
         fields = pd.concat([fields, others.to_frame(name="item")], ignore_index=True)
         schema = replace(schema, given={**schema.given, "title": ""})
+    if "published" in fields and fields["published"].notna().any():
+        since = fields["item"].map(_undated_since(events, stored)).astype(float)
+        fields["published"] = fields["published"].fillna(since)
     return items_table(fields, schema)
+
+
+def _undated_since(events: pd.DataFrame, stored: Mapping[str, Item]) -> dict[str, float]:
+    """An item that came with no date is no draft: it dates from its arrival or its first event."""
+    first = events.groupby("item")["microseconds"].min()
+    since = ((first + 1) / 1e6).to_dict()  # Just after it, as in `availability.first_events`.
+    for id, item in stored.items():
+        since[id] = np.nan if "published" in item.fields else min(item.added, since.get(id, np.inf))
+    return since
 
 
 def _describe(events: pd.DataFrame, clicks: ClickLog, meanings: Meanings) -> None:
