@@ -4,7 +4,7 @@ import math
 import re
 import time
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -108,7 +108,9 @@ class Event(_Body):
     time: PastTime | None = Field(None, description="By default, when the server gets it.")
     kind: Kind = Field("", description="Such as view or buy. With none, it is a click.")
     id: Id | None = Field(None, description="An event whose id is stored already is left out.")
-    clicked: bool = Field(True, description="False for an item that was only shown.")
+    clicked: bool | Literal[0, 1] = Field(
+        True, description="False for an item that was only shown."
+    )
     impression: Id | None = Field(None, description="Shared by items that were shown together.")
 
 
@@ -152,9 +154,9 @@ class Recommend(_Query):
     history: list[IdOrEvent] | None = Field(None, max_length=MAX_HISTORY)
     at: Time | None = Field(None, description="By default, now. Later events are not used.")
     seen: Seen | None = None
-    category: str | list[str] | None = None
+    category: str | int | list[str | int] | None = None
     max_age: str | float | None = Field(None, description="Such as 2d, or a number of seconds.")
-    exclude: list[Id] = Field([], max_length=MAX_HISTORY)
+    exclude: list[Id] | None = Field(None, max_length=MAX_HISTORY)
 
     @model_validator(mode="after")
     def _has_one_history(self) -> Recommend:

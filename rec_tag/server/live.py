@@ -134,9 +134,9 @@ class LiveVersion(WritableVersion):
         try:
             events, bots = self.store.events(0, head.position), pd.Index([])
             self._recounted_writes = head.writes
-            if len(events):
-                log = self._log(events).clicks
-                catalogue = live.recounted(self._saved, catalogue, log)
+            log = self._log(events).clicks if len(events) else None
+            catalogue = live.recounted(self._saved, catalogue, log)
+            if log is not None:
                 with captured():
                     people = pd.unique(without_outliers(log).users)
                 bots = pd.Index(pd.unique(log.users)).difference([*people, ""])

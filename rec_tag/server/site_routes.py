@@ -26,7 +26,7 @@ from rec_tag.server.notes import captured
 from rec_tag.server.site import Site
 from rec_tag.store.rows import Event, Fields
 from rec_tag.tasks.click import recommending
-from rec_tag.tasks.click.queries import Query, read_rules, takes_queries
+from rec_tag.tasks.click.queries import Query, read_rules
 from rec_tag.trained.click import read_query
 
 WITHOUT_HISTORY = "The store is not available, so this list was made without the user's history."
@@ -98,15 +98,9 @@ class SiteRoutes:
             with captured() as warnings:
                 rules = read_rules(version.service, where=asked.where, max_per=asked.max_per)
             query = Query(asked.top_k, **rules)
-            recommending.check_query(version.service, query)
-            recommending.require_counts(version.service, "similar")
+            signature, inputs = recommending.similar_inputs(version.service, asked.item, query)
             if asked.item not in version.ids:
                 raise RequestError(f"The model knows no item {asked.item!r}.", HTTPStatus.NOT_FOUND)
-            signature, given = "similar", {"item": asked.item}
-            if takes_queries(version.service):
-                signature = "similar_query"
-                given |= {"where": query.where, "max_per": query.max_per}
-            inputs = {name: np.array([value], object) for name, value in given.items()}
             outputs = await self.batchers[name].run(version, signature, inputs)
         return _listed(name, version, outputs, query, 0, warnings)
 
@@ -160,7 +154,7 @@ def _stored_events(events: Sequence[bodies.Event]) -> Iterator[Event]:
             event.item,
             moment,
             event.kind,
-            event.clicked,
+            bool(event.clicked),
             event.impression or "",
             event.id,
         )
@@ -192,7 +186,8 @@ def _query(version: LiveVersion, asked: bodies.Recommend) -> Query:
         if not 0 <= age < LAST_TIME:
             raise bodies.refusal(("max_age",), "should be a number of seconds, or such as 2d")
         age = timedelta(seconds=age) or None
-    query = replace(read_query(asked.top_k, None, age, asked.exclude, rules), at=asked.at or None)
+    query = read_query(asked.top_k, None, age, asked.exclude or (), rules)
+    query = replace(query, at=asked.at or None)
     recommending.check_query(version.service, query)
     return query
 

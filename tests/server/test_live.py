@@ -116,13 +116,21 @@ def test_an_item_changes_field_by_field(version):
     assert [*listed(version, category="rare")] == ["one"]
 
 
-def test_with_an_empty_store_the_models_items_stay(news, trained, tmp_path):
+def test_with_an_empty_store_the_models_items_and_counts_stay(news, trained, tmp_path):
     model, items = trained("rnn"), planted("click").train[1]
     with Store(tmp_path / "site.db", create=True) as store:
         version = live.LiveVersion(news / "1", 1, store)
         follow(version)
         first, second, *_ = before = [*listed(version)]
         assert before == model.recommend([], 100)["item"].tolist()
+        store.add_events([Event("u", second, LATER * 10**6, clicked=False)])
+        follow(version)  # A step with no click in it.
+        click(version, ("u", before[-1], 1))
+        assert [*listed(version)] != before
+        store.delete_user("u")
+        follow(version, quiet_seconds=-1)
+        follow(version)
+        assert [*listed(version)] == before
         change(version, **{first: {"category": "moved"}, second: {"expires": 5.0}})
         assert [*listed(version, category="moved")] == [first]
         found = listed(version)

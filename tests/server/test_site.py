@@ -41,6 +41,11 @@ def ids(answer):
     return [each["item"] for each in answer["items"]]
 
 
+def test_similar_items_are_those_of_the_model(ask, trained):
+    expected = trained("rnn").similar("N1", top_k=3)["item"].tolist()
+    assert ids(ask("/api/similar", {"item": "N1", "top_k": 3})[1]) == expected
+
+
 def test_an_event_shapes_the_next_list_and_a_deletion_undoes_it(ask, address):
     user = "ann/1'; --%s é"
     before = recommend(ask, user=user, top_k=3)
@@ -66,6 +71,13 @@ def test_ids_may_be_integers_and_times_have_several_forms(ask, address):
     history = [{"item": "N1", "time": time} for time in times]
     assert recommend(ask, history=[*history], at=1e9 + 2)["history"] == 2
     assert recommend(ask, history=["N1", "unknown"])["history"] == 1
+
+
+def test_a_flag_or_a_category_may_be_a_number_and_an_argument_null(ask):
+    events = [{"user": "flags", "item": f"N{n + 1}", "clicked": n} for n in (0, 1)]
+    assert ask("/api/events", events)[0] == 200
+    assert recommend(ask, user="flags", exclude=None)["history"] == 1
+    assert "No item has the category '5'" in recommend(ask, user=1, category=5)["warnings"][0]
 
 
 def test_a_new_item_is_listed_and_trends(ask):

@@ -64,18 +64,11 @@ def recommend_all(
 
 
 def similar(service: ClickService, item: str, query: Query) -> pd.DataFrame:
-    check_query(service, query)
-    require_counts(service, "similar")
-    signature, inputs = "similar", {"item": item}
-    if takes_queries(service):
-        signature, inputs = (
-            "similar_query",
-            inputs | {"where": query.where, "max_per": query.max_per},
-        )
+    signature, inputs = similar_inputs(service, item, query)
     with service.lock:
         if state.find(service.state, tf.constant([item])).numpy()[0] == PAD:
             raise OptionError(f"The model knows no item {item!r}. `refresh` adds new items.")
-        found = service.signatures[signature](**{n: tf.constant([v]) for n, v in inputs.items()})
+        found = service.signatures[signature](**{n: tf.constant(v) for n, v in inputs.items()})
     return _table(*(found[name].numpy()[0, : query.top_k] for name in ("items", "scores")))
 
 
@@ -128,6 +121,19 @@ def query_inputs(
         return "recommend_filtered", inputs | {"category": for_all(query.category)}
     rules = {name: for_all(getattr(query, name)) for name in ("seen", "where", "max_per")}
     return "recommend_query", inputs | rules | {"times": event_times, "kinds": kinds}
+
+
+def similar_inputs(
+    service: ClickService, item: str, query: Query
+) -> tuple[str, dict[str, np.ndarray]]:
+    """As `query_inputs`, for the items like this one. The query is checked too."""
+    check_query(service, query)
+    require_counts(service, "similar")
+    signature, inputs = "similar", {"item": item}
+    if takes_queries(service):
+        signature = "similar_query"
+        inputs |= {"where": query.where, "max_per": query.max_per}
+    return signature, {name: np.array([value], object) for name, value in inputs.items()}
 
 
 def require_counts(service: ClickService, purpose: str) -> None:

@@ -51,10 +51,12 @@ def with_items(
     return replace(catalogue, items=items)
 
 
-def recounted(saved: Catalogue, catalogue: Catalogue, log: ClickLog) -> Catalogue:
-    """With the counts that a refresh of the `saved` version with this log would give."""
+def recounted(saved: Catalogue, catalogue: Catalogue, log: ClickLog | None) -> Catalogue:
+    """With the counts that a refresh of the `saved` version with this log, or none, would give."""
     counts = saved.counts.moved(catalogue.items.rows_of(saved.items.keys), len(catalogue.items))
-    counted, _ = counting.count(replace(catalogue, counts=counts), log, time.time())
+    counted = replace(catalogue, counts=counts)
+    if log is not None:
+        counted, _ = counting.count(counted, log, time.time())
     return replace(counted, ledger=saved.ledger)
 
 
