@@ -34,7 +34,7 @@ def _joined(*columns: sql.ColumnElement[Any]) -> sql.Select:
 
     A driver takes the interpreter's lock for each row, which is slow beside a busy thread.
     """
-    separator = sql.literal_column(f"'{_SEPARATOR}'")
+    separator: Any = sql.literal_column(f"'{_SEPARATOR}'")
     return sql.select(
         *(sql.func.aggregate_strings(sql.cast(each, sql.Text), separator) for each in columns)
     )

@@ -32,7 +32,6 @@ MIN_SNAPSHOTS, MAX_SNAPSHOTS = 8, 600
 SNAPSHOT_BUDGET = 200_000_000  # Of entries of the state, over all snapshots.
 REQUESTS_PER_SNAPSHOT = 12
 MAX_STALE_HOURS = 1000
-AHEAD_SHARE = 0.5
 SAMPLED, SAMPLED_HITS = 64, 24  # Of a request's candidates, so many are kept to learn from.
 FITS = 3  # At so many of the snapshots, the signals that only a training fits are fitted anew.
 # Callers often send ids alone, and only a few. So a share of the histories lose their times and
@@ -61,10 +60,7 @@ class RankingData:
         keys = pd.DataFrame({"user": both.users, "history": both.history.lengths})
         repeated = keys.iloc[order].duplicated().to_numpy()
         chosen = order[np.argsort(repeated, kind="stable")[:most]]
-        requests = both.take(chosen)
-        if train.seen != "exclude":
-            requests = _some_asked_ahead(requests, after, context.rng("requests ahead"))
-        return requests.take(np.argsort(requests.times, kind="stable"))
+        return both.take(chosen[np.argsort(both.times[chosen], kind="stable")])
 
     def examples(
         self, context: Context, requests: Requests, stale: int
@@ -156,17 +152,6 @@ def fresh_and_stale(
     again = rng.permutation(count)[:stale]
     lags = HOUR * MAX_STALE_HOURS ** rng.random(len(again))
     return np.r_[np.arange(count), again], np.r_[np.zeros(count), lags]
-
-
-def _some_asked_ahead(requests: Requests, after: float, rng: np.random.Generator) -> Requests:
-    """Some move to a random time since the user's last event, but not before `after`.
-
-    A digest is made well before the user's next visit, when their repeats are not yet due.
-    """
-    history = requests.history
-    last = np.where(history.lengths > 0, history.times[history.items.stops - 1], requests.times)
-    wait = (requests.times - np.clip(last, after, requests.times)) * rng.random(len(requests))
-    return replace(requests, times=requests.times - wait * (rng.random(len(wait)) < AHEAD_SHARE))
 
 
 def _as_callers_send(
