@@ -52,7 +52,8 @@ def test_the_main_job_is_quiet_and_says_what_it_did(tmp_path, tiny_bert, monkeyp
     command = [sys.executable, "-m", "rec_tag.train", *options.split()]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     first_words = [line.split()[0] for line in result.stderr.splitlines()]
-    expected = ["No", "Read", "Set", "Training", "clicks,", "800", *["reranker,"] * 6, "Replayed"]
+    reading = ["No", "The", "Read", "151", "Set"]
+    expected = [*reading, "Training", "clicks,", "800", *["reranker,"] * 6, "Replayed"]
     assert first_words == expected, result.stderr
     for words in ("generated sample", "untrained cosine", "saved_models/rnn-sample/1", "Next"):
         assert words in result.stdout

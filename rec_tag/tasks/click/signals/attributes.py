@@ -21,7 +21,7 @@ class Attributes(Signal):
     """It reads the catalogue's attributes, and has no state. A number counts by its quantile."""
 
     name = "attributes"
-    prior = MappingProxyType({"lift recent": 0.8, "lift dislikes": -0.3})
+    prior = MappingProxyType({"lift recent": 0.5, "streak": 1.0, "lift dislikes": -0.3})
     similarity_prior = MappingProxyType({"match recent": 1.0, "distance recent": -1.0})
 
     def applies(self, setup: Setup) -> bool:
@@ -34,11 +34,12 @@ class Attributes(Signal):
 def _features(request: Request, rows: tf.Tensor) -> Features:
     views = request.long
     features: Features = {}
-    matches, lifts = _matches(request, rows)
+    matches, lifts, streaks = _matches(request, rows)
     for attribute, slot in [*slots_of(request.setup.attributes).items()][:MAX_LEARNED]:
         features |= views.features(f"{attribute.name}: match", matches[slot])
         if attribute.type == "category":
             features |= views.features(f"{attribute.name}: lift", lifts[slot])
+            features[f"{attribute.name}: streak"] = streaks[slot, ..., views.names.index("recent")]
         if attribute.type == "number":
             quantiles = tf.convert_to_tensor(request.state["quantiles"])[:, slot]
             distances = tf.abs(views.gaps(quantiles, rows))
@@ -49,10 +50,11 @@ def _features(request: Request, rows: tf.Tensor) -> Features:
     return features
 
 
-def _matches(request: Request, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """[slots, B, C, V] each: the candidates' mean cosine to the clicks, and their highest lift.
+def _matches(request: Request, rows: tf.Tensor) -> list[tf.Tensor]:
+    """[slots, B, C, V] each: the mean cosine to the clicks, and the highest lift and streak.
 
-    A value's lift is how far the clicks raise the log odds that the next item has it too.
+    A value's lift is how far the clicks raise the log odds that the next item has it too. Its
+    streak is near 0 unless several clicks, and nearly all, have it, as when a user browses a shelf.
     """
     variables, views = request.state, request.long
     matrix, cells = state.matrix_in_graph(variables, "item_values"), views.cells()
@@ -65,16 +67,18 @@ def _matches(request: Request, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     products, counts = tf.split(clicked.at(users, entries.columns), 2, axis=1)
     totals, usual = tf.gather(views.totals()[:, 0], users), _shares(variables, entries.columns)
     lifts = _logit((counts + PSEUDO_CLICKS * usual) / (totals + PSEUDO_CLICKS)) - _logit(usual)
+    streaks = tf.math.divide_no_nan(counts, totals) ** 4 * (totals - 1) * -tf.math.log(usual)
 
     slots = tf.cast(state.gather(variables, "value_keys", entries.columns) % SLOTS, tf.int32)
     count, size = min(len(request.setup.attributes), MAX_LEARNED) + 1, tf.size(rows)
     places = tf.where(slots < count, slots * size + entries.rows, -1)
     sums = tf.math.unsorted_segment_sum(products * entries.values[:, None], places, count * size)
-    highest = tf.nn.relu(tf.math.unsorted_segment_max(lifts, places, count * size))
+    highest = [
+        tf.math.unsorted_segment_max(each, places, count * size) for each in (lifts, streaks)
+    ]
     shape = [count, *tf.unstack(tf.shape(rows)), len(views.names)]
-    return tf.math.divide_no_nan(tf.reshape(sums, shape), views.totals()), tf.reshape(
-        highest, shape
-    )
+    cosines = tf.math.divide_no_nan(tf.reshape(sums, shape), views.totals())
+    return [cosines, *(tf.reshape(tf.nn.relu(each), shape) for each in highest)]
 
 
 def _shares(variables: State, values: tf.Tensor) -> tf.Tensor:
