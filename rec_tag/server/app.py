@@ -22,7 +22,7 @@ from rec_tag.server.answers import RequestError
 from rec_tag.server.batching import Batcher
 from rec_tag.server.live import LiveVersion
 from rec_tag.server.metrics import Metrics
-from rec_tag.server.models import ServedModel, Version
+from rec_tag.server.models import Load, ServedModel, Version
 from rec_tag.server.openapi import description
 from rec_tag.server.serving_routes import ServingRoutes
 from rec_tag.server.site import Site
@@ -89,7 +89,7 @@ class _Server:
         self, paths: Mapping[str, Path], store: Store | None, token: str, max_wait: float
     ) -> None:
         self.site, self.token = Site(store, max_wait) if store else None, token
-        load = self.site.load if self.site else lambda folder, number, _: Version(folder, number)
+        load: Load = self.site.load if self.site else Version
         self.models = {name: ServedModel(name, path, load) for name, path in paths.items()}
         if store and not any(
             isinstance(each.current, LiveVersion) for each in self.models.values()

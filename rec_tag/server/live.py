@@ -19,6 +19,7 @@ from rec_tag.data.clicks.outliers import without_outliers
 from rec_tag.data.clicks.ragged import PAD
 from rec_tag.data.clicks.stored import Meanings, StoredLog, stored_log
 from rec_tag.data.read_options import ReadOptions
+from rec_tag.server.models import Version
 from rec_tag.server.notes import captured
 from rec_tag.server.writable import WritableVersion
 from rec_tag.store import Store
@@ -52,8 +53,10 @@ class LiveVersion(WritableVersion):
         caught_up: Whether it has counted the whole store once.
     """
 
-    def __init__(self, folder: Path, number: int, store: Store) -> None:
-        super().__init__(folder, number)
+    def __init__(
+        self, folder: Path, number: int, store: Store, previous: Version | None = None
+    ) -> None:
+        super().__init__(folder, number, previous)
         upgrade(self.service)
         self.store, self.setup = store, setup_of(self.service)
         self.schema = ClickSchema.of(ReadOptions(), self.service.metadata["columns"])

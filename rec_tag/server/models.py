@@ -23,13 +23,21 @@ type Stamp = frozenset[tuple[Path, int, int]]  # Each file's path, size and time
 
 
 class Version:
-    """A saved version in a session of its own, warmed up, as in TF Serving.
+    """A saved version in a session of its own, as in TF Serving.
 
     A session frees its memory when the last request that uses it is done. `tf.saved_model.load`
     would leave its functions in the process's one eager context.
+
+    A signature's first run takes seconds, so only some are warmed up at once: the `usual` ones,
+    and those that the version before it has run.
+
+    Attributes:
+        warm: The signatures that have been run.
     """
 
-    def __init__(self, folder: Path, number: int) -> None:
+    usual: tuple[str, ...] = ("serving_default", "recommend_joined")
+
+    def __init__(self, folder: Path, number: int, previous: Version | None = None) -> None:
         self.number = number
         self.manifest = Manifest.read(folder)
         self.joined_input = TASKS[self.manifest.task].joined_input
@@ -38,19 +46,26 @@ class Version:
             saved = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
             self._loaded(saved)
         self.signatures = dict(saved.signature_def)
-        self._warm_up(dict(read_warm_up(folder)))
+        self._warm_ups, self.warm = dict(read_warm_up(folder)), frozenset[str]()
+        for signature in {*self.usual, *(previous.warm if previous else ())}:
+            self._warm_up(signature)
 
     def run(self, signature: str, inputs: Arrays) -> Arrays:
         """Call a signature. Several threads may do so at once."""
+        self.warm |= {signature}
+        return self._run(signature, inputs)
+
+    def _run(self, signature: str, inputs: Arrays) -> Arrays:
         tensors = self.signatures[signature]
         return self._session.run(
             {name: tensors.outputs[name].name for name in sorted(tensors.outputs)},
             {tensors.inputs[name].name: array for name, array in inputs.items()},
         )
 
-    def _warm_up(self, requests: dict[str, Arrays]) -> None:
-        for signature, inputs in requests.items():
-            self.run(signature, inputs)
+    def _warm_up(self, signature: str) -> None:
+        if signature not in self.warm and signature in self._warm_ups:
+            self._run(signature, self._warm_ups[signature])
+            self.warm |= {signature}
 
     def _loaded(self, saved: MetaGraphDef) -> None:
         """A subclass may add to the graph here."""

@@ -22,7 +22,6 @@ POLL_SECONDS = 0.25
 MAX_PAUSE = 1.0  # After a step, requests get as much time as it took, up to this.
 READ_SECONDS, WRITE_SECONDS = 2, 5
 READERS = 4
-SIGNATURES = ("recommend_query", "similar_query", "encode")  # Those that the /api/ routes need.
 
 
 class Site:
@@ -43,12 +42,10 @@ class Site:
         self._failure = ""
 
     def load(self, folder: Path, number: int, previous: Version | None) -> Version:
-        """A click model warms up what is in use, and catches up, before it takes requests."""
+        """A click model catches up before it takes requests."""
         if Manifest.read(folder).task != "click":
-            return Version(folder, number)
-        version = LiveVersion(folder, number, self.store)
-        for signature in {*SIGNATURES, *getattr(previous, "warm", ())}:
-            version.warm_up(signature)
+            return Version(folder, number, previous)
+        version = LiveVersion(folder, number, self.store, previous)
         try:
             settings, head = settings_of(version.schema.options), self.store.head()
             version.follow(head, self._recounter)

@@ -17,33 +17,24 @@ from rec_tag.tasks.click.catalogue import state
 
 
 class WritableVersion(Version):
-    """`service` has a copy of the session's state, and `publish` writes its changes back.
+    """`service` has a copy of the session's state, and `publish` writes its changes back."""
 
-    A signature's first run takes seconds, so each is warmed up only when it is first needed.
+    usual = ("recommend_query", "similar_query", "encode")  # Those that the /api/ routes need.
 
-    Attributes:
-        warm: The signatures that have been.
-    """
-
-    def __init__(self, folder: Path, number: int) -> None:
+    def __init__(self, folder: Path, number: int, previous: Version | None = None) -> None:
         self._lock = _ReadWriteLock()
-        super().__init__(folder, number)
+        super().__init__(folder, number, previous)
         variables = dict(state.as_variables(self._session.run(self._reads)))
         signatures = {name: partial(self._call, name) for name in self.signatures}
         self.service: Service[Any] = Service(signatures, self.manifest.facts, variables)
         self.publish()  # Its first run is slow too.
 
     def run(self, signature: str, inputs: Arrays) -> Arrays:
-        self.warm_up(signature)
+        # Without the lock, or a change and all requests after it would wait. So it may fail.
+        with suppress(tf.errors.InvalidArgumentError):
+            self._warm_up(signature)
         with self._lock.reading():
             return super().run(signature, inputs)
-
-    def warm_up(self, signature: str) -> None:
-        """Without the lock, or a change and all requests after it would wait. So it may fail."""
-        if signature not in self.warm and signature in self._warm_ups:
-            with suppress(tf.errors.InvalidArgumentError):
-                super().run(signature, self._warm_ups[signature])
-            self.warm |= {signature}
 
     def publish(self) -> None:
         """Between two batches, so that none reads half of a change.
@@ -56,9 +47,6 @@ class WritableVersion(Version):
         }
         with self._lock.writing():
             self._session.run([*self._writes.values()], feeds)
-
-    def _warm_up(self, requests: dict[str, Arrays]) -> None:
-        self._warm_ups, self.warm = requests, frozenset[str]()
 
     def _loaded(self, saved: MetaGraphDef) -> None:
         self._reads, self._writes = {}, {}

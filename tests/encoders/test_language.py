@@ -61,6 +61,7 @@ def test_every_model_with_an_encoder_settles_it_and_keeps_a_named_one():
     samples = {name: task.sample() for name, task in TASKS.items()}
     for entry in entries():
         if entry.built_in and "encoder" in entry.option_names:
-            assert "/" in entry.configure({}).adapted(samples[entry.task]).encoder
-            assert MULTILINGUAL not in entry.configure({}).adapted(samples[entry.task]).encoder
-            assert entry.configure({"encoder": "mine"}).adapted(None).encoder == "mine"
+            sample = samples[entry.task]
+            chosen = entry.configure({}).adapted(sample).encoder
+            assert "/" in chosen and MULTILINGUAL not in chosen
+            assert entry.configure({"encoder": "mine"}).adapted(sample).encoder == "mine"

@@ -82,16 +82,17 @@ def test_an_item_in_the_cart_outranks_one_that_was_only_viewed_later(shop):
 
 
 def test_a_dislike_is_never_listed_and_counts_against_its_shelf(shop):
-    viewed = pd.DataFrame({"item": ["P0", "P1", "P12", "P13", "P24", "P25"], "kind": "view"})
-    returned = pd.DataFrame({"item": ["P37", "P49", "P1"], "kind": "return"})
-    before, after = (listed(shop, h, 30) for h in (viewed, pd.concat([viewed, returned])))
-    assert not set(after.index) & set(returned["item"])
-    own = listed(shop, pd.concat([viewed, returned]), seen="only").index
-    assert set(own) == set(viewed["item"]) - {"P1"}
-    on_shelf = (
-        each["category"].str.fullmatch(r"shelf 1(\|sale)?").sum() for each in (after, before)
-    )
-    assert next(on_shelf) < next(on_shelf)
+    bought = pd.DataFrame({"item": ["P0", "P1", "P12", "P13"], "kind": "buy"})
+    both = pd.concat([bought, pd.DataFrame({"item": ["P37", "P49"], "kind": "return"})])
+
+    def scores(history, shelf):
+        return shop.recommend(history, 100, category=shelf).set_index("item")["score"]
+
+    falls = [scores(bought, shelf) - scores(both, shelf) for shelf in ("shelf 0", "shelf 1")]
+    assert set(falls[1].index[falls[1].isna()]) == {"P37", "P49"}
+    assert falls[1].min() > 0 and falls[1].mean() > falls[0].mean() + 0.5
+    returned = pd.concat([bought, bought[:1].assign(kind="return")])
+    assert set(listed(shop, returned, seen="only").index) == {"P1", "P12", "P13"}
 
 
 def test_where_applies_before_retrieval_so_the_list_is_full(shop):

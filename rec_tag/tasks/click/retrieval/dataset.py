@@ -34,9 +34,9 @@ REQUESTS_PER_SNAPSHOT = 12
 MAX_STALE_HOURS = 1000
 SAMPLED, SAMPLED_HITS = 64, 24  # Of a request's candidates, so many are kept to learn from.
 FITS = 3  # At so many of the snapshots, the signals that only a training fits are fitted anew.
-# Callers often send ids alone, and only a few. So a share of the histories lose their times and
-# kinds, and some of those all but their last clicks.
-PLAIN_SHARE, SHORT_SHARE, MAX_SHORT = 0.4, 0.15, 10
+# Callers often send ids alone, and only a few. So a share of the histories lose their times, most
+# of those their kinds too, and some all but their last clicks.
+UNTIMED_SHARE, PLAIN_SHARE, SHORT_SHARE, MAX_SHORT = 0.4, 0.28, 0.15, 10
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def fresh_and_stale(
 def _as_callers_send(
     histories: Histories, rng: np.random.Generator
 ) -> tuple[Histories, RaggedArray]:
-    """Some are made plain or short. The items that one loses must not be its candidates either."""
+    """Some are made untimed, plain or short. The items that one loses must not be its candidates either."""
     items, chance = histories.items, rng.random(len(histories))
     liked = np.where(histories.kinds == DISLIKE, PAD, items.values)
     lengths = (MAX_SHORT ** rng.random(len(histories))).astype(int)
@@ -166,7 +166,10 @@ def _as_callers_send(
     )
     plain = Histories.plain(RaggedArray(liked, starts, items.stops))
     is_plain = chance < PLAIN_SHARE
-    sent = histories.concat(plain).take(np.arange(len(chance)) + len(chance) * is_plain)
+    untimed = Histories(replace(items, values=items.values.copy()), plain.times, histories.kinds)
+    forms = histories.concat(untimed).concat(plain)
+    form = (chance < UNTIMED_SHARE).astype(int) + is_plain
+    sent = forms.take(np.arange(len(chance)) + len(chance) * form)
     whole = replace(items, stops=np.where(is_plain, items.stops, items.starts))
     return sent, whole.without(replace(plain.items, stops=np.maximum(whole.stops, starts)))
 

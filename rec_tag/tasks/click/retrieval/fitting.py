@@ -23,7 +23,8 @@ def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranke
     examples, lone_items = data.examples(context, requests, int(STALE_SHARE * most_requests))
     prior = graph.weights(lambda signal: signal.similarity_prior)
     similarity = Similarity.fit(graph.feature_names, prior, _of_lone_items(examples, lone_items))
-    ranker = partial(Ranker, graph.weights(lambda signal: signal.prior), similarity)
+    of_dislikes = np.array([name.endswith(" dislikes") for _, name in graph.feature_names])
+    ranker = partial(Ranker, graph.weights(lambda signal: signal.prior), of_dislikes, similarity)
 
     if not (positives := np.count_nonzero(examples.targets)):
         return ranker()

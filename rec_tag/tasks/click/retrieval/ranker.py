@@ -22,13 +22,21 @@ _POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "histor
 @dataclass(frozen=True)
 class Ranker:
     prior_weights: np.ndarray  # [F]
+    of_dislikes: np.ndarray  # [F] mask of the features that compare an item with disliked ones.
     similarity: Similarity
     net: keras.Model | None = None  # None if the log had no request to learn from.
 
     def __call__(self, features: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         """From `features` [B, C, F], and a mask [B, C] that is False at padding, to [B, C]."""
         priors = tf.reduce_sum(features * self.prior_weights, axis=2)
-        return priors if self.net is None else self.net(reranker_inputs(features, priors, present))
+        if self.net is None:
+            return priors
+        scores = self.net(reranker_inputs(features, priors, present))
+        if not self.of_dislikes.any():
+            return scores
+        # The net may add to a dislike's prior cost, but must not turn it into a gain.
+        without = tf.where(self.of_dislikes, 0.0, features)
+        return tf.minimum(scores, self.net(reranker_inputs(without, priors, present)))
 
 
 @dataclass(frozen=True)
