@@ -37,6 +37,7 @@ QUICK = {
 
 # The shared suite takes long on these, and a model of their family is quicker. It runs in .ci/full.
 SLOW = {
+    "rnn",
     "deep_crossing",
     "din",
     "nrms",

@@ -1,5 +1,6 @@
 """The check between writing a model and publishing it: Serving picks a new version up at once."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _IDS_PER_ROW = 4
 def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None:
     """Raise StorageError unless the copy in `folder` answers as `service` does."""
     copy, requests = read_service(folder, service.metadata), with_real_ids(service, requests)
-    requests = {name: requests[name] for name in _covering_signatures(service)}
+    requests = {name: requests[name] for name in _covering_signatures(service, requests)}
     # A signature's first call is slow, and takes one core.
     with unoptimised():
         problems = in_threads(
@@ -35,9 +36,9 @@ def verify(service: Service, folder: Path, requests: dict[str, Request]) -> None
             )
 
 
-def _covering_signatures(service: Service) -> list[str]:
+def _covering_signatures(service: Service, names: Iterable[str]) -> list[str]:
     """Saving can lose variables and tables, so a signature that reads no others needs no check."""
-    functions: dict[str, Any] = dict(service.signatures)
+    functions: dict[str, Any] = {name: service.signatures[name] for name in names}
     reads = {name: {*map(id, function.captured_inputs)} for name, function in functions.items()}
     chosen: list[str] = []
     for name in sorted(reads, key=lambda name: (-len(reads[name]), -len(functions[name].inputs))):

@@ -99,12 +99,13 @@ def test_similar_items_share_a_topic_or_their_readers(news):
     assert BY_ID["title"][SPACE[0]] not in set(listed["title"])
 
     soup = OLD["item"][OLD["category"] == "food"].iloc[0]
+    assert soup not in listed.index
     users = np.repeat([f"new {n}" for n in range(20)], 2)
     times = END + pd.to_timedelta(np.arange(40), "s")
     model.refresh(
         events=pd.DataFrame({"user": users, "item": [SPACE[0], soup] * 20, "time": times})
     )
-    assert model.similar(SPACE[0])["item"][0] == soup
+    assert soup in model.similar(SPACE[0])["item"].tolist()
     with pytest.raises(OptionError, match="knows no item 'nothing'"):
         model.similar("nothing")
 

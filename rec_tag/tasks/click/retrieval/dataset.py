@@ -157,7 +157,7 @@ def fresh_and_stale(
 def _as_callers_send(
     histories: Histories, rng: np.random.Generator
 ) -> tuple[Histories, RaggedArray]:
-    """Some are made untimed, plain or short. The items that one loses must not be its candidates either."""
+    """Some are made untimed, plain or short. What one loses must not be its candidate either."""
     items, chance = histories.items, rng.random(len(histories))
     liked = np.where(histories.kinds == DISLIKE, PAD, items.values)
     lengths = (MAX_SHORT ** rng.random(len(histories))).astype(int)

@@ -21,7 +21,7 @@ def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranke
     """It learns from training requests alone, so the validation requests measure it fairly."""
     graph, requests = data.graph, data.training_requests(context, most_requests)
     examples, lone_items = data.examples(context, requests, int(STALE_SHARE * most_requests))
-    prior = graph.weights(lambda signal: signal.similarity_prior)
+    prior = graph.weights(lambda signal: signal.similarity_prior, (0.0, 0.0)).T
     similarity = Similarity.fit(graph.feature_names, prior, _of_lone_items(examples, lone_items))
     of_dislikes = np.array([name.endswith(" dislikes") for _, name in graph.feature_names])
     ranker = partial(Ranker, graph.weights(lambda signal: signal.prior), of_dislikes, similarity)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -69,11 +70,11 @@ class CatalogueGraph:
         self.candidates.get_concrete_function()  # They are known once the signals have been traced.
         return self._feature_names
 
-    def weights(self, prior: Callable[[Signal], Mapping[str, float]]) -> np.ndarray:
-        """[F]: one of the signals' priors, for each feature."""
+    def weights(self, prior: Callable[[Signal], Mapping[str, Any]], none: Any = 0.0) -> np.ndarray:
+        """[F, ...]: one of the signals' priors for each feature, or else `none`."""
         priors = {signal.name: prior(signal) for signal in self.signals}
         keys = ((signal, name.rpartition(": ")[2]) for signal, name in self.feature_names)
-        return np.array([priors[signal].get(name, 0.0) for signal, name in keys], np.float32)
+        return np.array([priors[signal].get(name, none) for signal, name in keys], np.float32)
 
     @cached_property
     def impression_weights(self) -> np.ndarray:

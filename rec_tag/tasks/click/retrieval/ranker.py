@@ -54,7 +54,7 @@ class Similarity:
     def fit(
         cls, names: Sequence[tuple[str, str]], prior: np.ndarray, examples: Examples
     ) -> Similarity:
-        """Only features with a `prior` count, beside the attributes' lifts."""
+        """Only features with a `prior` [2, F] count, beside the attributes' lifts."""
         features = examples.features[examples.present].astype(np.float32)
         popularity = features[:, names.index(_POPULARITY), None]
         many = _share_of_many(features[:, names.index(_OWN_POPULARITY), None]).numpy()
@@ -72,9 +72,9 @@ class Similarity:
                 bounds=[*bounds, (None, None)],
             )[:-1]
 
-        used, weights = np.flatnonzero(prior), np.zeros((2, len(names)), np.float32)
+        used, weights = np.flatnonzero(prior[0]), np.zeros((2, len(names)), np.float32)
         both = np.hstack([features[:, used] * (1 - many), features[:, used] * many])
-        weights[:, used] = fitted(both, np.tile(prior[used], 2)).reshape(2, -1)
+        weights[:, used] = fitted(both, prior[:, used].ravel()).reshape(2, -1)
         lifts = [place for place, (_, name) in enumerate(names) if name.endswith(": lift recent")]
         alone = fitted(features[:, lifts], np.full(len(lifts), LIFT_PRIOR))
         weights[:, lifts] = LIFT_EMPHASIS * alone

@@ -22,7 +22,9 @@ class Attributes(Signal):
 
     name = "attributes"
     prior = MappingProxyType({"lift recent": 0.5, "streak": 1.0, "lift dislikes": -0.3})
-    similarity_prior = MappingProxyType({"match recent": 1.0, "distance recent": -1.0})
+    similarity_prior = MappingProxyType(
+        {"match recent": (1.5, 0.5), "distance recent": (-1.0, -0.5)}
+    )
 
     def applies(self, setup: Setup) -> bool:
         return bool(setup.attributes)

@@ -69,8 +69,9 @@ class Signal(ABC):
     # The same for the features that `recommender` adds to its score of a given candidate, as in
     # `predict`. Each must be 0 for an item that has no events.
     impression_prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
-    # The same for the features by which `similar` orders the candidates of a one-item history.
-    similarity_prior: ClassVar[Mapping[str, float]] = MappingProxyType({})
+    # The same for the features by which `similar` orders the candidates of a one-item history:
+    # one weight for an item with few clicks, and one for an item with many.
+    similarity_prior: ClassVar[Mapping[str, tuple[float, float]]] = MappingProxyType({})
     is_fitted: ClassVar[bool] = False  # Whether it gives `fitted`, and not `added`.
 
     def applies(self, setup: Setup) -> bool:

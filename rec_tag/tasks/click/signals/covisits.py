@@ -32,7 +32,9 @@ class Covisits(Signal):
     name = "co-visits"
     prior = MappingProxyType({"covisits recent": 0.4, "covisits dislikes": -0.2})
     impression_prior = MappingProxyType({"covisits recent": 0.1})
-    similarity_prior = MappingProxyType({"covisits last": 0.5, "covisits of covisits": 0.5})
+    similarity_prior = MappingProxyType(
+        {"covisits last": (0.4, 0.8), "covisits of covisits": (0.4, 0.4)}
+    )
 
     def evidence(self, request: Request) -> Evidence:
         views, clicks = request.recent, request.recent.cells()

@@ -31,7 +31,7 @@ class Taste(Signal):
     name = "taste"
     is_fitted = True
     prior = MappingProxyType({"ease long": 0.2, "ease dislikes": -0.2})
-    similarity_prior = MappingProxyType({"ease recent": 0.2, "factors recent": 1.0})
+    similarity_prior = MappingProxyType({"ease recent": (0.2, 0.2), "factors recent": (1.0, 1.0)})
 
     def evidence(self, request: Request) -> Evidence:
         views = request.long

@@ -20,7 +20,9 @@ class Text(Signal):
     prior = MappingProxyType(
         {"title words recent": 0.2, "title cosine recent": 1.0, "title cosine dislikes": -0.5}
     )
-    similarity_prior = MappingProxyType({"title words last": 0.2, "title cosine last": 3.0})
+    similarity_prior = MappingProxyType(
+        {"title words last": (0.2, 0.1), "title cosine last": (3.0, 1.0)}
+    )
 
     def applies(self, setup: Setup) -> bool:
         return setup.title_dimensions > 0
