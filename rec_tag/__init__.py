@@ -26,6 +26,7 @@ from rec_tag.errors import (
     StorageError,
     TrainingError,
 )
+from rec_tag.labelling.audit import audit
 from rec_tag.models.classification.base import ClassificationNet
 from rec_tag.models.click.base import ClickNet
 from rec_tag.models.tagging.base import TaggingNet
@@ -48,6 +49,7 @@ __all__ = [  # noqa: RUF022  Grouped by use.
     "build",
     "compare",
     "tune",
+    "audit",
     "models",
     "Model",
     "ClickModel",

@@ -7,7 +7,6 @@ import math
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
@@ -28,6 +27,7 @@ from rec_tag.keywords import (
 )
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
+from rec_tag.options import require_seed
 from rec_tag.progress import logger
 from rec_tag.publishing.publisher import Publisher
 from rec_tag.registry import ModelChoice, resolve
@@ -237,11 +237,6 @@ def read_training_data(task: Task, source: Any, read_options: ReadOptions) -> An
             raise OptionError("There are options for reading data, but no data. Add --data.")
     logger.info("No data was given, so this trains on a built-in generated sample.")
     return task.sample(read_options)
-
-
-def require_seed(seed: int) -> None:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
 
 
 def _check_plan(

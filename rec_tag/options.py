@@ -94,6 +94,11 @@ def configure[T](config: type[T], values: Mapping[str, Any], owner: str) -> T:
     return config(**checked)
 
 
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise OptionError(f"--seed can't be {seed!r}. It should be a whole number, 0 or more.")
+
+
 def flag(name: str) -> str:
     """An option's name on the command line."""
     return "--" + name.replace("_", "-")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from rec_tag import progress
 from rec_tag.cli import (
+    audit,
     compare,
     evaluate,
     ingest,
@@ -29,6 +30,7 @@ COMMANDS = {
     "predict": predict,
     "compare": compare,
     "tune": tune,
+    "audit": audit,
     "recommend": recommend,
     "refresh": refresh,
     "ingest": ingest,

@@ -45,6 +45,7 @@ class Documents:
     # These two only decide which rows validate, so a saved model knows nothing of them.
     groups: np.ndarray | None = None  # [rows] str from --group, "" where a cell is empty.
     times: np.ndarray | None = None  # [rows] seconds from --time-column, NaN where it is empty.
+    rows: np.ndarray | None = None  # [rows]: each one's position in the table that was read.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -68,10 +69,11 @@ class Documents:
             features={name: cells[chosen] for name, cells in self.features.items()},
             groups=None if self.groups is None else self.groups[chosen],
             times=None if self.times is None else self.times[chosen],
+            rows=None if self.rows is None else self.rows[chosen],
         )
 
     def concat(self, other: Documents) -> Self:
-        """These rows and then the other's, under this schema. Their times are dropped."""
+        """These rows and then the other's, under this schema. Times and positions are dropped."""
         their_groups = np.full(len(other), "", object) if other.groups is None else other.groups
         theirs = other.texts.set_axis(self.texts.columns, axis=1)
         return replace(
@@ -87,6 +89,7 @@ class Documents:
             },
             groups=None if self.groups is None else np.concat([self.groups, their_groups]),
             times=None,
+            rows=None,
         )
 
     def joined(self) -> list[str]:

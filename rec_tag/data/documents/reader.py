@@ -111,9 +111,10 @@ def _unlabelled(table: Table, found: Schema, trained: Schema | None, first_row: 
     else:
         columns = [table.strings(name).tolist() for name in found.text]
     texts = pd.DataFrame(dict(zip(found.text, columns, strict=True)), dtype="str")
-    ids = _ids(table, found.id) if found.id else first_row + np.arange(len(table))
+    rows = first_row + np.arange(len(table))
+    ids = _ids(table, found.id) if found.id else rows
     features = {name: read_feature(table, name) for name in found.features}
-    return Documents(ids, texts, None, found, table.name, features=features)
+    return Documents(ids, texts, None, found, table.name, features=features, rows=rows)
 
 
 def _rejected(table: Table, found: Schema) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from rec_tag.data.documents import fasttext, stack_exchange
 from rec_tag.data.documents.class_folders import folder_parts
+from rec_tag.data.documents.review_files import as_reviewed, without_review_columns
 from rec_tag.data.io import limits, locations
 from rec_tag.data.io.delimited import DELIMITERS, delimited_parts, split_row
 from rec_tag.data.io.formats import file_parts, frame_table, is_table
@@ -22,15 +23,19 @@ from rec_tag.data.io.table import Table, batches, string_table
 from rec_tag.data.read_options import ReadOptions, Source
 from rec_tag.errors import DataError
 
-type DocumentSource = Source | Iterable[Any]
+type DocumentSource = Source | Table | Iterable[Any]
 
 
 def table_parts(
     source: DocumentSource, expected: ExpectedNames, options: ReadOptions, needs_labels: bool
 ) -> Iterator[Table]:
     """Data that `needs_labels` can't be plain text, so its header may stand under a title."""
+    if isinstance(source, Table):
+        yield source
+        return
     if not locations.is_path(source):
-        yield _in_memory(source)
+        table = _in_memory(source)
+        yield replace(table, frame=without_review_columns(table.frame, expected.names))
         return
     if str(source) == locations.STANDARD_STREAM:
         yield from _stdin_parts(expected, options, needs_labels)
@@ -46,7 +51,10 @@ def table_parts(
             yield from stack_exchange.question_parts(lines, str(path))
     else:
         read_text = partial(_text_parts, needs_labels=needs_labels)
-        yield from file_parts(path, expected, options, read_text)
+        tidy = partial(
+            as_reviewed, named=expected.names, options=options, needs_labels=needs_labels
+        )
+        yield from file_parts(path, expected, options, read_text, tidy=tidy)
 
 
 def _text_parts(

@@ -86,8 +86,17 @@ def file_parts(
     options: ReadOptions,
     read_text: TextReader = text_table_parts,
     trim: Trim | None = None,
+    tidy: Callable[[Table], Table] = lambda part: part,
 ) -> Iterator[Table]:
-    """Yield the table in a file, a glob or a folder, in parts of a bounded number of rows."""
+    """Yield the table in a file, a glob or a folder, in parts of a bounded number of rows.
+
+    `tidy` gets each part before its columns are compared with those of the other files.
+    """
+
+    def parts_of(file: Location) -> Iterator[Table]:
+        parts = _one_file(file, expected, options, read_text, trim)
+        return map(tidy, _without_trailing_rows(parts))
+
     files = locations.data_files(path)
     if not files:
         found = ", ".join(entry.name for entry in locations.entries(path)[:5]) or "nothing"
@@ -96,12 +105,12 @@ def file_parts(
             "file that you mean, or a pattern in quotes, such as 'train*.csv'."
         )
     if files == [path]:
-        yield from _without_trailing_rows(_one_file(path, expected, options, read_text, trim))
+        yield from parts_of(path)
         return
     first: Table | None = None
     # Spark writes a file of no bytes for a partition with no rows.
     for file in [file for file in files if file.stat().st_size] or files[:1]:
-        for part in _without_trailing_rows(_one_file(file, expected, options, read_text, trim)):
+        for part in parts_of(file):
             part = replace(part, frame=part.frame.assign(**locations.partitions(file, path)))
             first = part if first is None else first
             part = _with_columns_of(first, part, file)

@@ -79,10 +79,10 @@ def _csv(parts: Iterable[pd.DataFrame], file: IO[str]) -> None:
     for number, part in enumerate(parts):
         if number == 0:
             writer.writerow(part.columns)
-        writer.writerows(map(_csv_cell, row) for row in part.itertuples(index=False))
+        writer.writerows(map(spreadsheet_cell, row) for row in part.itertuples(index=False))
 
 
-def _csv_cell(value: Any) -> Any:
+def spreadsheet_cell(value: Any) -> Any:
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
     # A spreadsheet would run such text as a formula.

@@ -30,6 +30,7 @@ from rec_tag.progress import logger
 from rec_tag.tasks.classification.decision import Decision, decide, tune_temperature
 from rec_tag.tasks.classification.recipe import ClassOptions, ClassScorer
 from rec_tag.tasks.documents import occlusion
+from rec_tag.tasks.documents.contradictions import report_contradictions
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
 from rec_tag.tasks.documents.min_precision import has_threshold, precise_threshold
@@ -124,6 +125,7 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
             )
         predicted = np.where(scores < threshold, NO_CLASS, best)
         report_unanswered(predicted != NO_CLASS, "class")
+        report_contradictions(best == truth.classes, scores)
 
         decision = Decision(temperature=temperature, threshold=threshold)
         service = self.serve(context, recipe, scorer, train, decision)

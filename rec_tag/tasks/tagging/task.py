@@ -33,6 +33,7 @@ from rec_tag.metrics.tagging import (
     inverse_propensities,
 )
 from rec_tag.tasks.documents import occlusion
+from rec_tag.tasks.documents.contradictions import report_contradictions
 from rec_tag.tasks.documents.corpus import Corpus
 from rec_tag.tasks.documents.cross_validation import held_out_parts, interval
 from rec_tag.tasks.documents.min_precision import has_threshold
@@ -125,6 +126,7 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         tuned = tune_thresholds(options, ranking, truth.labels, is_calibrated)
         tags, scores, kept = map(np.asarray, apply_thresholds(ranking, truth.contents, tuned))
         report_unanswered(kept > 0, "tag")
+        report_contradictions(find_hits(tags[:, :1], truth.labels)[:, 0], scores[:, 0])
 
         service = self.serve(context, recipe, scorer, train, tuned)
         outcome, baselines = _outcomes(service, tags, kept, truth)
