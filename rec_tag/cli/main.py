@@ -17,6 +17,7 @@ from rec_tag.cli import (
     recommend,
     refresh,
     serve,
+    suggest,
     train,
     tune,
 )
@@ -30,6 +31,7 @@ COMMANDS = {
     "predict": predict,
     "compare": compare,
     "tune": tune,
+    "suggest": suggest,
     "audit": audit,
     "recommend": recommend,
     "refresh": refresh,

@@ -10,10 +10,12 @@ import pandas as pd
 
 from rec_tag.data.io.locations import is_location
 from rec_tag.errors import DataError, OptionError
-from rec_tag.keywords import ReadKeywords
+from rec_tag.keywords import ReadKeywords, lists_read_options
+from rec_tag.labelling.suggest import suggest
 from rec_tag.lazy import tf
 from rec_tag.progress import logger
 from rec_tag.tasks.documents.corpus import Corpus
+from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.trained.model import Model
 
 # Such as data/tset or ~/my files/tset, which are refused.
@@ -26,12 +28,40 @@ _LONGEST_PATH = 300
 class TextModel(Model):
     """A trained model that reads texts: the base of `TaggingModel` and `ClassificationModel`."""
 
+    task: DocumentTask
+
     def predict(
         self, data: Any = None, top_k: int | None = None, **read_options: Unpack[ReadKeywords]
     ) -> pd.DataFrame:
         return with_index_of(data, super().predict(as_rows(data), top_k, **read_options))
 
     predict.__doc__ = Model.predict.__doc__
+
+    @lists_read_options
+    def suggest(
+        self, pool: Any, count: int = 100, exclude: Any = None, **read_options: Unpack[ReadKeywords]
+    ) -> pd.DataFrame:
+        """Pick the rows that are most worth labelling: uncertain, varied, and not copies.
+
+        Args:
+            pool: A path, a table or a list of texts. Labels in it are not read.
+            count: How many rows to pick. There are fewer if the pool has too few different texts.
+            exclude: Texts that are labelled already. They and their near-copies are passed over.
+            **read_options: How to read both; see below. They default to those of training.
+
+        Returns:
+            Those rows of the pool, with their index, the least certain first. `suggested` is the
+            model's class or list of tags, and `score` is that of its best label.
+
+        Raises:
+            DataError: The data can't be read, or has no text that is left to label.
+            OptionError: `count` or an option is wrong.
+
+        Example:
+            >>> model.suggest(pool, count=50, exclude=labelled)
+        """
+        source, options = self._source(pool, read_options)
+        return suggest(self.task, self.service, source, count, exclude, options)
 
     def keras_inputs(self, texts: Sequence[str]) -> Any:
         """Turn texts into the inputs of `keras_model`, as training and serving do.

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rec_tag.data.documents.columns import USUAL_TARGETS
+from rec_tag.data.documents.columns import USUAL_TARGETS, target_columns
 from rec_tag.data.io import locations
 from rec_tag.data.io.cells import cell_text, fold_name, is_nested
+from rec_tag.data.io.formats import frame_table
 from rec_tag.data.io.predictions import require_output, spreadsheet_cell
 from rec_tag.data.io.table import Table
 from rec_tag.data.read_options import ReadOptions
@@ -37,6 +38,12 @@ def with_review_columns(rows: pd.DataFrame, ours: Mapping[str, Any]) -> pd.DataF
     return rows.assign(
         **{name: pd.Series(cells).set_axis(rows.index) for name, cells in ours.items()}
     )
+
+
+def with_empty_labels(rows: pd.DataFrame, target: str) -> pd.DataFrame:
+    """`rows` with the column of labels, or each of several, empty and last."""
+    names = target_columns(frame_table(rows, "the pool"), target)
+    return rows.drop(columns=names, errors="ignore").assign(**dict.fromkeys(names, ""))
 
 
 def without_review_columns(rows: pd.DataFrame, named: Collection[str] = ()) -> pd.DataFrame:

@@ -171,6 +171,10 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         """[N, classes], in the order of `service.metadata["classes"]`."""
         return call_service(service, data, lambda outputs: [outputs["probabilities"]])[0]
 
+    def best_labels(self, service: ClassService, data: Corpus, k: int) -> list[np.ndarray]:
+        predicted, ranked, scores = _ranked_classes(service, data, k)
+        return [ranked, scores, (predicted != NO_CLASS).astype(int)]
+
     def answers(self, service: ClassService, data: Corpus) -> ClassAnswers:
         truth = self.truth(service, data)
         predicted, ranked, scores = _ranked_classes(service, truth, 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
@@ -147,6 +148,10 @@ class DocumentTask(Task[Corpus, RecipeT, ScorerT, TunedT, MetadataT]):
         labels = [", ".join(row) for row in first.labels or ()]
         table.insert(table.shape[1], first.schema.target, labels, allow_duplicates=True)
         return table
+
+    @abstractmethod
+    def best_labels(self, service: Service[MetadataT], data: Corpus, k: int) -> list[np.ndarray]:
+        """Up to `k` label numbers and their scores, [N, K], and how many are the answer, [N]."""
 
     def truth(self, service: Service[MetadataT], data: Corpus) -> Corpus:
         return labelled_as(data, label_names(service))

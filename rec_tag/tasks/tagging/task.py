@@ -185,6 +185,10 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
 
         return call_service(service, data, keep)
 
+    def best_labels(self, service: TagService, data: Corpus, k: int) -> list[np.ndarray]:
+        tags, scores, kept = self.rankings(service, data)
+        return [tags[:, :k], scores[:, :k], np.minimum(kept, k)]
+
     def answers(self, service: TagService, data: Corpus) -> TagAnswers:
         truth = self.truth(service, data)
         return TagAnswers(truth, *self.rankings(service, truth))
