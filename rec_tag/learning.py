@@ -67,6 +67,7 @@ def learn(
         history=history,
         validation_rows=len(outcome),
     )
+    summary = task.summarise(measured.train, answers) if metrics else {}
     if on_validated and not is_cross_validated:
         on_validated(MODEL_CLASSES[task.name](manifest, service), measured.valid)
 
@@ -79,6 +80,7 @@ def learn(
         gc.collect()
         service = task.serve(run.for_refit(), recipe, scorer, everything.train, tuned)
 
+    service = replace(service, metadata={**service.metadata, **summary})
     encoders = export.notice.encoders_in(service)
     manifest = replace(manifest, facts=dict(service.metadata), encoders=encoders)
     return MODEL_CLASSES[manifest.task](manifest, service, scorer.net)

@@ -10,6 +10,7 @@ from rec_tag import progress
 from rec_tag.cli import (
     audit,
     compare,
+    drift,
     evaluate,
     ingest,
     models,
@@ -33,6 +34,7 @@ COMMANDS = {
     "tune": tune,
     "suggest": suggest,
     "audit": audit,
+    "drift": drift,
     "recommend": recommend,
     "refresh": refresh,
     "ingest": ingest,

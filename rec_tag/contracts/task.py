@@ -209,6 +209,10 @@ class Task(ABC, Generic[Data, RecipeT, ScorerT, TunedT, MetadataT]):
     ) -> Validation[TunedT, MetadataT]:
         """Tune what is left after the fit, and measure the result on `split.pooled`."""
 
+    def summarise(self, train: Data, answers: Any) -> Metadata:
+        """What the saved model's metadata keeps of `Validation.answers`, also after a refit."""
+        return {}
+
     @abstractmethod
     def serve(
         self, context: Context, recipe: RecipeT, scorer: ScorerT, data: Data, tuned: TunedT

@@ -11,6 +11,7 @@ import pandas as pd
 from rec_tag.data.io.locations import is_location
 from rec_tag.errors import DataError, OptionError
 from rec_tag.keywords import ReadKeywords, lists_read_options
+from rec_tag.labelling.drift import drift
 from rec_tag.labelling.suggest import suggest
 from rec_tag.lazy import tf
 from rec_tag.progress import logger
@@ -62,6 +63,28 @@ class TextModel(Model):
         """
         source, options = self._source(pool, read_options)
         return suggest(self.task, self.service, source, count, exclude, options)
+
+    @lists_read_options
+    def drift(self, data: Any, **read_options: Unpack[ReadKeywords]) -> dict[str, Any]:
+        """Compare new texts with those that the model was validated on.
+
+        Args:
+            data: A path, a table or a list of at least 20 texts. Labels in it are not read.
+            **read_options: How to read `data`; see below. They default to those of training.
+
+        Returns:
+            `drifted`, and `estimated_accuracy` beside `validation_accuracy` or, for tags, the same
+            of `precision`. `confidence`, `unknown_words` and `label_shares` each say what has moved
+            and whether that counts as drift, and `changed` lists those that do.
+
+        Raises:
+            DataError: The data can't be read, or has too few texts.
+            OptionError: Nothing validated the model, or it was saved in format 1 or 2.
+
+        Example:
+            >>> model.drift("this-week.csv")["estimated_accuracy"]
+        """
+        return drift(self.task, self.service, *self._source(data, read_options))
 
     def keras_inputs(self, texts: Sequence[str]) -> Any:
         """Turn texts into the inputs of `keras_model`, as training and serving do.

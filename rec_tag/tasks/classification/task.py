@@ -12,6 +12,7 @@ from rec_tag import text
 from rec_tag.contracts import (
     Attribution,
     Context,
+    Metadata,
     Metrics,
     Outcome,
     Recipe,
@@ -41,6 +42,7 @@ from rec_tag.tasks.documents.serving import (
     label_names,
     make_service,
 )
+from rec_tag.tasks.documents.summary import Answers, summarise_validation
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as, report_unanswered
 
 # Validation holds so many rows, and so many rows times classes, at once.
@@ -137,6 +139,11 @@ class ClassificationTask(DocumentTask[Recipe[Corpus], ClassScorer, Decision, Cla
         bounds = interval(split, self.metric_for(metrics, vars(options)), metrics, weights)
         answers = ClassAnswers(truth, predicted, best, scores)
         return Validation(decision, service, outcome, baselines, answers, bounds)
+
+    def summarise(self, train: Corpus, answers: ClassAnswers) -> Metadata:
+        truth, predicted, best, scores = answers
+        given = Answers(best[:, None], scores[:, None], (predicted != NO_CLASS).astype(int))
+        return {"validation": summarise_validation(train, truth, given, self.multi_label)}
 
     def serve(
         self,

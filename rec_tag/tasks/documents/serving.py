@@ -14,6 +14,7 @@ from rec_tag.contracts import Metadata, Scorer, Service
 from rec_tag.data.documents.documents import Schema
 from rec_tag.lazy import tf
 from rec_tag.tasks.documents.corpus import Corpus, cleaned
+from rec_tag.tasks.documents.summary import ValidationSummary
 
 
 class FeatureFindings(TypedDict):
@@ -32,6 +33,7 @@ class DocumentMetadata(TypedDict):
     max_characters: int
     training_rows: int
     features: NotRequired[FeatureFindings]
+    validation: NotRequired[ValidationSummary]  # If anything validated it, from format 3 on.
 
 
 class TextBatch(NamedTuple):

@@ -11,6 +11,7 @@ import pandas as pd
 from rec_tag.contracts import (
     Attribution,
     Context,
+    Metadata,
     Metrics,
     Outcome,
     Recipe,
@@ -43,6 +44,7 @@ from rec_tag.tasks.documents.serving import (
     call_service,
     make_service,
 )
+from rec_tag.tasks.documents.summary import Answers, summarise_validation
 from rec_tag.tasks.documents.task import DocumentTask, labelled_as, report_unanswered
 from rec_tag.tasks.tagging.recipe import Ranking, TagOptions, TagScorer
 from rec_tag.tasks.tagging.thresholds import Thresholds, apply_thresholds, tune_thresholds
@@ -134,6 +136,10 @@ class TaggingTask(DocumentTask[Recipe[Corpus], TagScorer, Thresholds, TagMetadat
         bounds = interval(split, self.metric_for(metrics), metrics, np.ones(len(truth)))
         answers = TagAnswers(truth, tags, scores, kept)
         return Validation(tuned, service, outcome, baselines, answers, bounds)
+
+    def summarise(self, train: Corpus, answers: TagAnswers) -> Metadata:
+        given = Answers(answers.ranked, answers.scores, answers.kept)
+        return {"validation": summarise_validation(train, answers.truth, given, self.multi_label)}
 
     def serve(
         self,
