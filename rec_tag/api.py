@@ -25,14 +25,18 @@ from rec_tag.keywords import (
     source_and_options,
     split_options,
 )
+from rec_tag.labelling.names import read_names
+from rec_tag.labelling.pool import pool_columns, read_pool, with_pool
 from rec_tag.lazy import keras
 from rec_tag.learning import learn
+from rec_tag.learning_from_names import learn_from_names, require_no_validation
 from rec_tag.options import require_seed
 from rec_tag.progress import logger
 from rec_tag.publishing.publisher import Publisher
 from rec_tag.registry import ModelChoice, resolve
 from rec_tag.report.page import Report
 from rec_tag.tasks import TASKS
+from rec_tag.tasks.documents.task import DocumentTask
 from rec_tag.trained.model import Model, read_model
 
 if TYPE_CHECKING:
@@ -49,6 +53,7 @@ class FitKeywords(ReadKeywords, total=False):
     """The keywords of `fit` that are not a model's options."""
 
     valid: Any
+    unlabelled: Any
     seed: int
     out: AnyPath | None
     resume: bool
@@ -84,6 +89,7 @@ def fit(
     data: Any = None,
     *,
     valid: Any = None,
+    unlabelled: Any = None,
     seed: int = 0,
     out: AnyPath | None = None,
     resume: bool = False,
@@ -103,8 +109,11 @@ def fit(
         model: A name such as "tagger", or a recipe such as `rec_tag.models.Rnn(cell="gru")`,
             whose options an IDE can see. `rec-tag models` lists the names.
         data: A path, a URL, a download's name such as "mind-demo", or a pandas, Polars or Arrow
-            table. By default it is a generated sample.
+            table. Without it, a model of texts starts from the names in `labels` if those are
+            given, and nothing validates it. Otherwise it is a generated sample.
         valid: Validation data. By default a part of `data` is set aside.
+        unlabelled: A pool of texts, which the best default labels for this model to learn from.
+            It is left out if validation shows no gain. Labels in it are not read.
         seed: The seed of everything that is random.
         out: A base path to save the model in. Until then, each epoch leaves a checkpoint there.
             The model is first checked against the newest one in it.
@@ -139,7 +148,7 @@ def fit(
         >>> model.predict(["How long should bread rise?"])
     """
     entry, chosen = resolve(model)
-    task = TASKS[entry.task]
+    task: Any = TASKS[entry.task]
     reading_options, model_options = split_options(options)
     recipe = entry.configure(chosen | model_options)
     source, read_options = source_and_options(task, data, reading_options)
@@ -148,15 +157,27 @@ def fit(
     _check_plan(seed, base, resume, keep, logs)
     if valid is not None and read_options.time_column is not None:
         raise OptionError("Give --valid or --time-column, not both: each says which rows validate.")
+    from_names = source is None and read_options.labels is not None
+    generated = source is None and not from_names
+    if from_names:
+        asked = {"valid": valid, "require": required or None, "report": report}
+        require_no_validation(recipe, unlabelled is not None, **asked)
+    if unlabelled is not None and (generated or not isinstance(task, DocumentTask)):
+        raise OptionError("--unlabelled is for tags and classes, and needs --data or --labels.")
     if base is not None:
-        versions.require_base_path(base, task.name, keep, generated_sample=source is None)
+        versions.require_base_path(base, task.name, keep, generated)
     publisher = None if base is None else Publisher(base, keep, force)
     page = Report(report, f"Training {entry.name}")
 
     with progress.shown(verbose), page.recording_notes():
-        rows = read_training_data(task, source, read_options)
+        if from_names:
+            unlabelled, columns = pool_columns(unlabelled, read_options)
+            rows = read_names(task, read_options, columns)
+        else:
+            rows = read_training_data(task, source, read_options)
         valid = None if valid is None else task.read_eval_data(rows, valid, read_options)
-        split = task.split(rows, valid, seed)
+        pool = None if unlabelled is None else read_pool(unlabelled, read_options, rows, seed)
+        split = Split(rows, rows) if from_names else task.split(rows, valid, seed)
         provenance = _provenance(task, rows, valid, split)
 
         def on_validated(validated: Model, validation_rows: Any) -> None:
@@ -164,11 +185,15 @@ def fit(
                 validated.manifest = replace(validated.manifest, **provenance)
                 publisher.compare_with_live(validated, validation_rows)
 
-        fingerprint = partial(_fingerprint, task, recipe, split, seed)
+        fingerprint = partial(_fingerprint, task, recipe, split, seed, pool)
         with training.start.started_run(
             seed, base, resume, fingerprint, mixed_precision, logs, on_epoch
         ) as run:
-            trained = learn(entry, recipe, split, run, page, source is None, on_validated)
+            if from_names:
+                trained = learn_from_names(task, entry, recipe, rows, pool, run)
+            else:
+                larger = with_pool(task, run, recipe, split, pool) if pool else None
+                trained = learn(entry, recipe, split, run, page, generated, on_validated, larger)
             now = datetime.now(UTC).isoformat(timespec="milliseconds")
             trained.manifest = replace(trained.manifest, trained_at=now, **provenance)
             if run.loop.cluster.is_chief:
@@ -273,6 +298,7 @@ def _warn_if_beaten(model: Model) -> None:
             )
 
 
-def _fingerprint(task: Task, recipe: Recipe, split: Split, seed: int) -> str:
-    parts = (repr(recipe), seed, task.fingerprint(split.train), task.fingerprint(split.valid))
+def _fingerprint(task: Task, recipe: Recipe, split: Split, seed: int, pool: Any) -> str:
+    data = [split.train, split.valid] if pool is None else [split.train, split.valid, pool]
+    parts = (repr(recipe), seed, *map(task.fingerprint, data))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

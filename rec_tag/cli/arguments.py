@@ -38,6 +38,7 @@ def add_model_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.Argu
         add("--seed", metavar="N", type=int, help="the seed of all that is random (default: 0)")
         add("--json", dest="as_json", action="store_true", help="print only the metrics, as JSON")
         add("--force", action="store_true", help="save it even if the live model looks better")
+        model.set_defaults(model=entry.name)
         yield model
         add_read_options(model, set(TASKS[entry.task].reading_options) - {"since"})
         add_options(model, f"options of {entry.name}", options_of(entry.recipe))
@@ -45,7 +46,7 @@ def add_model_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.Argu
 
 def default_out(model: str, options: Mapping[str, Any]) -> str:
     """The sample's model gets a folder of its own, since it may not be saved beside a real one."""
-    generated = "data" not in options and "events" not in options
+    generated = options.keys().isdisjoint(["data", "events", "labels"])
     return f"saved_models/{model}{'-sample' if generated else ''}"
 
 

@@ -13,6 +13,7 @@ from rec_tag.cli.tables import flat_metrics, metrics_table
 from rec_tag.contracts import Metrics
 from rec_tag.export import versions
 from rec_tag.progress import logger
+from rec_tag.registry import lookup
 from rec_tag.trained.model import Model
 
 
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for model in add_model_parsers(parser):
         add = model.add_argument
         add("--valid", metavar="PATH", help="validation data (default: a part of --data)")
+        if lookup(model.get_default("model")).task != "click":
+            add("--unlabelled", metavar="PATH", help="texts without labels to learn from too")
         add("--resume", action="store_true", help="go on from an interrupted run's checkpoint")
         add("--require", metavar="METRIC=X", action="append", help="save only if it reaches this")
         add_keep(model)
@@ -77,6 +80,9 @@ def _next_step(trained: Model, out: str) -> str:
         command = f"python -m rec_tag.train {trained.manifest.model} --data YOUR_DATA"
         return f"Next:\n  {command}\n{trained.task.real_data_hint}"
     folder = shlex.quote(out)
+    if trained.manifest.facts.get("names_only"):
+        command = f"rec-tag suggest {folder} --data YOUR_TEXTS --out round-1.csv"
+        return f"Nothing validated this model. Next, label some texts:\n  {command}"
     return (
         f"Next:\n  python -m rec_tag.evaluate {folder} --data TEST_DATA\n"
         f"  python -m rec_tag.predict {folder} --data NEW_DATA --out predictions.jsonl"

@@ -33,6 +33,7 @@ def test_wrong_classes_come_first_with_the_right_one():
     assert found.loc[[-2, -1], ["problem", "score"]].values.tolist() == [[None, 0], [None, 0]]
 
 
+@pytest.mark.slow
 def test_missing_and_wrong_tags():
     rows = planted("tagging").train.copy()
     truth, names = rows["labels"].copy(), set(rows["labels"].explode())
@@ -48,6 +49,7 @@ def test_missing_and_wrong_tags():
     assert found["suggested"].map(set)[:10].equals(truth.map(set)[found.index[:10]])
 
 
+@pytest.mark.slow
 def test_the_command_lists_copies_and_twin_classes_and_changes_no_file(run, tmp_path):
     rows = planted("classification").train.copy()
     split = rows["labels"][0]

@@ -24,6 +24,7 @@ def test_like_texts_pass_and_strange_ones_do_not(trained, name, metric):
     assert found["rows"] == 150 and {"confidence", "unknown_words"} <= set(found["changed"])
 
 
+@pytest.mark.slow
 def test_the_command(trained, run, tmp_path):
     rows, folder = planted("classification").train, trained("svm").save("model")
     rows.to_csv("same.csv")

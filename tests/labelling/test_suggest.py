@@ -24,7 +24,7 @@ def test_it_picks_new_uncertain_rows(trained, name):
     answers = model.predict(pool)
     assert picked["suggested"].equals(answers.iloc[:, 1][picked.index])
     if name == "svm":
-        assert picked["score"].max() < answers["score"].median()
+        assert model.suggest(pool, 2)["score"].max() < answers["score"].median()
 
 
 @pytest.mark.parametrize("most", [200, 2])

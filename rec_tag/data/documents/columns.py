@@ -80,6 +80,15 @@ def columns_to_score(
     return _distinct_columns(table, Schema(text, target, _find_id(table, read_options, trained)))
 
 
+def text_columns(table: Table, read_options: ReadOptions) -> tuple[str, ...]:
+    """Of a table with no labels: the user's choice, the usual names, or its only column."""
+    others = tuple(name for name in table.frame if name not in (table.find("id"), *INDEX_NAMES))
+    text = read_options.text or _usual_text(table, _TITLES, ()) or others * (len(others) == 1)
+    if not text:
+        raise _missing(table, f"no text column ({', '.join(_TITLES + _BODIES)})", "--text")
+    return text
+
+
 def target_columns(table: Table, target: str) -> list[str]:
     """The one column with this name, or else each of those that it lists with commas."""
     if column := table.find(target):

@@ -34,6 +34,7 @@ class DocumentMetadata(TypedDict):
     training_rows: int
     features: NotRequired[FeatureFindings]
     validation: NotRequired[ValidationSummary]  # If anything validated it, from format 3 on.
+    names_only: NotRequired[bool]  # It has seen no labelled text.
 
 
 class TextBatch(NamedTuple):
