@@ -43,6 +43,7 @@ def test_options_are_parameters(kind, name):
         other.predict(TEXTS)
 
 
+@pytest.mark.slow
 def test_grid_search_over_a_pipeline_finds_the_option_that_matters():
     texts = [f"{pair} {n}" for n in range(PAIRS) for pair in ("DOG BITES MAN", "MAN BITES DOG")]
     pipeline = make_pipeline(FunctionTransformer(np.char.lower), TextClassifier("svm"))
@@ -204,6 +205,7 @@ def test_a_tagger_learns_from_rows_with_no_tag():
     assert tagger.predict(["cat number", "dog number"]) == [["cat"], []]
 
 
+@pytest.mark.slow
 def test_a_tagger_is_cross_validated_on_lists_of_tags():
     tags = [["cat", "purrs"], ["dog"]] * PAIRS
     assert cross_val_score(TextTagger("ovr_svm"), PETS, tags, cv=2).min() > 0.8

@@ -79,8 +79,14 @@ def test_python_examples(example, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.essential
-@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.essential] * (page.stem != "labels"))
+        for page in TUTORIALS
+    ],
+    ids=lambda page: page.stem,
+)
 def test_a_tutorial_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -75,7 +75,7 @@ def test_an_export_holds_only_ops_that_serving_can_run(saved, name):
     assert text_ops and text_ops <= TEXT_OPS
 
 
-@pytest.mark.parametrize("name", ["rnn", "svm"])
+@pytest.mark.parametrize("name", [pytest.param("rnn", marks=pytest.mark.slow), "svm"])
 def test_each_signature_has_a_warm_up_request_that_runs(saved, name):
     folder = saved(name)
     records = tf.data.TFRecordDataset(str(folder / WARM_UP)).as_numpy_iterator()
