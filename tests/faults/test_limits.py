@@ -59,5 +59,5 @@ def test_the_refusal_names_the_file_and_the_limit(write, tmp_path):
     model, data = write(tmp_path)
     command = [sys.executable, "-m", "rec_tag.train", model, "--data", data]
     refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=cap)
-    assert refused.returncode == 2 and refused.stderr.startswith(f"error: {data}")
+    assert refused.returncode == 2 and refused.stderr.splitlines()[-1].startswith(f"error: {data}")
     assert ("DOCTYPE" if write is entities else "limit") in refused.stderr

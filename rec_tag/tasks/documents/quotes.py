@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from rec_tag import text
 from rec_tag.lazy import sklearn
@@ -44,7 +44,7 @@ def _hits(corpus: Corpus, halves: np.ndarray) -> np.ndarray:
     hits = np.zeros(len(corpus), bool)
     for test in (halves, ~halves) if 0 < halves.sum() < len(halves) else ():
         centroids = sklearn.preprocessing.normalize(corpus.labels[~test].T @ matrix[~test])
-        best = sparse.csr_array(matrix[test] @ centroids.T).argmax(axis=1)
+        best = scipy.sparse.csr_array(matrix[test] @ centroids.T).argmax(axis=1)
         hits[test] = corpus.labels[np.flatnonzero(test), best] > 0
     return hits
 

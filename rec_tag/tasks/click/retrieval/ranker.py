@@ -10,12 +10,17 @@ import numpy as np
 from rec_tag.lazy import keras, tf
 from rec_tag.ops.logistic import fit_logits, softmax_loss
 from rec_tag.reranking.dataset import Examples, reranker_inputs
+from rec_tag.tasks.click.signals.history import SCORE_UNIT
 
 FEW_CLICKS = 10.0  # With so many, an item is halfway between the two sets of weights.
 PRIOR_DEVIATION = 0.5  # Of a weight, as a share of its prior.
 # What is clicked next owes much to what was shown next. Related items should be more alike than
 # that, so the weight of a shared value is fitted without the other features, and then multiplied.
 LIFT_PRIOR, LIFT_EMPHASIS = 0.25, 2.5
+# Two items that nearly always go together are related, whatever they are like. Such pairs are too
+# few to learn from, so the square of the co-visit cosine has this fixed weight.
+PAIR_WEIGHT = 5.0
+_COVISITS = ("co-visits", "covisits last")
 _POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "history popularity")
 
 
@@ -83,7 +88,9 @@ class Similarity:
     def __call__(self, features: tf.Tensor) -> tf.Tensor:
         """[B, C, F] to [B, C]."""
         many = _share_of_many(features[..., self.names.index(_OWN_POPULARITY), None])
-        return tf.reduce_sum(features * (self.with_few * (1 - many) + self.with_many * many), 2)
+        learned = tf.reduce_sum(features * (self.with_few * (1 - many) + self.with_many * many), 2)
+        cosines = SCORE_UNIT * tf.math.expm1(features[..., self.names.index(_COVISITS)])
+        return learned + PAIR_WEIGHT * many[..., 0] * cosines**2
 
 
 def _share_of_many(log_clicks: tf.Tensor | np.ndarray) -> tf.Tensor:

@@ -19,6 +19,7 @@ CLICKS_READ, LONG_CLICKS_READ = 20, 100
 RECENT_VIEWS = {"last": 0.0, "recent": 0.7, "all": 1.0}
 LONG_VIEWS = {"recent": 0.7, "long": 0.95, "whole": 1.0}
 KIND_DECAY = 0.9  # The same in the view of one kind of click.
+SCORE_UNIT = 0.02  # Item-to-item scores above this are on a log scale.
 
 
 class History(NamedTuple):
@@ -134,4 +135,4 @@ def product(variables: State, matrix: str, scores: ops.CooBatch) -> ops.CooBatch
 def log_scores(scores: ops.CooBatch, rows: tf.Tensor) -> tf.Tensor:
     """Item-to-item scores at the candidates `rows`, on a log scale that keeps 0 and signs."""
     values = scores.per_row(tf.maximum(rows, 0))
-    return tf.sign(values) * tf.math.log1p(tf.abs(values) / 0.02)
+    return tf.sign(values) * tf.math.log1p(tf.abs(values) / SCORE_UNIT)
