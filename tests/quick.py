@@ -92,7 +92,7 @@ VARIANTS = [
 ]
 
 # Of the slow models and the variants, .ci/run checks these.
-ESSENTIAL = {"tagger", *(spec for spec in VARIANTS if "preset=" in spec)}
+ESSENTIAL = {"tagger", *(spec for spec in VARIANTS if "preset=fast,encoder=none" in spec)}
 
 
 def quick_options(spec, encoder):

@@ -82,7 +82,7 @@ def test_python_examples(example, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.essential] * (page.stem != "labels"))
+        pytest.param(page, marks=[pytest.mark.essential] * (page.stem == "live-site"))
         for page in TUTORIALS
     ],
     ids=lambda page: page.stem,

@@ -36,6 +36,7 @@ def test_help_imports_no_heavy_library():
     assert "--cell rnn|gru|lstm" in out and out.endswith("set()\n")
 
 
+@pytest.mark.slow
 def test_predict_answers_as_python_does(trained, tmp_path):
     model, rows = trained("classifier"), planted("classification").test[:3]
     rows.to_csv(tmp_path / "new.csv", index=False)

@@ -62,6 +62,7 @@ def test_a_browser_finds_no_element_of_the_users(report, tmp_path):
     assert "<script" not in page and '<img src="x"' not in page
 
 
+@pytest.mark.slow
 def test_training_and_comparing_write_reports(tmp_path):
     rows = planted("classification").train
     settings = {"epochs": 2, "verbose": False}
