@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import sqlite3
+import time
 from contextlib import closing
 from urllib.parse import quote
 
@@ -222,7 +223,13 @@ class TestOnPostgresql:
             administer(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
             eventually(lambda: first("/api/events", events)[0] == 200)
 
-            before = recommend(first, **asked)
+            def settled():
+                """The event from before the outage is counted only now, and then the whole log."""
+                answer = recommend(first, **asked)
+                time.sleep(10)
+                return answer == recommend(first, **asked) and answer
+
+            before = eventually(settled)
             shutil.copytree(base / "1", base / "draft").rename(base / "2")
             eventually(lambda: recommend(first, **asked)["version"] == 2)
             after = recommend(first, **asked)
