@@ -18,6 +18,7 @@ MAX_ANONYMOUS_SHARE = 0.5
 # Among so many users, guests have this share of the clicks, and so many times anyone else's.
 MIN_USERS, GUEST_SHARE, GUEST_FACTOR = 10, 0.2, 5
 MIN_GUEST_CLICKS = 50  # In a short log, such as the last hour's, one person may have that share.
+MIN_GUEST_ITEMS = 10  # Or one user's repeats of an item could count as that many people.
 
 _SAMPLE_ROWS = 1000
 _PEOPLE = {"user", "visitor", "session", "client", "customer", "anonymous", "cookie", "id"}
@@ -79,7 +80,7 @@ def without_guests(
         return users
     is_guest = users == counts.argmax()
     theirs, others = items[counted & is_guest], items[counted & ~is_guest]
-    if 2 * len(np.unique(theirs)) < len(np.unique(others[: len(theirs)])):
+    if len(np.unique(theirs)) < max(MIN_GUEST_ITEMS, len(np.unique(others[: len(theirs)])) / 2):
         return users
     logger.info(
         f"The user {ids[counts.argmax()][:60]!r} has {most / counts.sum():.0%} of the clicks, so "

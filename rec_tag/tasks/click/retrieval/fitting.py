@@ -30,10 +30,12 @@ def fit_ranker(context: Context, data: RankingData, most_requests: int) -> Ranke
         return ranker()
     train_set = RerankerDataset([examples])
     del examples
+    statistics = train_set.statistics()
     if positives < MIN_NET_POSITIVES:
         fitted = context.checkpointed("reranker", partial(fit_linear, train_set))
-        return ranker(linear_reranker(train_set.statistics(), fitted))
-    return ranker(context.train(reranker_stage(train_set, None, softmax_loss, in_context=False)))
+        return ranker(linear_reranker(statistics, fitted), statistics.highest)
+    stage = reranker_stage(train_set, None, softmax_loss, in_context=False)
+    return ranker(context.train(stage), statistics.highest)
 
 
 def _of_lone_items(examples: Examples, others: np.ndarray) -> Examples:

@@ -20,7 +20,7 @@ LIFT_PRIOR, LIFT_EMPHASIS = 0.25, 2.5
 # Two items that nearly always go together are related, whatever they are like. Such pairs are too
 # few to learn from, so the square of the co-visit cosine has this fixed weight.
 PAIR_WEIGHT = 5.0
-_COVISITS = ("co-visits", "covisits last")
+_COVISITS, _TREND = ("co-visits", "covisits last"), ("trending", "trend 6h")
 _POPULARITY, _OWN_POPULARITY = ("trending", "clicks infh"), ("trending", "history popularity")
 
 
@@ -30,12 +30,17 @@ class Ranker:
     of_dislikes: np.ndarray  # [F] mask of the features that compare an item with disliked ones.
     similarity: Similarity
     net: keras.Model | None = None  # None if the log had no request to learn from.
+    highest: np.ndarray | None = None  # [F]: the net's inputs stop at these, as training's did.
 
     def __call__(self, features: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         """From `features` [B, C, F], and a mask [B, C] that is False at padding, to [B, C]."""
         priors = tf.reduce_sum(features * self.prior_weights, axis=2)
         if self.net is None:
             return priors
+        if self.highest is not None:
+            # The net can't see a burst beyond any in training, so the excess counts in full.
+            trend = self.similarity.names.index(_TREND)
+            priors += tf.nn.relu(features[..., trend] - self.highest[trend])
         scores = self.net(reranker_inputs(features, priors, present))
         if not self.of_dislikes.any():
             return scores
